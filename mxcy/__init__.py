@@ -1,0 +1,13 @@
+"""Apache MXNet's programming model, built for sparse recommenders and embeddings. Use it as `import mxcy as mx`."""
+
+from mxcy import autograd as autograd
+from mxcy import base as base
+from mxcy import context as context
+from mxcy import engine as engine
+from mxcy import ndarray as ndarray
+from mxcy.base import MXNetError as MXNetError
+from mxcy.base import StorageFallbackWarning as StorageFallbackWarning
+from mxcy.base import __version__ as __version__
+from mxcy.context import *  # noqa: F403
+
+nd = ndarray

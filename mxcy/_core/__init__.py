@@ -1,0 +1,1 @@
+"""The native runtime: memory, threads, engine, arrays and dispatch. It knows no operator."""

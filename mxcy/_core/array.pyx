@@ -1,0 +1,363 @@
+"""`Spec` and `Array`: what dispatch knows of an array, and the ways between arrays and NumPy."""
+
+import math
+import weakref
+from operator import index
+
+import numpy as np
+
+cimport numpy as cnp
+from cpython.object cimport PyObject, PyTypeObject
+from cpython.ref cimport Py_INCREF
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+from mxcy._core cimport trace
+from mxcy._core.engine cimport is_readable, run_here, wait_for
+from mxcy._core.platform cimport MESSAGE_BYTES, Index, atomic_add
+from mxcy._core.storage cimport (
+    CSR, DENSE, MOST_AXES, ROW_SPARSE, Call, DataType, Layout, Storage, StorageType, Tensor, drop, materialize,
+    new_storage, release_orphans, reserve,
+)
+from mxcy._core.threads cimport parallel_for
+
+from mxcy.base import DTYPES, GROUPED, STYPES, MXNetError, as_dtype
+
+cnp.import_array()
+
+cdef Index BRIEF_COPY = 1 << 18  # Bytes that are quicker to copy than to give up the GIL for.
+cdef Index ASNUMPY = trace.name_id("asnumpy")
+cdef tuple ALL_STYPES = (*STYPES, GROUPED)
+cdef list classes = [Array] * len(ALL_STYPES)
+cdef dict interned = {}
+
+
+cdef class Spec:
+    """A shape, data type, storage type and context. Make one with `spec_of`; equal ones are the same object."""
+
+    @property
+    def ndim(self):
+        return self.layout.ndim
+
+    @property
+    def size(self):
+        return self.layout.size
+
+    def replace(self, shape=None, dtype=None, stype=None, ctx=None):
+        """Return the spec that differs from this one in the given fields."""
+        return spec_of(
+            self.shape if shape is None else shape, self.dtype if dtype is None else dtype, stype or self.stype,
+            ctx or self.ctx,
+        )
+
+    def __repr__(self):
+        return f"{self.dtype}{list(self.shape)}" + ("" if self.layout.stype == DENSE else f" {self.stype}")
+
+
+def spec_of(shape, dtype, str stype, ctx):
+    """Return the one `Spec` with these fields."""
+    key = (tuple([index(length) for length in shape]), np.dtype(dtype), stype, ctx.device_typeid, ctx.device_id)
+    reference = interned.get(key)
+    if reference is not None and (spec := reference()) is not None:
+        return spec
+    fresh = new_spec(key[0], as_dtype(dtype), stype, ctx)
+    # No Python code runs from here on, so two threads cannot both make the entry.
+    reference = interned.get(key)
+    if reference is not None and (spec := reference()) is not None:
+        return spec
+    interned[key] = weakref.ref(fresh, Forget(key))
+    return fresh
+
+
+cdef class Forget:
+    cdef tuple key
+
+    def __init__(self, key):
+        self.key = key
+
+    def __call__(self, reference):
+        if interned.get(self.key) is reference:
+            del interned[self.key]
+
+
+cdef Spec new_spec(tuple shape, dtype, str stype, ctx):
+    if stype not in ALL_STYPES:
+        raise MXNetError(f"Unknown storage type {stype!r}. Use one of {', '.join(STYPES)}.")
+    if ctx.device_type == "gpu":
+        raise MXNetError(f"There is no GPU back end, so no array can be made on {ctx}. Use mx.cpu().")
+    if len(shape) > MOST_AXES:
+        raise MXNetError(f"An array has at most {MOST_AXES} axes, and the shape {shape} has {len(shape)}.")
+    if shape and min(shape) < 0:
+        raise MXNetError(f"The shape {shape} has a negative length.")
+    if math.prod([length or 1 for length in shape]) >= (<Index>1) << 59:
+        raise MXNetError(f"The shape {shape} is too large: an array has fewer than 2**59 elements.")
+    if (stype == "csr" and len(shape) != 2) or (stype == "row_sparse" and not shape):
+        raise MXNetError(f"A {stype} array cannot have the shape {shape}.")
+    cdef Spec spec = Spec.__new__(Spec)
+    spec.shape, spec.dtype, spec.stype, spec.ctx = shape, dtype, stype, ctx
+    spec.layout.ndim, spec.layout.itemsize = len(shape), dtype.itemsize
+    spec.layout.dtype, spec.layout.stype = <DataType><int>DTYPES.index(dtype), <StorageType><int>ALL_STYPES.index(stype)
+    spec.layout.size, spec.layout.width = math.prod(shape), math.prod(shape[1:])
+    for axis, length in enumerate(shape):
+        spec.layout.shape[axis] = length
+    spec.nbytes = spec.layout.size * spec.layout.itemsize if spec.layout.stype == DENSE else 0
+    return spec
+
+
+cdef class Array:
+    """A handle on a storage.
+
+    `_source` is the array's place on the autograd tape. `_unsettled` holds sparse parts that are not canonical, and so
+    cannot enter a storage yet; `_settle()`, which the sparse classes define, is called before their first use.
+    """
+
+    def __init__(self, *arguments, **keywords):
+        raise TypeError("Make arrays with functions such as nd.array and nd.zeros.")
+
+    def __dealloc__(self):
+        if self.storage:
+            drop(self.storage)
+            release_orphans()
+
+    @property
+    def _version(self):
+        """How many writes were submitted to this array and to those that share its memory."""
+        return checked(self).storage.variable.version
+
+    cpdef Array _view(self, Spec spec, Index offset=0):
+        """Return an array on the same memory, `offset` bytes further on, and off the tape."""
+        if checked(self)._unsettled is not None:
+            self._settle()
+        if spec is not self._spec and not (
+            spec.layout.stype == self._spec.layout.stype == DENSE and 0 <= offset <= self._spec.nbytes - spec.nbytes
+        ):
+            raise MXNetError(f"A view of {spec} at byte {offset} does not fit into {self._spec}.")
+        cdef Array view = new_handle(spec)
+        atomic_add(&self.storage.references, 1)
+        view.storage, view.offset = self.storage, self.offset + (offset if spec is not self._spec else 0)
+        return view
+
+    def wait_to_read(self):
+        """Wait until the array's values are computed, and raise the error if that failed."""
+        wait_for(checked(self).storage)
+
+
+cdef inline Array checked(Array array):
+    if array is None or not array.storage:
+        raise TypeError("Expected an NDArray.")
+    return array
+
+
+cdef inline Array new_handle(Spec spec):
+    cls = classes[spec.layout.stype]
+    cdef Array array = <Array>(<PyTypeObject*>cls).tp_new(<type>cls, <PyObject*>(), NULL)
+    array._spec = spec
+    return array
+
+
+cpdef Array unfilled(Spec spec):
+    """Return an array with no values yet, to be a kernel's output."""
+    cdef Array array = new_handle(spec)
+    array.storage = new_storage(spec.nbytes)
+    return array
+
+
+def set_array_class(str stype, cls):
+    """Make arrays of a storage type instances of `cls`."""
+    if not issubclass(cls, Array):
+        raise TypeError(f"{cls} is not an array class.")
+    classes[ALL_STYPES.index(stype)] = cls
+
+
+cdef bint overlap(Array first, Array second) noexcept:
+    if first.storage != second.storage:
+        return False
+    return first._spec.layout.stype != DENSE or (
+        first.offset < second.offset + second._spec.nbytes and second.offset < first.offset + first._spec.nbytes
+    )
+
+
+def shares_memory(Array first not None, Array second not None):
+    """Whether writing one array would change the other."""
+    return overlap(checked(first), checked(second))
+
+
+cdef int describe(Tensor* tensor, Array array, bint written) except -1:
+    if checked(array)._unsettled is not None:
+        array._settle()
+    tensor[0] = Tensor(NULL, &array._spec.layout, array.storage, array.offset, written)
+    return 0
+
+
+# NumPy
+
+cdef struct Copy:
+    char* target
+    const char* source
+
+
+cdef void copy_chunk(void* context, Index begin, Index end) noexcept nogil:
+    memcpy((<Copy*>context).target + begin, (<Copy*>context).source + begin, end - begin)
+
+
+cdef void copy_from(void* target, cnp.ndarray source) noexcept:
+    cdef Copy copy = Copy(<char*>target, <const char*>cnp.PyArray_DATA(source))
+    cdef Index size = cnp.PyArray_NBYTES(source)
+    if size <= BRIEF_COPY:
+        memcpy(copy.target, copy.source, size)
+    else:
+        with nogil:
+            parallel_for(size, BRIEF_COPY, copy_chunk, &copy)
+
+
+cdef object numpy_view(void* data, tuple shape, dtype, bint writable, owner):
+    cdef cnp.npy_intp lengths[MOST_AXES]
+    cdef int axis
+    for axis in range(len(shape)):
+        lengths[axis] = shape[axis]
+    cdef cnp.ndarray view = cnp.PyArray_SimpleNewFromData(len(shape), lengths, dtype.num, data)
+    if data:
+        cnp.set_array_base(view, owner)
+    if not writable:
+        cnp.PyArray_CLEARFLAGS(view, cnp.NPY_ARRAY_WRITEABLE)
+    return view
+
+
+cdef object contents(Array array, bint writable):
+    cdef Spec spec = array._spec
+    cdef Storage* storage = array.storage
+    if spec.layout.stype == DENSE:
+        return numpy_view(storage.data + array.offset, spec.shape, spec.dtype, writable, array)
+    index_type = np.dtype(np.int64)
+    indices = numpy_view(storage.indices, (storage.count,), index_type, False, array)
+    if spec.layout.stype == ROW_SPARSE:
+        return numpy_view(storage.data, (storage.count, *spec.shape[1:]), spec.dtype, writable, array), indices
+    indptr = numpy_view(storage.indptr, (spec.layout.shape[0] + 1,), index_type, False, array)
+    return numpy_view(storage.data, (storage.count,), spec.dtype, writable, array), indices, indptr
+
+
+def borrow(action, tuple reads, tuple updates=(), tuple outputs=(), str deferring_as=None):
+    """Call `action` with NumPy views of the arrays, while no other work can touch them, and return its result.
+
+    A sparse array comes as (data, indices) or (data, indices, indptr). The views must not outlive the call, and
+    `action` must not wait for the same arrays. With `deferring_as`, an error marks the written arrays under that name.
+    """
+    cdef tuple arrays = reads + updates + outputs
+    cdef vector[Tensor] tensors = vector[Tensor](len(arrays))
+    cdef int i, input_count = len(reads) + len(updates)
+    for i in range(len(arrays)):
+        describe(&tensors[i], arrays[i], i >= len(reads))
+    cdef Call call = Call(
+        tensors.data(), tensors.data() + input_count, input_count, len(outputs), NULL, NULL, 0, NULL
+    )
+    return run_here(
+        &call, lambda: action(*[contents(array, at >= len(reads)) for at, array in enumerate(arrays)]), deferring_as
+    )
+
+
+def to_numpy(Array array):
+    """Return a copy of a dense array's values."""
+    cdef Index start = trace.start_of(trace.API)
+    cdef Spec spec = checked(array)._spec
+    cdef cnp.ndarray values
+    if spec.layout.stype != DENSE:
+        raise TypeError("Expected a dense array.")
+    if spec.nbytes <= BRIEF_COPY:
+        values = cnp.PyArray_EMPTY(spec.layout.ndim, <cnp.npy_intp*>spec.layout.shape, spec.dtype.num, 0)
+    if spec.nbytes <= BRIEF_COPY and is_readable(array.storage):
+        memcpy(cnp.PyArray_DATA(values), array.storage.data + array.offset, spec.nbytes)
+    else:
+        values = borrow(np.ndarray.copy, (array,))
+    if start:
+        trace.record(trace.API, ASNUMPY, start)
+    return values
+
+
+def expose(Array array, bint writable):
+    """Return a lasting NumPy view of a dense array, once the work submitted so far is done with it."""
+    if checked(array)._spec.layout.stype != DENSE:
+        raise TypeError("Expected a dense array.")
+    return borrow(lambda view: view, () if writable else (array,), (array,) if writable else ())
+
+
+cdef Array filled_by_caller(Spec spec, Index count):
+    cdef char message[MESSAGE_BYTES]
+    cdef Array array = unfilled(spec)
+    cdef Tensor tensor = Tensor(NULL, &spec.layout, array.storage, 0, True)
+    cdef Call call = Call(&tensor, &tensor, 0, 1, NULL, NULL, 0, &message[0])
+    if materialize(&call, &tensor) or (spec.layout.stype != DENSE and reserve(&call, &tensor, count)):
+        raise MXNetError(message.decode().capitalize())
+    array.storage.filled = True
+    return array
+
+
+def from_numpy(values, ctx):
+    """Return a dense array with a copy of a NumPy array's values, in its shape and data type."""
+    cdef Spec spec = spec_of(values.shape, values.dtype, "default", ctx)
+    cdef Array array = filled_by_caller(spec, 0)
+    copy_from(array.storage.data, np.ascontiguousarray(values))
+    return array
+
+
+def wrap_numpy(cnp.ndarray values not None, ctx):
+    """Return a dense array on the memory of a writable, aligned, contiguous NumPy array."""
+    if not cnp.PyArray_ISCARRAY(values):
+        raise ValueError("Only a writable, aligned, C-contiguous array can be shared without a copy.")
+    cdef Array array = unfilled(spec_of((<object>values).shape, values.dtype, "default", ctx))
+    Py_INCREF(values)
+    array.storage.owner = <PyObject*>values
+    array.storage.data, array.storage.filled = <char*>cnp.PyArray_DATA(values), True
+    return array
+
+
+cdef bint ascend_below(const Index* values, Index count, Index limit) noexcept nogil:
+    cdef Index i, previous = -1
+    cdef bint ascending = True
+    for i in range(count):
+        ascending &= values[i] > previous
+        previous = values[i]
+    return ascending and previous < limit
+
+
+cdef bint is_canonical(const Storage* storage, const Layout* layout) noexcept nogil:
+    if layout.stype == ROW_SPARSE:
+        return ascend_below(storage.indices, storage.count, layout.shape[0])
+    cdef const Index* indptr = storage.indptr
+    cdef Index row
+    if indptr[0] != 0 or indptr[layout.shape[0]] != storage.count:
+        return False
+    for row in range(layout.shape[0]):
+        if not indptr[row] <= indptr[row + 1] <= storage.count:
+            return False
+        if not ascend_below(storage.indices + indptr[row], indptr[row + 1] - indptr[row], layout.shape[1]):
+            return False
+    return True
+
+
+def from_parts(Spec spec not None, data, indices, indptr=None):
+    """Return a sparse array with a copy of the parts, or None if they are not canonical."""
+    data, indices = np.ascontiguousarray(data, spec.dtype), np.ascontiguousarray(indices, np.int64)
+    if spec.layout.stype == CSR:
+        indptr = np.ascontiguousarray(indptr, np.int64)
+        if indptr.shape != (spec.shape[0] + 1,) or data.shape != (indices.size,):
+            return None
+    elif spec.layout.stype != ROW_SPARSE or data.shape != (indices.size, *spec.shape[1:]):
+        return None
+    if indices.ndim != 1:
+        return None
+    cdef Array array = filled_by_caller(spec, indices.size)
+    copy_from(array.storage.data, data)
+    copy_from(array.storage.indices, indices)
+    if spec.layout.stype == CSR:
+        copy_from(array.storage.indptr, indptr)
+    return array if is_canonical(array.storage, &spec.layout) else None
+
+
+def settle(Array array, Array canonical):
+    """End the wait of an array with unsettled parts: from now on it is a handle on the storage of `canonical`."""
+    if checked(array)._spec is not checked(canonical)._spec:
+        raise MXNetError(f"An array of {array._spec} cannot take the contents of {canonical._spec}.")
+    if array._unsettled is not None:
+        atomic_add(&canonical.storage.references, 1)
+        drop(array.storage)
+        array.storage, array._unsettled = canonical.storage, None

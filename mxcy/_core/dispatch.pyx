@@ -1,0 +1,317 @@
+"""Running one operator on arrays. After the first call with the same specs, no Python code is involved."""
+
+import os
+
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from libc.stdint cimport uint64_t
+from libcpp.vector cimport vector
+
+from mxcy._core cimport trace
+from mxcy._core.array cimport Array, Spec, describe, overlap, unfilled
+from mxcy._core.engine cimport Work, submit
+from mxcy._core.kernel cimport Alias, Expansion, Kernel, Native, PythonKernel
+from mxcy._core.platform cimport Index
+from mxcy._core.storage cimport Call, Scalar, Tensor
+
+from mxcy._core.kernel import find_kernel
+from mxcy.base import MXNetError
+from mxcy.context import current_context
+
+cdef extern from *:
+    "static thread_local bool recording = false, training = false;"
+    bint recording
+    bint training
+
+cdef enum:
+    MOST_BINDINGS = 8192
+    FEW_TENSORS = 8
+
+cdef dict bindings = {}
+cdef dict seed_streams = {}
+cdef object default_seed = int.from_bytes(os.urandom(8))
+cdef object recorder = None
+
+
+cdef class Dispatchable:
+    """The part of an operator that dispatch reads on every call."""
+
+    def _prepare(self, signature, scalars, bint modal):
+        """Operators with the same `signature` object share their bindings, and differ only in `scalars`."""
+        self.signature, self.modal = signature, modal
+        for value in scalars:
+            self.scalars.push_back(Scalar(value, int(value) if -(2 ** 63) <= value < 2 ** 63 else 0))
+
+
+cdef class Binding:
+    """All that follows from an operator and the specs of its inputs."""
+
+    def __init__(self, op, tuple inputs, ctx):
+        self.inputs, self.outputs = inputs, op.infer(inputs, ctx)
+        self.mutated, self.visible = tuple(op.mutated), op.visible_outputs
+        self.kernel = find_kernel(op, inputs, self.outputs)
+        self.seeds = seed_stream(self.outputs[0].ctx) if op.random else None
+        self.label = op.name.encode()
+        self.work = Work(NULL, 0, 0, trace.name_id(op.name), self.label, trace.IMPERATIVE)
+        if isinstance(self.kernel, Native):
+            self.work.function = (<Native>self.kernel).function
+            self.work.cost, self.work.entry_cost = self.kernel.cost, self.kernel.entry_cost
+
+
+cdef Binding binding_for(Dispatchable op, tuple key):
+    """`key` is the operator's signature, and then the inputs' specs or, if there are none, a context."""
+    binding = bindings.get(key)
+    if binding is None:
+        binding = Binding(op, key[1:], None) if isinstance(key[1], Spec) else Binding(op, (), key[1])
+        if len(bindings) >= MOST_BINDINGS:
+            bindings.clear()
+        bindings[key] = binding
+    return <Binding>binding
+
+
+def bind(Dispatchable op not None, tuple specs, ctx=None):
+    """Return the binding of `op` to inputs of the given specs. An operator with no inputs works on `ctx`."""
+    return binding_for(op, (op.signature, *(specs or (ctx or current_context(),))))
+
+
+cdef tuple key_of(Dispatchable op, tuple inputs):
+    if not inputs:
+        return op.signature, current_context()
+    cdef tuple key = PyTuple_New(len(inputs) + 1)
+    Py_INCREF(op.signature)
+    PyTuple_SET_ITEM(key, 0, op.signature)
+    cdef Py_ssize_t i
+    for i in range(len(inputs)):
+        if not isinstance(inputs[i], Array) or (<Array>inputs[i])._spec is None:
+            raise TypeError(f"{op.name}: input {i} must be an NDArray, not {type(inputs[i]).__name__}.")
+        Py_INCREF((<Array>inputs[i])._spec)
+        PyTuple_SET_ITEM(key, i + 1, (<Array>inputs[i])._spec)
+    return key
+
+
+# Seeds are drawn when work is submitted, so random results do not depend on when or where it runs.
+
+cdef class SeedStream:
+    """The SplitMix64 sequence that seeds one context's random operators."""
+
+
+cdef uint64_t GOLDEN_STEP = 0x9E3779B97F4A7C15ULL
+
+
+cdef uint64_t take_seeds(SeedStream stream, Index count) noexcept:
+    """Advance the stream, and return the state from which `seed_at` gives the seeds that were passed."""
+    stream.state += count * GOLDEN_STEP
+    return stream.state - count * GOLDEN_STEP
+
+
+cdef inline uint64_t next_seed(SeedStream stream) noexcept:
+    return seed_at(take_seeds(stream, 1), 0)
+
+
+cdef uint64_t seed_at(uint64_t state, Index position) noexcept nogil:
+    cdef uint64_t mixed = state + (position + 1) * GOLDEN_STEP
+    mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9ULL
+    mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EBULL
+    return mixed ^ mixed >> 31
+
+
+cdef SeedStream seed_stream(ctx):
+    if ctx not in seed_streams:
+        seed_streams[ctx] = SeedStream()
+        restart(seed_streams[ctx], default_seed, ctx)
+    return seed_streams[ctx]
+
+
+cdef restart(SeedStream stream, seed, distinguishing_ctx):
+    stream.state = seed % 2 ** 64
+    stream.state = next_seed(stream)
+    if distinguishing_ctx is not None:
+        stream.state ^= <uint64_t>distinguishing_ctx.device_id << 32 | <uint64_t>distinguishing_ctx.device_typeid
+
+
+def set_seed(seed, ctx=None):
+    """Restart one context's stream, alike on any device, or else all of them, each differently."""
+    global default_seed
+    if ctx is not None:
+        restart(seed_stream(ctx), seed, None)
+        return
+    default_seed = seed
+    for ctx, stream in list(seed_streams.items()):
+        restart(stream, seed, ctx)
+
+
+def draw_seed(ctx):
+    """Return the next 64-bit seed of a context's stream."""
+    return next_seed(seed_stream(ctx))
+
+
+# Running
+
+cdef int run_kernel(Binding binding, Dispatchable op, tuple inputs, tuple outputs) except -1:
+    """Fill `outputs` with a native or Python kernel."""
+    cdef uint64_t seed = 0 if binding.seeds is None else next_seed(binding.seeds)
+    cdef Index start
+    if not binding.work.function:
+        start = trace.start_of(trace.IMPERATIVE)
+        unrecorded((<PythonKernel?>binding.kernel).function, (op, inputs, outputs, seed))
+        if start:
+            trace.record(trace.IMPERATIVE, binding.work.name, start)
+        return 0
+
+    cdef int input_count = len(inputs), output_count = len(outputs), i
+    cdef Tensor few[FEW_TENSORS]
+    cdef vector[Tensor] many
+    cdef Tensor* tensors = few
+    if input_count + output_count > FEW_TENSORS:
+        many.resize(input_count + output_count)
+        tensors = many.data()
+    for i in range(input_count):
+        describe(&tensors[i], <Array>inputs[i], False)
+    for i in range(output_count):
+        describe(&tensors[input_count + i], <Array>outputs[i], True)
+    for i in binding.mutated:
+        tensors[i].written = True
+    cdef Call call = Call(
+        tensors, tensors + input_count, input_count, output_count, (<Native>binding.kernel).params.data(),
+        op.scalars.data(), seed, NULL,
+    )
+    return submit(&binding.work, &call, binding, op)
+
+
+cdef object unrecorded(function, tuple arguments):
+    global recording
+    cdef bint previous = recording
+    recording = False
+    try:
+        return function(*arguments)
+    finally:
+        recording = previous
+
+
+cdef tuple compute(Binding binding, Dispatchable op, tuple inputs):
+    cdef tuple outputs
+    if not binding.work.function:
+        if isinstance(binding.kernel, Alias):
+            return ((<Array>inputs[0])._view(binding.outputs[0], (<Alias>binding.kernel).offset),)
+        if isinstance(binding.kernel, Expansion):
+            result = unrecorded((<Expansion>binding.kernel).function, (op, *inputs))
+            results = result if isinstance(result, (tuple, list)) else (result,)
+            return tuple([own(array, spec, inputs) for array, spec in zip(results, binding.outputs, strict=True)])
+    outputs = PyTuple_New(len(binding.outputs))
+    cdef Py_ssize_t i
+    for i in range(len(outputs)):
+        output = unfilled(<Spec>binding.outputs[i])
+        Py_INCREF(output)
+        PyTuple_SET_ITEM(outputs, i, output)
+    run_kernel(binding, op, inputs, outputs)
+    return outputs
+
+
+cdef Array own(Array result, Spec spec, tuple inputs):
+    """Return what an expansion made as an array of the promised spec, which shares no memory with an input."""
+    cdef Array array
+    if result._spec is spec and not any([array.storage == result.storage for array in inputs]):
+        return result
+    array = unfilled(spec)
+    unrecorded(array._assign, (result,))
+    return array
+
+
+cdef bint can_write_directly(Binding binding, tuple inputs, tuple targets) except -1:
+    if not (binding.work.function or isinstance(binding.kernel, PythonKernel)) or len(targets) != len(binding.outputs):
+        return False
+    cdef Array target, other
+    cdef Py_ssize_t i, j
+    for i in range(len(targets)):
+        target = <Array>targets[i]
+        if target._spec is not binding.outputs[i]:
+            return False
+        for other in inputs:
+            if overlap(target, other) and not (
+                binding.kernel.in_place and target._spec is other._spec and target.offset == other.offset
+            ):
+                return False
+        for j in range(i):
+            if overlap(target, <Array>targets[j]):
+                return False
+    return True
+
+
+cdef object invoke_into(Binding binding, Dispatchable op, tuple inputs, out):
+    cdef tuple targets = tuple(out) if isinstance(out, (tuple, list)) else (out,)
+    if len(targets) != binding.visible:
+        raise MXNetError(f"{op.name}: there are {binding.visible} outputs, and out has {len(targets)} arrays.")
+    for target, spec in zip(targets, binding.outputs):
+        if not isinstance(target, Array):
+            raise TypeError(f"{op.name}: out must be an NDArray, not {type(target).__name__}.")
+        if target._spec.shape != spec.shape:
+            raise MXNetError(f"{op.name}: the result has the shape {spec.shape}, and out has {target._spec.shape}.")
+        if recording:
+            recorder.check_overwrite(op, target)
+
+    if not recording and can_write_directly(binding, inputs, targets):
+        run_kernel(binding, op, inputs, targets)
+        return out
+    cdef tuple outputs = compute(binding, op, inputs)
+    if recording:
+        recorder.record(op, inputs, outputs)
+    for target, output in zip(targets, outputs):
+        unrecorded(target._assign, (output,))
+        if recording:
+            recorder.hand_over(output, target)
+    return out
+
+
+def invoke(Dispatchable op not None, tuple inputs not None, out=None):
+    """Run `op`. Return its one visible output, or a list of them; with `out`, write them there."""
+    if op.modal:
+        op = op.in_mode(training)
+    cdef Binding binding = binding_for(op, key_of(op, inputs))
+    if out is not None:
+        return invoke_into(binding, op, inputs, out)
+    cdef tuple outputs = compute(binding, op, inputs)
+    if recording:
+        recorder.record(op, inputs, outputs)
+    return outputs[0] if binding.visible == 1 else list(outputs[:binding.visible])
+
+
+def invoke_all(Dispatchable op not None, tuple inputs not None):
+    """Run `op`, and return all of its outputs as a tuple, the hidden ones too."""
+    if op.modal:
+        op = op.in_mode(training)
+    cdef tuple outputs = compute(binding_for(op, key_of(op, inputs)), op, inputs)
+    if recording:
+        recorder.record(op, inputs, outputs)
+    return outputs
+
+
+# Autograd's switches. They are per thread.
+
+def set_recorder(value):
+    """Name the object whose `record`, `check_overwrite` and `hand_over` are called while recording."""
+    global recorder
+    recorder = value
+
+
+def is_recording():
+    """Whether this thread records operators for differentiation."""
+    return recording
+
+
+def is_training():
+    """Whether operators such as Dropout behave as in training, on this thread."""
+    return training
+
+
+def set_recording(bint is_recording):
+    """Turn recording on or off for this thread. Return the previous state."""
+    global recording
+    previous, recording = recording, is_recording
+    return previous
+
+
+def set_training(bint train_mode):
+    """Turn training mode on or off for this thread. Return the previous state."""
+    global training
+    previous, training = training, train_mode
+    return previous

@@ -1,0 +1,616 @@
+"""The dependency engine.
+
+A task asks to read or to write each of its variables. A variable grants requests in the order of their submission: to
+any number of readers, or to one writer. The task runs when all of its requests are granted.
+
+Only a thread that holds the GIL submits. So a variable that such a thread finds free stays free until it lets go of
+the GIL, and cheap work runs on the spot, with no task and no lock. Workers never take the GIL.
+"""
+
+import atexit
+import os
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
+from cpython.pythread cimport PyThread_get_thread_ident
+from cpython.ref cimport Py_XDECREF, Py_XINCREF
+from libc.stdio cimport snprintf
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset, strlen
+
+from mxcy._core cimport trace
+from mxcy._core.platform cimport (
+    MESSAGE_BYTES, Index, atomic_add, atomic_get, atomic_set, pthread_atfork, spin_lock, spin_unlock,
+)
+from mxcy._core.storage cimport (
+    DENSE, Call, Failure, Storage, Tensor, Variable, drop, drop_failure, fail, materialize, release_orphans,
+)
+from mxcy._core.threads cimport Condition, Runnable, help_until, is_idle, post, thread_count, wake_waiters
+
+from mxcy.base import MXNetError
+
+cdef extern from *:
+    "static thread_local int64_t bulk_size = 0;"
+    Index bulk_size
+
+cdef enum:
+    MOST_PENDING = 1024
+    MOST_UNRAISED = 64
+    SIGNAL_CHECK_NS = 20_000_000
+
+# Who runs a task: the pool, the thread that submitted it, or nobody, because that thread was interrupted.
+cdef enum Runner:
+    POOL, CALLER, NOBODY
+
+cdef struct Task:
+    Runnable runnable
+    Work work
+    Call call
+    Index serial
+    Index blockers
+    Runner runner
+    unsigned long caller
+    Request* requests
+    int request_count
+    Task* older
+    Task* newer
+    Task* next
+    PyObject* owners[2]
+
+cdef struct Request:
+    Storage* storage
+    bint writes
+    Task* task
+    Request* next
+
+# `lock` guards the variables' queues, the list of pending tasks, `retired` and `unraised`.
+cdef Index lock = 0
+cdef Task* oldest = NULL
+cdef Task* newest = NULL
+cdef Index pending = 0
+cdef Task* retired = NULL
+cdef Failure* unraised[MOST_UNRAISED]
+cdef Index unraised_count = 0
+
+# These belong to whoever holds the GIL.
+cdef Index last_serial = 0
+cdef Task* bulk_first = NULL
+cdef Task* bulk_last = NULL
+cdef Index bulk_length = 0
+cdef double inline_limit = 30_000
+cdef bint synchronous = os.environ.get("MXNET_ENGINE_TYPE") == "NaiveEngine"
+
+cdef Failure no_memory = Failure(1, 0, b"out of memory.")
+cdef Index WAIT_TO_READ = trace.name_id("wait_to_read"), WAITALL = trace.name_id("waitall")
+
+
+# Failures
+
+cdef inline bint stops(Failure* failure, Index serial) noexcept nogil:
+    """Work submitted before an error was raised never runs on what the error left. Later work does."""
+    if not failure:
+        return False
+    cdef Index raised_at = atomic_get(&failure.raised_at)
+    return raised_at == 0 or serial <= raised_at
+
+
+cdef Failure* new_failure(const char* label, const char* message) noexcept nogil:
+    global unraised_count
+    cdef size_t size = (strlen(label) if label else 0) + strlen(message) + 3
+    cdef Failure* failure = <Failure*>malloc(sizeof(Failure))
+    cdef char* text = <char*>malloc(size)
+    if failure and text:
+        if label:
+            snprintf(text, size, "%s: %s", label, message)
+        else:
+            snprintf(text, size, "%s", message)
+        failure[0] = Failure(1, 0, text)
+    else:
+        free(failure)
+        free(text)
+        failure = &no_memory
+        atomic_set(&failure.raised_at, 0)
+        atomic_add(&failure.references, 1)
+
+    cdef Index i, kept = 0
+    spin_lock(&lock)
+    for i in range(unraised_count):
+        if atomic_get(&unraised[i].raised_at):
+            drop_failure(unraised[i])
+        else:
+            unraised[kept] = unraised[i]
+            kept += 1
+    unraised_count = kept
+    if kept < MOST_UNRAISED:
+        atomic_add(&failure.references, 1)
+        unraised[kept] = failure
+        unraised_count += 1
+    spin_unlock(&lock)
+    return failure
+
+
+cdef void mark_written(Call* call, Failure* failure) noexcept nogil:
+    cdef Variable* variable
+    cdef int i
+    for i in range(call.input_count + call.output_count):
+        variable = &call.inputs[i].storage.variable
+        if call.inputs[i].written and variable.failure != failure:
+            if failure:
+                atomic_add(&failure.references, 1)
+            drop_failure(variable.failure)
+            variable.failure = failure
+
+
+cdef void mark_failed(Call* call, const char* label, const char* message) noexcept nogil:
+    cdef Failure* failure = new_failure(label, message)
+    mark_written(call, failure)
+    drop_failure(failure)
+
+
+cdef int raise_once(Failure* failure) except -1:
+    if failure and not atomic_get(&failure.raised_at):
+        atomic_set(&failure.raised_at, last_serial)
+        raise MXNetError(failure.message.decode("utf-8", "replace"))
+    return 0
+
+
+# Running
+
+cdef inline Failure* inherited_failure(Call* call, Index serial) noexcept nogil:
+    cdef int i
+    for i in range(call.input_count + call.output_count):
+        if stops(call.inputs[i].storage.variable.failure, serial):
+            return call.inputs[i].storage.variable.failure
+    return NULL
+
+
+cdef inline int open_tensors(Call* call) noexcept nogil:
+    cdef Tensor* tensor
+    cdef int i
+    for i in range(call.input_count + call.output_count):
+        tensor = &call.inputs[i]
+        if not tensor.storage.filled:
+            if i < call.input_count:
+                return fail(call, "the array has no values, because the operator that was to compute them failed.")
+            if materialize(call, tensor):
+                return -1
+        tensor.data = tensor.storage.data + tensor.offset
+    return 0
+
+
+cdef inline void mark_filled(Call* call) noexcept nogil:
+    cdef int i
+    for i in range(call.output_count):
+        call.outputs[i].storage.filled = True
+    mark_written(call, NULL)
+
+
+cdef void execute(const Work* work, Call* call, Index serial) noexcept nogil:
+    cdef char message[MESSAGE_BYTES]
+    cdef Failure* failure = inherited_failure(call, serial)
+    if failure:
+        mark_written(call, failure)
+        return
+    cdef Index start = trace.start_of(<trace.Category>work.category)
+    call.message = message
+    if open_tensors(call) or work.function(call):
+        mark_failed(call, work.label, message)
+    else:
+        mark_filled(call)
+    if start:
+        trace.record(<trace.Category>work.category, work.name, start)
+
+
+cdef void run_task(Runnable* runnable) noexcept nogil:
+    cdef Task* task = <Task*>runnable
+    if task.runner == POOL:
+        execute(&task.work, &task.call, task.serial)
+    finish(task)
+
+
+# The variable protocol. `grant_waiting` and `unblock` need the lock.
+
+cdef inline void unblock(Task* task, Task** ready) noexcept nogil:
+    if atomic_add(&task.blockers, -1) == 0 and task.runner != CALLER:
+        task.next = ready[0]
+        ready[0] = task
+
+
+cdef void grant_waiting(Variable* variable, Task** ready) noexcept nogil:
+    cdef Request* request = <Request*>variable.first_waiting
+    while request and not variable.writing and not (request.writes and variable.readers):
+        if request.writes:
+            variable.writing = True
+        else:
+            variable.readers += 1
+        variable.first_waiting = request.next
+        unblock(request.task, ready)
+        request = <Request*>variable.first_waiting
+
+
+cdef void post_all(Task* ready) noexcept nogil:
+    """Post a list that `unblock` built, oldest first."""
+    cdef Task* ordered = NULL
+    cdef Task* task
+    while ready:
+        task, ready = ready, ready.next
+        task.next = ordered
+        ordered = task
+    while ordered:
+        task, ordered = ordered, ordered.next
+        post(&task.runnable)
+
+
+cdef void enqueue(Task* task, Task** ready) noexcept nogil:
+    global oldest, newest
+    task.older = newest
+    task.newer = NULL
+    if newest:
+        newest.newer = task
+    else:
+        oldest = task
+    newest = task
+    cdef Variable* variable
+    cdef int i
+    for i in range(task.request_count):
+        variable = &task.requests[i].storage.variable
+        if variable.first_waiting:
+            (<Request*>variable.last_waiting).next = &task.requests[i]
+        else:
+            variable.first_waiting = &task.requests[i]
+        variable.last_waiting = &task.requests[i]
+        grant_waiting(variable, ready)
+    unblock(task, ready)
+
+
+cdef void finish(Task* task) noexcept nogil:
+    global oldest, newest, retired
+    cdef Task* ready = NULL
+    cdef Variable* variable
+    cdef int i
+    spin_lock(&lock)
+    for i in range(task.request_count):
+        variable = &task.requests[i].storage.variable
+        if task.requests[i].writes:
+            variable.writing = False
+            atomic_add(&variable.pending_writes, -1)
+        else:
+            variable.readers -= 1
+            atomic_add(&variable.pending_reads, -1)
+        grant_waiting(variable, &ready)
+    spin_unlock(&lock)
+
+    # Freed before the next tasks start, so that they find these blocks in the pool, still in the cache.
+    for i in range(task.request_count):
+        drop(task.requests[i].storage)
+    post_all(ready)
+
+    spin_lock(&lock)
+    if task.older:
+        task.older.newer = task.newer
+    else:
+        oldest = task.newer
+    if task.newer:
+        task.newer.older = task.older
+    else:
+        newest = task.older
+    task.next = retired
+    retired = task
+    atomic_add(&pending, -1)
+    spin_unlock(&lock)
+    wake_waiters()
+
+
+# Submitting
+
+cdef Task* new_task(Call* call, Runner runner) except NULL:
+    global last_serial
+    cdef int count = call.input_count + call.output_count, i
+    cdef Task* task = <Task*>malloc(sizeof(Task) + count * (sizeof(Tensor) + sizeof(Request)))
+    if not task:
+        raise MemoryError()
+    memset(task, 0, sizeof(Task))
+    last_serial += 1
+    task.runnable.run, task.serial, task.runner, task.call = run_task, last_serial, runner, call[0]
+    task.call.inputs = <Tensor*>memcpy(task + 1, call.inputs, count * sizeof(Tensor))
+    task.call.outputs = task.call.inputs + call.input_count
+    task.requests = <Request*>(task.call.inputs + count)
+
+    # One request for each storage, however many tensors share it: a task must not wait for itself.
+    cdef Storage* storage
+    for i in range(count):
+        storage = call.inputs[i].storage
+        if storage.variable.latest_serial != task.serial:
+            task.requests[task.request_count] = Request(storage, False, task, NULL)
+            storage.variable.latest_serial = task.serial
+            storage.variable.latest_request = &task.requests[task.request_count]
+            task.request_count += 1
+        (<Request*>storage.variable.latest_request).writes |= call.inputs[i].written
+    for i in range(task.request_count):
+        storage = task.requests[i].storage
+        atomic_add(&storage.references, 1)
+        atomic_add(&storage.variable.pending_writes if task.requests[i].writes else &storage.variable.pending_reads, 1)
+    task.blockers = task.request_count + 1
+    atomic_add(&pending, 1)
+    return task
+
+
+cdef void add_to_bulk(Task* task) noexcept:
+    global bulk_first, bulk_last, bulk_length
+    if bulk_first:
+        bulk_last.next = task
+    else:
+        bulk_first = task
+    bulk_last = task
+    bulk_length += 1
+
+
+cdef void flush_bulk() noexcept:
+    """Hand the collected tasks to the pool together."""
+    global bulk_first, bulk_length
+    cdef Task* ready = NULL
+    cdef Task* task
+    if not bulk_first:
+        return
+    spin_lock(&lock)
+    while bulk_first:
+        task, bulk_first = bulk_first, bulk_first.next
+        enqueue(task, &ready)
+    spin_unlock(&lock)
+    bulk_length = 0
+    post_all(ready)
+
+
+cdef void release_retired() noexcept:
+    global retired
+    spin_lock(&lock)
+    cdef Task* tasks = retired
+    cdef Task* task
+    retired = NULL
+    spin_unlock(&lock)
+    while tasks:
+        task, tasks = tasks, tasks.next
+        Py_XDECREF(task.owners[0])
+        Py_XDECREF(task.owners[1])
+        free(task)
+    release_orphans()
+
+
+cdef inline void count_writes(Call* call) noexcept:
+    cdef int i
+    for i in range(call.input_count + call.output_count):
+        call.inputs[i].storage.variable.version += call.inputs[i].written
+
+
+cdef inline bint can_run_inline(const Work* work, Call* call) noexcept:
+    cdef double cost = work.cost
+    cdef Tensor* tensor
+    cdef int i
+    for i in range(call.input_count + call.output_count):
+        tensor = &call.inputs[i]
+        if atomic_get(&tensor.storage.variable.pending_writes):
+            return False
+        if tensor.written and atomic_get(&tensor.storage.variable.pending_reads):
+            return False
+        if tensor.layout.stype != DENSE and not tensor.written:
+            cost += work.entry_cost * tensor.storage.count
+    return cost < inline_limit
+
+
+cdef int submit(const Work* work, Call* call, object owner, object other_owner) except -1:
+    global last_serial
+    cdef Task* task
+    count_writes(call)
+    if can_run_inline(work, call):
+        last_serial += 1
+        execute(work, call, last_serial)
+    else:
+        task = new_task(call, POOL)
+        task.work = work[0]
+        task.owners[0], task.owners[1] = <PyObject*>owner, <PyObject*>other_owner
+        Py_XINCREF(task.owners[0])
+        Py_XINCREF(task.owners[1])
+        add_to_bulk(task)
+        if bulk_length >= bulk_size:
+            flush_bulk()
+            release_retired()
+        if thread_count() == 1:
+            drain()
+        elif atomic_get(&pending) > MOST_PENDING:
+            wait_until(has_room, NULL)
+    if synchronous:
+        wait_for_all()
+    return 0
+
+
+# Waiting
+
+cdef int wait_until(Condition done, void* context) except -1:
+    cdef bint finished = False
+    flush_bulk()
+    while not done(context):
+        with nogil:
+            finished = help_until(done, context, SIGNAL_CHECK_NS)
+        if not finished:
+            PyErr_CheckSignals()
+    return 0
+
+
+cdef bint has_room(void* unused) noexcept nogil:
+    return atomic_get(&pending) <= MOST_PENDING // 2
+
+
+cdef bint is_granted(void* task) noexcept nogil:
+    return atomic_get(&(<Task*>task).blockers) == 0
+
+
+cdef bint is_past(void* serial) noexcept nogil:
+    """Whether all tasks up to a serial number are done. Other threads may keep submitting later ones."""
+    if not atomic_get(&pending):
+        return True
+    spin_lock(&lock)
+    cdef bint past = not oldest or oldest.serial > (<Index*>serial)[0]
+    spin_unlock(&lock)
+    return past
+
+
+cdef int drain() except -1:
+    cdef Index serial = last_serial
+    wait_until(is_past, &serial)
+    release_retired()
+    return 0
+
+
+cdef void abandon(Task* task) noexcept nogil:
+    spin_lock(&lock)
+    task.runner = NOBODY
+    cdef bint granted = is_granted(task)
+    spin_unlock(&lock)
+    if granted:
+        finish(task)
+
+
+cdef Task* acquire(Call* call) except NULL:
+    """Return a task that holds the call's tensors until it is given to `finish`."""
+    cdef Task* task = new_task(call, CALLER)
+    task.caller = PyThread_get_thread_ident()
+    add_to_bulk(task)
+    try:
+        wait_until(is_granted, task)
+    except BaseException:
+        abandon(task)
+        raise
+    return task
+
+
+cdef object run_here(Call* call, object action, str deferring_as):
+    """With `deferring_as`, errors mark the outputs under that name, as a native kernel's do. Without, they raise."""
+    cdef char message[MESSAGE_BYTES]
+    count_writes(call)
+    cdef Task* task = acquire(call)
+    cdef Failure* failure = inherited_failure(call, task.serial)
+    call.message = message
+    try:
+        if failure and deferring_as is not None:
+            mark_written(call, failure)
+            return None
+        raise_once(failure)
+        if open_tensors(call):
+            raise MXNetError(message.decode().capitalize())
+        result = action()
+        mark_filled(call)
+        return result
+    except Exception as error:
+        if deferring_as is None or synchronous:
+            raise
+        mark_failed(call, deferring_as.encode(), str(error).encode("utf-8", "replace"))
+    finally:
+        finish(task)
+        release_retired()
+
+
+cdef bint is_readable(Storage* storage) noexcept:
+    """Whether the holder of the GIL may read `storage` at once."""
+    return not atomic_get(&storage.variable.pending_writes) and storage.filled and not storage.variable.failure
+
+
+cdef int wait_for(Storage* storage) except -1:
+    """Wait for the writes submitted so far, and raise the error that they left."""
+    cdef Index start = trace.start_of(trace.API)
+    cdef Tensor tensor = Tensor(NULL, NULL, storage, 0, False)
+    cdef Call call = Call(&tensor, NULL, 1, 0, NULL, NULL, 0, NULL)
+    cdef Task* task = acquire(&call) if atomic_get(&storage.variable.pending_writes) else NULL
+    try:
+        raise_once(storage.variable.failure)
+    finally:
+        if task:
+            finish(task)
+            release_retired()
+        if start:
+            trace.record(trace.API, WAIT_TO_READ, start)
+    return 0
+
+
+cdef int wait_for_all() except -1:
+    global unraised_count
+    cdef Failure* failures[MOST_UNRAISED]
+    drain()
+    spin_lock(&lock)
+    cdef Index count = unraised_count, i
+    memcpy(failures, unraised, count * sizeof(Failure*))
+    unraised_count = 0
+    spin_unlock(&lock)
+    messages = []
+    for i in range(count):
+        try:
+            raise_once(failures[i])
+        except MXNetError as error:
+            messages.append(str(error))
+        drop_failure(failures[i])
+    if messages:
+        raise MXNetError("\n".join(dict.fromkeys(messages)))
+    return 0
+
+
+def waitall():
+    """Wait for all work submitted so far, and raise the errors that no wait has raised yet."""
+    cdef Index start = trace.start_of(trace.API)
+    wait_for_all()
+    if start:
+        trace.record(trace.API, WAITALL, start)
+
+
+def finish_pending():
+    """Wait for all work submitted so far. Its errors stay on the arrays."""
+    drain()
+
+
+def set_bulk_size(Index size):
+    """Collect up to `size` tasks of this thread before handing them over. Return the previous size."""
+    global bulk_size
+    previous, bulk_size = bulk_size, size
+    flush_bulk()
+    return previous
+
+
+def set_inline_limit(double nanoseconds):
+    """Run work that is cheaper than this on the caller; 0 queues everything. Return the previous limit."""
+    global inline_limit
+    previous, inline_limit = inline_limit, nanoseconds
+    return previous
+
+
+def pending_count():
+    """Return how many tasks are submitted and not finished."""
+    return atomic_get(&pending)
+
+
+# Forking. The thread that forks holds the GIL, so nothing new is submitted while the pool runs dry.
+
+cdef void before_fork() noexcept nogil:
+    while not help_until(is_idle, NULL, SIGNAL_CHECK_NS):
+        pass
+    spin_lock(&lock)
+
+
+cdef void after_fork() noexcept nogil:
+    spin_unlock(&lock)
+
+
+def release_other_threads():
+    """In a forked child, let go of what the parent's other threads held or waited for."""
+    cdef Task* task
+    while True:
+        spin_lock(&lock)
+        task = oldest
+        while task and (task.runner != CALLER or task.caller == PyThread_get_thread_ident()):
+            task = task.newer
+        spin_unlock(&lock)
+        if not task:
+            return
+        abandon(task)
+
+
+pthread_atfork(before_fork, after_fork, after_fork)
+os.register_at_fork(after_in_child=release_other_threads)
+atexit.register(finish_pending)

@@ -1,0 +1,189 @@
+"""The memory pool: size classes, each with a list of free blocks."""
+
+from libc.stdlib cimport free
+from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap
+from posix.stdlib cimport posix_memalign
+
+from mxcy._core cimport trace
+from mxcy._core.platform cimport Index, bit_length, now_ns, pthread_atfork, spin_lock, spin_unlock
+
+cdef extern from *:
+    """
+    #include <sys/mman.h>
+    #ifdef MADV_HUGEPAGE
+    #define advise_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
+    #else
+    #define advise_huge_pages(start, size) ((void)0)
+    #endif
+    """
+    void advise_huge_pages(void* start, size_t size) nogil
+
+cdef enum:
+    ALIGNMENT = 64
+    HUGE_PAGE = 2 << 20
+    CLASSES = 192
+
+cdef Index LARGEST = (<Index>1) << 48
+
+# Sits just before its block.
+cdef struct Header:
+    Index size
+    void* origin
+    Header* next_free
+
+cdef Index lock = 0
+cdef Header* free_lists[CLASSES]
+cdef Index used = 0, peak = 0, cached = 0, requests = 0, reused = 0
+cdef Index cache_limit = 512 << 20
+
+
+cdef inline Header* header_of(const void* block) noexcept nogil:
+    return <Header*>(<char*>block - ALIGNMENT)
+
+
+cdef inline int size_class(Index* size) noexcept nogil:
+    """Round `size` up to one of four steps between powers of two, and return the step's number."""
+    cdef Index last = max(size[0], ALIGNMENT) - 1
+    cdef int shift = bit_length(last) - 3
+    size[0] = ((last >> shift) + 1) << shift
+    return 4 * shift + (last >> shift & 3)
+
+
+cdef Header* from_system(Index size) noexcept nogil:
+    cdef void* origin = NULL
+    cdef char* block
+    if size < HUGE_PAGE:
+        if posix_memalign(&origin, ALIGNMENT, size + ALIGNMENT):
+            return NULL
+        block = <char*>origin + ALIGNMENT
+    else:
+        # Rows of a large table are read at random, and on small pages nearly every read would miss the TLB.
+        origin = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+        if origin == MAP_FAILED:
+            return NULL
+        block = <char*>((<size_t>origin // HUGE_PAGE + 1) * HUGE_PAGE)
+        advise_huge_pages(block, size)
+    header_of(block)[0] = Header(size, origin, NULL)
+    return header_of(block)
+
+
+cdef void to_system(Header* header) noexcept nogil:
+    if header.size < HUGE_PAGE:
+        free(header.origin)
+    else:
+        munmap(header.origin, header.size + HUGE_PAGE)
+
+
+cdef void empty_free_lists() noexcept nogil:
+    global cached
+    cdef Header* header
+    cdef int index
+    for index in range(CLASSES):
+        while True:
+            spin_lock(&lock)
+            header = free_lists[index]
+            if header:
+                free_lists[index] = header.next_free
+                cached -= header.size
+            spin_unlock(&lock)
+            if not header:
+                break
+            to_system(header)
+
+
+cdef inline void unlock_and_trace() noexcept nogil:
+    cdef Index in_use = used
+    spin_unlock(&lock)
+    if trace.active & trace.MEMORY:
+        trace.record(trace.MEMORY, in_use, now_ns())
+
+
+cdef void* allocate(Index size) noexcept nogil:
+    global used, peak, cached, requests, reused
+    if size < 0 or size > LARGEST:
+        return NULL
+    cdef int index = size_class(&size)
+    spin_lock(&lock)
+    cdef Header* header = free_lists[index]
+    if header:
+        free_lists[index] = header.next_free
+        cached -= size
+        reused += 1
+    else:
+        spin_unlock(&lock)
+        header = from_system(size)
+        if not header:
+            empty_free_lists()
+            header = from_system(size)
+        if not header:
+            return NULL
+        spin_lock(&lock)
+    requests += 1
+    used += size
+    peak = max(peak, used)
+    unlock_and_trace()
+    return <char*>header + ALIGNMENT
+
+
+cdef void release(void* block) noexcept nogil:
+    global used, cached
+    if not block:
+        return
+    cdef Header* header = header_of(block)
+    cdef Index size = header.size
+    cdef int index = size_class(&size)
+    cdef bint fits = size <= cache_limit
+    spin_lock(&lock)
+    if fits and cached + size > cache_limit:
+        # Starting afresh keeps sizes that are no longer asked for from holding the cache for good.
+        spin_unlock(&lock)
+        empty_free_lists()
+        spin_lock(&lock)
+    used -= size
+    if fits:
+        header.next_free = free_lists[index]
+        free_lists[index] = header
+        cached += size
+    unlock_and_trace()
+    if not fits:
+        to_system(header)
+
+
+cdef Index capacity(const void* block) noexcept nogil:
+    return header_of(block).size if block else 0
+
+
+def statistics(bint reset_peak=False):
+    """Return the pool's counters. With `reset_peak`, the next peak is measured from the present use."""
+    global peak
+    spin_lock(&lock)
+    cdef (Index, Index, Index, Index, Index) counters = (used, peak, cached, requests, reused)
+    if reset_peak:
+        peak = used
+    spin_unlock(&lock)
+    return counters
+
+
+def release_cached():
+    """Return every free block to the operating system."""
+    with nogil:
+        empty_free_lists()
+
+
+def set_cache_limit(Index limit):
+    """Keep at most `limit` bytes of free blocks. Return the previous limit."""
+    global cache_limit
+    previous, cache_limit = cache_limit, limit
+    release_cached()
+    return previous
+
+
+cdef void before_fork() noexcept nogil:
+    spin_lock(&lock)
+
+
+cdef void after_fork() noexcept nogil:
+    spin_unlock(&lock)
+
+
+pthread_atfork(before_fork, after_fork, after_fork)

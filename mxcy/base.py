@@ -1,0 +1,41 @@
+"""The error type, and the data and storage types that every layer shares."""
+
+import importlib
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+__version__ = "0.1.0"
+__all__ = ["MXNetError", "StorageFallbackWarning"]
+
+# A type's position is its code in MXNet's files, and in the kernels.
+DTYPES = tuple(map(np.dtype, ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")))
+STYPES = ("default", "row_sparse", "csr")
+DENSE, ROW_SPARSE, CSR = STYPES
+# A transposed batch of ids, which only passes between kernels: see `Storage` in `_core/storage.pxd`.
+GROUPED = "grouped"
+
+
+class MXNetError(RuntimeError):
+    """An operator was given input that it cannot work on, or failed while it ran."""
+
+
+class StorageFallbackWarning(UserWarning):
+    """An operator made a dense copy of a sparse array. `warnings.simplefilter("error", ...)` forbids that."""
+
+
+def as_dtype(dtype: Any) -> np.dtype:
+    """Return the NumPy data type that `dtype` names, if arrays can hold it. None means float32."""
+    resolved = np.dtype(np.float32 if dtype is None else dtype)
+    if resolved not in DTYPES:
+        raise MXNetError(f"Arrays cannot hold {resolved}. Use one of {', '.join(map(str, DTYPES))}.")
+    return resolved
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(f'This needs {module}. Run pip install ".[{extra}]" in a clone of mxcy.') from error

@@ -1,0 +1,80 @@
+"""Where an array lives."""
+
+from contextvars import ContextVar
+from typing import Self
+
+from mxcy._core.memory import release_cached
+
+__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "num_gpus"]
+
+
+class Context:
+    """A device. Inside `with context:`, new arrays are made on it."""
+
+    devtype2str = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
+    devstr2type = {name: code for code, name in devtype2str.items()}
+
+    def __init__(self, device_type: "str | Context", device_id: int = 0) -> None:
+        if isinstance(device_type, Context):
+            device_type, device_id = device_type.device_type, device_type.device_id
+        if device_type not in self.devstr2type:
+            raise ValueError(f"Unknown device type {device_type!r}. Use one of {', '.join(self.devstr2type)}.")
+        self.device_typeid: int = self.devstr2type[device_type]
+        self.device_id: int = int(device_id)
+
+    @property
+    def device_type(self) -> str:
+        """The kind of device, such as "cpu"."""
+        return self.devtype2str[self.device_typeid]
+
+    def empty_cache(self) -> None:
+        """Return the memory pool's unused blocks to the operating system."""
+        release_cached()
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Context)
+            and self.device_typeid == other.device_typeid
+            and self.device_id == other.device_id
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.device_typeid, self.device_id))
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+    def __enter__(self) -> Self:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
+
+def cpu(device_id: int = 0) -> Context:
+    """Return a CPU context. All of them share the host's memory and threads."""
+    return Context("cpu", device_id)
+
+
+def cpu_pinned(device_id: int = 0) -> Context:
+    """Return the context of host memory that is meant for copies to a GPU."""
+    return Context("cpu_pinned", device_id)
+
+
+def gpu(device_id: int = 0) -> Context:
+    """Return the context of one GPU."""
+    return Context("gpu", device_id)
+
+
+def num_gpus() -> int:
+    """Return how many GPUs arrays can be made on: none, since the only back end is the CPU's."""
+    return 0
+
+
+def current_context() -> Context:
+    """Return the context of the innermost `with` block in this thread, or `cpu(0)`."""
+    return _entered.get()[-1]
+
+
+_entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=(cpu(),))

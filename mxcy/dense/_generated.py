@@ -1,0 +1,238 @@
+"""Operators as methods. Written by tools/generate.py: change the operators, and run `make generate`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from mxcy._core.dispatch import invoke
+from mxcy.ops.operator import OPERATORS
+
+
+class OperatorMethods:
+    __slots__ = ()
+
+    def abs(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the absolute values."""
+        return invoke(OPERATORS["abs"](), (self,), out)
+
+    def arccos(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the inverse cosines."""
+        return invoke(OPERATORS["arccos"](), (self,), out)
+
+    def arccosh(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the inverse hyperbolic cosines."""
+        return invoke(OPERATORS["arccosh"](), (self,), out)
+
+    def arcsin(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the inverse sines."""
+        return invoke(OPERATORS["arcsin"](), (self,), out)
+
+    def arcsinh(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the inverse hyperbolic sines."""
+        return invoke(OPERATORS["arcsinh"](), (self,), out)
+
+    def arctan(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the inverse tangents."""
+        return invoke(OPERATORS["arctan"](), (self,), out)
+
+    def arctanh(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the inverse hyperbolic tangents."""
+        return invoke(OPERATORS["arctanh"](), (self,), out)
+
+    def cbrt(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the cube roots."""
+        return invoke(OPERATORS["cbrt"](), (self,), out)
+
+    def ceil(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the values rounded up."""
+        return invoke(OPERATORS["ceil"](), (self,), out)
+
+    def clip(self, a_min: float, a_max: float, out: Any = None, name: str | None = None) -> Any:
+        """Limit the values of `data` to the range from `a_min` to `a_max`."""
+        return invoke(OPERATORS["clip"](a_min=a_min, a_max=a_max), (self,), out)
+
+    def cos(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the cosines of angles in radians."""
+        return invoke(OPERATORS["cos"](), (self,), out)
+
+    def cosh(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the hyperbolic cosines."""
+        return invoke(OPERATORS["cosh"](), (self,), out)
+
+    def degrees(self, out: Any = None, name: str | None = None) -> Any:
+        """Return radians as degrees."""
+        return invoke(OPERATORS["degrees"](), (self,), out)
+
+    def exp(self, out: Any = None, name: str | None = None) -> Any:
+        """Return e to the power of each value."""
+        return invoke(OPERATORS["exp"](), (self,), out)
+
+    def expm1(self, out: Any = None, name: str | None = None) -> Any:
+        """Return exp(x) - 1, accurately for small x."""
+        return invoke(OPERATORS["expm1"](), (self,), out)
+
+    def fix(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the values rounded towards zero."""
+        return invoke(OPERATORS["fix"](), (self,), out)
+
+    def floor(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the values rounded down."""
+        return invoke(OPERATORS["floor"](), (self,), out)
+
+    def log(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the natural logarithms."""
+        return invoke(OPERATORS["log"](), (self,), out)
+
+    def log10(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the logarithms to base 10."""
+        return invoke(OPERATORS["log10"](), (self,), out)
+
+    def log1p(self, out: Any = None, name: str | None = None) -> Any:
+        """Return log(1 + x), accurately for small x."""
+        return invoke(OPERATORS["log1p"](), (self,), out)
+
+    def log2(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the logarithms to base 2."""
+        return invoke(OPERATORS["log2"](), (self,), out)
+
+    def max(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return the largest values along `axis`, or with `exclude` along all other axes. Every tie gets the gradient."""
+        return invoke(OPERATORS["max"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
+
+    def mean(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Average over `axis`, or with `exclude` over all other axes. With no `axis`, average everything."""
+        return invoke(OPERATORS["mean"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
+
+    def min(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return the smallest values along `axis`, or with `exclude` along all other axes. Every tie gets the gradient."""
+        return invoke(OPERATORS["min"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
+
+    def norm(
+        self,
+        ord: int = 2,
+        axis: int | Sequence[int] | None = None,
+        out_dtype: DTypeLike | None = None,
+        keepdims: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return the L1 or L2 norm over `axis`, or of all values. `out_dtype` is the data type to compute in."""
+        return invoke(OPERATORS["norm"](ord=ord, axis=axis, out_dtype=out_dtype, keepdims=keepdims), (self,), out)
+
+    def ones_like(self, out: Any = None, name: str | None = None) -> Any:
+        """Return ones in the shape and data type of `data`."""
+        return invoke(OPERATORS["ones_like"](), (self,), out)
+
+    def prod(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Multiply over `axis`, or with `exclude` over all other axes. With no `axis`, multiply everything."""
+        return invoke(OPERATORS["prod"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
+
+    def radians(self, out: Any = None, name: str | None = None) -> Any:
+        """Return degrees as radians."""
+        return invoke(OPERATORS["radians"](), (self,), out)
+
+    def rcbrt(self, out: Any = None, name: str | None = None) -> Any:
+        """Return 1 / cbrt(x)."""
+        return invoke(OPERATORS["rcbrt"](), (self,), out)
+
+    def reciprocal(self, out: Any = None, name: str | None = None) -> Any:
+        """Return 1 / x."""
+        return invoke(OPERATORS["reciprocal"](), (self,), out)
+
+    def relu(self, out: Any = None, name: str | None = None) -> Any:
+        """Return max(x, 0)."""
+        return invoke(OPERATORS["relu"](), (self,), out)
+
+    def rint(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the nearest integers, with halves rounded down."""
+        return invoke(OPERATORS["rint"](), (self,), out)
+
+    def round(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the nearest integers, with halves rounded away from zero."""
+        return invoke(OPERATORS["round"](), (self,), out)
+
+    def rsqrt(self, out: Any = None, name: str | None = None) -> Any:
+        """Return 1 / sqrt(x)."""
+        return invoke(OPERATORS["rsqrt"](), (self,), out)
+
+    def sigmoid(self, out: Any = None, name: str | None = None) -> Any:
+        """Return 1 / (1 + exp(-x))."""
+        return invoke(OPERATORS["sigmoid"](), (self,), out)
+
+    def sign(self, out: Any = None, name: str | None = None) -> Any:
+        """Return -1, 0 or 1, by the sign of each value."""
+        return invoke(OPERATORS["sign"](), (self,), out)
+
+    def sin(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the sines of angles in radians."""
+        return invoke(OPERATORS["sin"](), (self,), out)
+
+    def sinh(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the hyperbolic sines."""
+        return invoke(OPERATORS["sinh"](), (self,), out)
+
+    def sqrt(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the square roots."""
+        return invoke(OPERATORS["sqrt"](), (self,), out)
+
+    def square(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the squares."""
+        return invoke(OPERATORS["square"](), (self,), out)
+
+    def sum(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Sum over `axis`, or with `exclude` over all other axes. With no `axis`, sum everything."""
+        return invoke(OPERATORS["sum"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
+
+    def tan(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the tangents of angles in radians."""
+        return invoke(OPERATORS["tan"](), (self,), out)
+
+    def tanh(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the hyperbolic tangents."""
+        return invoke(OPERATORS["tanh"](), (self,), out)
+
+    def trunc(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the values with their fractions cut off."""
+        return invoke(OPERATORS["trunc"](), (self,), out)
+
+    def zeros_like(self, out: Any = None, name: str | None = None) -> Any:
+        """Return zeros in the shape, data type and storage type of `data`."""
+        return invoke(OPERATORS["zeros_like"](), (self,), out)

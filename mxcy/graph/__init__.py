@@ -1,0 +1,1 @@
+"""The one graph form, and the compiler that turns it into plans."""

@@ -1,0 +1,420 @@
+"""Operators on arrays. Written by tools/generate.py: change the operators, and run `make generate`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from mxcy._core.dispatch import invoke
+from mxcy.context import Context
+from mxcy.dense import NDArray
+from mxcy.ops.operator import OPERATORS
+
+__all__ = [
+    "_Div",
+    "_DivScalar",
+    "_Hypot",
+    "_HypotScalar",
+    "_Maximum",
+    "_MaximumScalar",
+    "_Minimum",
+    "_MinimumScalar",
+    "_Minus",
+    "_MinusScalar",
+    "_Mod",
+    "_ModScalar",
+    "_Mul",
+    "_MulScalar",
+    "_Plus",
+    "_PlusScalar",
+    "_Power",
+    "_PowerScalar",
+    "_RDivScalar",
+    "_RMinusScalar",
+    "_RModScalar",
+    "_RPowerScalar",
+    "_add",
+    "_copy",
+    "_div",
+    "_div_scalar",
+    "_equal",
+    "_equal_scalar",
+    "_full",
+    "_greater",
+    "_greater_equal",
+    "_greater_equal_scalar",
+    "_greater_scalar",
+    "_hypot",
+    "_hypot_scalar",
+    "_lesser",
+    "_lesser_equal",
+    "_lesser_equal_scalar",
+    "_lesser_scalar",
+    "_logical_and",
+    "_logical_and_scalar",
+    "_logical_or",
+    "_logical_or_scalar",
+    "_logical_xor",
+    "_logical_xor_scalar",
+    "_maximum",
+    "_maximum_scalar",
+    "_minimum",
+    "_minimum_scalar",
+    "_minus",
+    "_minus_scalar",
+    "_mod",
+    "_mod_scalar",
+    "_mul",
+    "_mul_scalar",
+    "_not_equal",
+    "_not_equal_scalar",
+    "_ones",
+    "_plus",
+    "_plus_scalar",
+    "_power",
+    "_power_scalar",
+    "_rdiv_scalar",
+    "_rminus_scalar",
+    "_rmod_scalar",
+    "_rpower_scalar",
+    "_square_sum",
+    "_sub",
+    "_zeros",
+]
+
+
+def _Div(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return lhs / rhs, for arrays of one shape."""
+    return invoke(OPERATORS["elemwise_div"](), (lhs, rhs), out)
+
+
+def _DivScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return data / scalar."""
+    return invoke(OPERATORS["_div_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Hypot(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return sqrt(lhs ** 2 + rhs ** 2), for arrays of one shape."""
+    return invoke(OPERATORS["_hypot"](), (lhs, rhs), out)
+
+
+def _HypotScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return sqrt(data ** 2 + scalar ** 2)."""
+    return invoke(OPERATORS["_hypot_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Maximum(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return max(lhs, rhs), for arrays of one shape."""
+    return invoke(OPERATORS["_maximum"](), (lhs, rhs), out)
+
+
+def _MaximumScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return max(data, scalar)."""
+    return invoke(OPERATORS["_maximum_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Minimum(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return min(lhs, rhs), for arrays of one shape."""
+    return invoke(OPERATORS["_minimum"](), (lhs, rhs), out)
+
+
+def _MinimumScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return min(data, scalar)."""
+    return invoke(OPERATORS["_minimum_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Minus(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return lhs - rhs, for arrays of one shape."""
+    return invoke(OPERATORS["elemwise_sub"](), (lhs, rhs), out)
+
+
+def _MinusScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return data - scalar."""
+    return invoke(OPERATORS["_minus_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Mod(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return lhs % rhs, for arrays of one shape."""
+    return invoke(OPERATORS["_mod"](), (lhs, rhs), out)
+
+
+def _ModScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return data % scalar."""
+    return invoke(OPERATORS["_mod_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Mul(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return lhs * rhs, for arrays of one shape."""
+    return invoke(OPERATORS["elemwise_mul"](), (lhs, rhs), out)
+
+
+def _MulScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return data * scalar."""
+    return invoke(OPERATORS["_mul_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Plus(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return lhs + rhs, for arrays of one shape."""
+    return invoke(OPERATORS["elemwise_add"](), (lhs, rhs), out)
+
+
+def _PlusScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return data + scalar."""
+    return invoke(OPERATORS["_plus_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Power(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return lhs ** rhs, for arrays of one shape."""
+    return invoke(OPERATORS["_power"](), (lhs, rhs), out)
+
+
+def _PowerScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return data ** scalar."""
+    return invoke(OPERATORS["_power_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _RDivScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return scalar / data."""
+    return invoke(OPERATORS["_rdiv_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _RMinusScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return scalar - data."""
+    return invoke(OPERATORS["_rminus_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _RModScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return scalar % data."""
+    return invoke(OPERATORS["_rmod_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _RPowerScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return scalar ** data."""
+    return invoke(OPERATORS["_rpower_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+_add = _Plus
+
+
+def _copy(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return a copy of `data`."""
+    return invoke(OPERATORS["_copy"](), (data,), out)
+
+
+_div = _Div
+
+
+_div_scalar = _DivScalar
+
+
+def _equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs == rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_equal"](), (lhs, rhs), out)
+
+
+def _equal_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where data == scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _full(
+    shape: int | Sequence[int] = (),
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    value: float | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Make an array in which every value is `value`."""
+    return invoke(OPERATORS["_full"](shape=shape, ctx=ctx, dtype=dtype, value=value), (), out)
+
+
+def _greater(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs > rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_greater"](), (lhs, rhs), out)
+
+
+def _greater_equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs >= rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_greater_equal"](), (lhs, rhs), out)
+
+
+def _greater_equal_scalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data >= scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_greater_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _greater_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where data > scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_greater_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+_hypot = _Hypot
+
+
+_hypot_scalar = _HypotScalar
+
+
+def _lesser(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs < rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_lesser"](), (lhs, rhs), out)
+
+
+def _lesser_equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs <= rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_lesser_equal"](), (lhs, rhs), out)
+
+
+def _lesser_equal_scalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data <= scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_lesser_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _lesser_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where data < scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_lesser_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _logical_and(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs and rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_logical_and"](), (lhs, rhs), out)
+
+
+def _logical_and_scalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data and scalar is true, and 0 elsewhere."""
+    return invoke(OPERATORS["_logical_and_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _logical_or(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs or rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_logical_or"](), (lhs, rhs), out)
+
+
+def _logical_or_scalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data or scalar is true, and 0 elsewhere."""
+    return invoke(OPERATORS["_logical_or_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _logical_xor(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs xor rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_logical_xor"](), (lhs, rhs), out)
+
+
+def _logical_xor_scalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data xor scalar is true, and 0 elsewhere."""
+    return invoke(OPERATORS["_logical_xor_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+_maximum = _Maximum
+
+
+_maximum_scalar = _MaximumScalar
+
+
+_minimum = _Minimum
+
+
+_minimum_scalar = _MinimumScalar
+
+
+_minus = _Minus
+
+
+_minus_scalar = _MinusScalar
+
+
+_mod = _Mod
+
+
+_mod_scalar = _ModScalar
+
+
+_mul = _Mul
+
+
+_mul_scalar = _MulScalar
+
+
+def _not_equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs != rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_not_equal"](), (lhs, rhs), out)
+
+
+def _not_equal_scalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data != scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_not_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _ones(
+    shape: int | Sequence[int] = (),
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Make an array of ones."""
+    return invoke(OPERATORS["_ones"](shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+_plus = _Plus
+
+
+_plus_scalar = _PlusScalar
+
+
+_power = _Power
+
+
+_power_scalar = _PowerScalar
+
+
+_rdiv_scalar = _RDivScalar
+
+
+_rminus_scalar = _RMinusScalar
+
+
+_rmod_scalar = _RModScalar
+
+
+_rpower_scalar = _RPowerScalar
+
+
+def _square_sum(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Sum the squares over `axis`. The rows of a row_sparse matrix, with `keepdims`, give a row_sparse result."""
+    return invoke(OPERATORS["_square_sum"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), out)
+
+
+_sub = _Minus
+
+
+def _zeros(
+    shape: int | Sequence[int] = (),
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Make an array of zeros."""
+    return invoke(OPERATORS["_zeros"](shape=shape, ctx=ctx, dtype=dtype), (), out)

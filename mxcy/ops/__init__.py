@@ -1,0 +1,7 @@
+"""What each operator means: its attributes, its rules and its gradient. Importing this registers them all."""
+
+from mxcy.ops import binary as binary
+from mxcy.ops import elementwise as elementwise
+from mxcy.ops import reduce as reduce
+from mxcy.ops import unary as unary
+from mxcy.ops import view as view
