@@ -27,7 +27,7 @@ class Step:
     def __init__(self, inputs: Iterable[Any], outputs: Sequence[Any]) -> None:
         self.parents: list[Source] = [array._source or _mark_constant(array) for array in inputs]
         self.wanted = tuple([step.tracked for step, _ in self.parents])
-        self.tracked = True in self.wanted
+        self.tracked: bool = True in self.wanted
         self.serial = next(_serials)
         self.specs: list[Spec] = [array._spec for array in outputs]
         for index, array in enumerate(outputs):
@@ -227,7 +227,7 @@ def propagate(
         arriving = [grads.pop((step, index), None) for index in range(len(step.specs))]
         if asked:
             asked.update({(step, index): grad for index, grad in enumerate(arriving) if (step, index) in asked})
-        if any([grad is not None for grad in arriving]):
+        if any(grad is not None for grad in arriving):
             targets = None if variables else [_target(parent, uses) for parent, _ in step.parents]
             for source, wanted, grad in zip(step.parents, step.wanted, step.backward(arriving, targets)):
                 if wanted and grad is not None:

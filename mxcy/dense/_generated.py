@@ -106,7 +106,7 @@ class OperatorMethods:
         out: Any = None,
         name: str | None = None,
     ) -> Any:
-        """Return the largest values along `axis`, or with `exclude` along all other axes. Every tie gets the gradient."""
+        """Return the largest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
         return invoke(OPERATORS["max"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
 
     def mean(
@@ -128,7 +128,7 @@ class OperatorMethods:
         out: Any = None,
         name: str | None = None,
     ) -> Any:
-        """Return the smallest values along `axis`, or with `exclude` along all other axes. Every tie gets the gradient."""
+        """Return the smallest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
         return invoke(OPERATORS["min"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
 
     def norm(

@@ -31,7 +31,7 @@ class NDArray(Array, Arithmetic, OperatorMethods):
     # NumPy's scalars and arrays leave mixed arithmetic to this class.
     __array_priority__ = 1000.0
 
-    _apply = staticmethod(invoke)  # type: ignore[assignment]
+    _apply = staticmethod(invoke)
     _apply_all = staticmethod(invoke_all)
 
     @property

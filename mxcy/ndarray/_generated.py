@@ -376,7 +376,7 @@ def max(
     out: Any = None,
     name: str | None = None,
 ) -> Any:
-    """Return the largest values along `axis`, or with `exclude` along all other axes. Every tie gets the gradient."""
+    """Return the largest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
     return invoke(OPERATORS["max"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), out)
 
 
@@ -403,7 +403,7 @@ def min(
     out: Any = None,
     name: str | None = None,
 ) -> Any:
-    """Return the smallest values along `axis`, or with `exclude` along all other axes. Every tie gets the gradient."""
+    """Return the smallest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
     return invoke(OPERATORS["min"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), out)
 
 

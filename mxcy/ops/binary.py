@@ -14,7 +14,7 @@ from mxcy.ops import unary
 from mxcy.ops.attributes import Scalar
 from mxcy.ops.elementwise import Elementwise, broadcast_shape, unbroadcast
 from mxcy.ops.inference import Shape
-from mxcy.ops.operator import Gradients, Value, register
+from mxcy.ops.operator import Gradients, Value, register, subclass
 
 # One operand's gradient from (the output's gradient, lhs, rhs, the output). The other operand may be a number.
 Rule = Callable[[Value, Any, Any, Value], Value]
@@ -88,12 +88,13 @@ class Function:
         reflected_name: str | None = None,
     ) -> None:
         """`names` are those of the same-shape, broadcasting and scalar forms, each with its aliases after it."""
-        self.rules, self.keeps_zero = rules, keeps_zero
+        self.rules = rules
+        self.keeps_zero: Callable[[float], bool] = keeps_zero
 
         def define(base: type[Elementwise], names: str, doc: str, reflected: bool = False) -> Any:
             formula = (primitive, 1, 0) if reflected else (primitive, 0, 1)
             members = {"__doc__": doc, "function": self, "formula": formula, "reflected": reflected}
-            return register(*names.split())(type(base)(names.split()[0], (base,), members))
+            return register(*names.split())(subclass(base, names.split()[0], members))
 
         of_arrays = f"Return {summary.format('lhs', 'rhs')}"
         self.same_shape: Binary = define(SameShape, names[0], f"{of_arrays}, for arrays of one shape.")()

@@ -246,6 +246,11 @@ def _rebuild(cls: str | type[Operator], attributes: dict[str, Any]) -> Operator:
     return (OPERATORS[cls] if isinstance(cls, str) else cls)(**attributes)
 
 
+def subclass(base: type[Operator], name: str, members: dict[str, Any]) -> Any:
+    """Make an operator class from one row of a table."""
+    return _Interning(name, (base,), members)
+
+
 _Class = TypeVar("_Class", bound=type[Operator])
 
 

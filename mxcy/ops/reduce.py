@@ -91,12 +91,12 @@ class Extreme(Excluding):
 
 @register("max", "max_axis")
 class Max(Extreme):
-    """Return the largest values along `axis`, or with `exclude` along all other axes. Every tie gets the gradient."""
+    """Return the largest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
 
 
 @register("min", "min_axis")
 class Min(Extreme):
-    """Return the smallest values along `axis`, or with `exclude` along all other axes. Every tie gets the gradient."""
+    """Return the smallest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
 
 
 @register("_square_sum")

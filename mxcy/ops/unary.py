@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from mxcy._core.array import Spec
 from mxcy.base import DENSE
 from mxcy.ops.elementwise import Elementwise, Formula
-from mxcy.ops.operator import OPERATORS, Gradients, Value, register
+from mxcy.ops.operator import OPERATORS, Gradients, Value, register, subclass
 
 # The input's gradient from (the output's gradient, the input, the output), or None for a step function.
 Rule = Callable[[Value, Value, Value], Value] | None
@@ -27,7 +27,7 @@ class Unary(Elementwise):
 
 def _define(name: str, summary: str, rule: Rule, formula: Formula = None, *, keeps_zero: bool = False) -> Unary:
     members = {"__doc__": f"Return {summary}.", "rule": rule, "formula": formula or (name, 0), "keeps_zero": keeps_zero}
-    return register(name)(type(Unary)(name, (Unary,), members))()
+    return register(name)(subclass(Unary, name, members))()
 
 
 def _zero_keeping(name: str, summary: str, rule: Rule, formula: Formula = None) -> Unary:
@@ -101,7 +101,7 @@ class Activation(Elementwise):
     act_type: Literal["relu", "sigmoid", "tanh", "softrelu", "softsign"]
 
     @property
-    def function(self) -> Unary:
+    def function(self) -> Any:
         return OPERATORS.get(self.act_type, _SoftRelu)()
 
     @property
