@@ -5,6 +5,7 @@ from mxcy import base as base
 from mxcy import context as context
 from mxcy import engine as engine
 from mxcy import ndarray as ndarray
+from mxcy import random as random
 from mxcy.base import MXNetError as MXNetError
 from mxcy.base import StorageFallbackWarning as StorageFallbackWarning
 from mxcy.base import __version__ as __version__

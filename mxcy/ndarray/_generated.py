@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from mxcy._core.dispatch import invoke
+from mxcy.context import Context
 from mxcy.dense import NDArray
 from mxcy.ops.operator import OPERATORS
 
@@ -74,15 +75,33 @@ __all__ = [
     "min_axis",
     "negative",
     "norm",
+    "normal",
     "ones_like",
     "prod",
     "radians",
+    "random_exponential",
+    "random_gamma",
+    "random_generalized_negative_binomial",
+    "random_negative_binomial",
+    "random_normal",
+    "random_poisson",
+    "random_randint",
+    "random_uniform",
     "rcbrt",
     "reciprocal",
     "relu",
     "rint",
     "round",
     "rsqrt",
+    "sample_exponential",
+    "sample_gamma",
+    "sample_generalized_negative_binomial",
+    "sample_multinomial",
+    "sample_negative_binomial",
+    "sample_normal",
+    "sample_poisson",
+    "sample_uniform",
+    "shuffle",
     "sigmoid",
     "sign",
     "sin",
@@ -96,6 +115,7 @@ __all__ = [
     "tan",
     "tanh",
     "trunc",
+    "uniform",
     "where",
     "zeros_like",
 ]
@@ -428,6 +448,19 @@ def norm(
     return invoke(OPERATORS["norm"](ord=ord, axis=axis, out_dtype=out_dtype, keepdims=keepdims), (data,), out)
 
 
+def normal(
+    loc: float = 0.0,
+    scale: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    return invoke(OPERATORS["_random_normal"](loc=loc, scale=scale, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
 def ones_like(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return ones in the shape and data type of `data`."""
     return invoke(OPERATORS["ones_like"](), (data,), out)
@@ -448,6 +481,102 @@ def prod(
 def radians(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return degrees as radians."""
     return invoke(OPERATORS["radians"](), (data,), out)
+
+
+def random_exponential(
+    lam: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the exponential distribution with the rate `lam`."""
+    return invoke(OPERATORS["_random_exponential"](lam=lam, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def random_gamma(
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the gamma distribution with the shape `alpha` and the scale `beta`."""
+    return invoke(OPERATORS["_random_gamma"](alpha=alpha, beta=beta, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def random_generalized_negative_binomial(
+    mu: float = 1.0,
+    alpha: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the negative binomial distribution with the mean `mu` and the variance `mu + alpha * mu ** 2`."""
+    return invoke(
+        OPERATORS["_random_generalized_negative_binomial"](mu=mu, alpha=alpha, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        out,
+    )
+
+
+def random_negative_binomial(
+    k: float = 1.0,
+    p: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the number of failures before `k` successes, each of the probability `p`."""
+    return invoke(OPERATORS["_random_negative_binomial"](k=k, p=p, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+random_normal = normal
+
+
+def random_poisson(
+    lam: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the Poisson distribution with the mean `lam`."""
+    return invoke(OPERATORS["_random_poisson"](lam=lam, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def random_randint(
+    low: int,
+    high: int,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw integers from `low` up to, but not including, `high`. `dtype` is int32 by default."""
+    return invoke(OPERATORS["_random_randint"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def random_uniform(
+    low: float = 0.0,
+    high: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the uniform distribution on [`low`, `high`)."""
+    return invoke(OPERATORS["_random_uniform"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype), (), out)
 
 
 def rcbrt(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -478,6 +607,108 @@ def round(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def rsqrt(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return 1 / sqrt(x)."""
     return invoke(OPERATORS["rsqrt"](), (data,), out)
+
+
+def sample_exponential(
+    lam: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the exponential distribution."""
+    return invoke(OPERATORS["_sample_exponential"](shape=shape, dtype=dtype), (lam,), out)
+
+
+def sample_gamma(
+    alpha: NDArray,
+    beta: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the gamma distribution."""
+    return invoke(OPERATORS["_sample_gamma"](shape=shape, dtype=dtype), (alpha, beta), out)
+
+
+def sample_generalized_negative_binomial(
+    mu: NDArray,
+    alpha: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the generalized negative binomial distribution."""
+    return invoke(OPERATORS["_sample_generalized_negative_binomial"](shape=shape, dtype=dtype), (mu, alpha), out)
+
+
+def sample_multinomial(
+    data: NDArray,
+    shape: int | Sequence[int] | None = None,
+    get_prob: bool = False,
+    dtype: DTypeLike = "int32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` positions along the last axis of `data`, in proportion to its values.
+
+    With `get_prob`, also return the logarithms of the values at those positions, which can be differentiated.
+    """
+    return invoke(OPERATORS["_sample_multinomial"](shape=shape, get_prob=get_prob, dtype=dtype), (data,), out)
+
+
+def sample_negative_binomial(
+    k: NDArray,
+    p: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the negative binomial distribution."""
+    return invoke(OPERATORS["_sample_negative_binomial"](shape=shape, dtype=dtype), (k, p), out)
+
+
+def sample_normal(
+    mu: NDArray,
+    sigma: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the normal distribution."""
+    return invoke(OPERATORS["_sample_normal"](shape=shape, dtype=dtype), (mu, sigma), out)
+
+
+def sample_poisson(
+    lam: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the poisson distribution."""
+    return invoke(OPERATORS["_sample_poisson"](shape=shape, dtype=dtype), (lam,), out)
+
+
+def sample_uniform(
+    low: NDArray,
+    high: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the uniform distribution."""
+    return invoke(OPERATORS["_sample_uniform"](shape=shape, dtype=dtype), (low, high), out)
+
+
+def shuffle(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the items along the first axis of `data` in a random order."""
+    return invoke(OPERATORS["_shuffle"](), (data,), out)
 
 
 def sigmoid(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -546,6 +777,9 @@ def tanh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def trunc(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the values with their fractions cut off."""
     return invoke(OPERATORS["trunc"](), (data,), out)
+
+
+uniform = random_uniform
 
 
 def where(condition: NDArray, x: NDArray, y: NDArray, out: Any = None, name: str | None = None) -> Any:

@@ -75,10 +75,34 @@ __all__ = [
     "_plus_scalar",
     "_power",
     "_power_scalar",
+    "_random_exponential",
+    "_random_exponential_like",
+    "_random_gamma",
+    "_random_gamma_like",
+    "_random_generalized_negative_binomial",
+    "_random_generalized_negative_binomial_like",
+    "_random_negative_binomial",
+    "_random_negative_binomial_like",
+    "_random_normal",
+    "_random_normal_like",
+    "_random_poisson",
+    "_random_poisson_like",
+    "_random_randint",
+    "_random_uniform",
+    "_random_uniform_like",
     "_rdiv_scalar",
     "_rminus_scalar",
     "_rmod_scalar",
     "_rpower_scalar",
+    "_sample_exponential",
+    "_sample_gamma",
+    "_sample_generalized_negative_binomial",
+    "_sample_multinomial",
+    "_sample_negative_binomial",
+    "_sample_normal",
+    "_sample_poisson",
+    "_sample_uniform",
+    "_shuffle",
     "_square_sum",
     "_sub",
     "_zeros",
@@ -382,6 +406,157 @@ _power = _Power
 _power_scalar = _PowerScalar
 
 
+def _random_exponential(
+    lam: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the exponential distribution with the rate `lam`."""
+    return invoke(OPERATORS["_random_exponential"](lam=lam, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def _random_exponential_like(data: NDArray, lam: float = 1.0, out: Any = None, name: str | None = None) -> Any:
+    """Draw, in the shape of `data`, from the exponential distribution with the rate `lam`."""
+    return invoke(OPERATORS["_random_exponential_like"](lam=lam), (data,), out)
+
+
+def _random_gamma(
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the gamma distribution with the shape `alpha` and the scale `beta`."""
+    return invoke(OPERATORS["_random_gamma"](alpha=alpha, beta=beta, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def _random_gamma_like(
+    data: NDArray, alpha: float = 1.0, beta: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Draw, in the shape of `data`, from the gamma distribution with the shape `alpha` and the scale `beta`."""
+    return invoke(OPERATORS["_random_gamma_like"](alpha=alpha, beta=beta), (data,), out)
+
+
+def _random_generalized_negative_binomial(
+    mu: float = 1.0,
+    alpha: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the negative binomial distribution with the mean `mu` and the variance `mu + alpha * mu ** 2`."""
+    return invoke(
+        OPERATORS["_random_generalized_negative_binomial"](mu=mu, alpha=alpha, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        out,
+    )
+
+
+def _random_generalized_negative_binomial_like(
+    data: NDArray, mu: float = 1.0, alpha: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu + alpha * mu ** 2`."""
+    return invoke(OPERATORS["_random_generalized_negative_binomial_like"](mu=mu, alpha=alpha), (data,), out)
+
+
+def _random_negative_binomial(
+    k: float = 1.0,
+    p: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the number of failures before `k` successes, each of the probability `p`."""
+    return invoke(OPERATORS["_random_negative_binomial"](k=k, p=p, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def _random_negative_binomial_like(
+    data: NDArray, k: float = 1.0, p: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Draw, in the shape of `data`, from the number of failures before `k` successes, each of the probability `p`."""
+    return invoke(OPERATORS["_random_negative_binomial_like"](k=k, p=p), (data,), out)
+
+
+def _random_normal(
+    loc: float = 0.0,
+    scale: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    return invoke(OPERATORS["_random_normal"](loc=loc, scale=scale, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def _random_normal_like(
+    data: NDArray, loc: float = 0.0, scale: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Draw, in the shape of `data`, from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    return invoke(OPERATORS["_random_normal_like"](loc=loc, scale=scale), (data,), out)
+
+
+def _random_poisson(
+    lam: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the Poisson distribution with the mean `lam`."""
+    return invoke(OPERATORS["_random_poisson"](lam=lam, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def _random_poisson_like(data: NDArray, lam: float = 1.0, out: Any = None, name: str | None = None) -> Any:
+    """Draw, in the shape of `data`, from the Poisson distribution with the mean `lam`."""
+    return invoke(OPERATORS["_random_poisson_like"](lam=lam), (data,), out)
+
+
+def _random_randint(
+    low: int,
+    high: int,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw integers from `low` up to, but not including, `high`. `dtype` is int32 by default."""
+    return invoke(OPERATORS["_random_randint"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def _random_uniform(
+    low: float = 0.0,
+    high: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw from the uniform distribution on [`low`, `high`)."""
+    return invoke(OPERATORS["_random_uniform"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def _random_uniform_like(
+    data: NDArray, low: float = 0.0, high: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Draw, in the shape of `data`, from the uniform distribution on [`low`, `high`)."""
+    return invoke(OPERATORS["_random_uniform_like"](low=low, high=high), (data,), out)
+
+
 _rdiv_scalar = _RDivScalar
 
 
@@ -392,6 +567,108 @@ _rmod_scalar = _RModScalar
 
 
 _rpower_scalar = _RPowerScalar
+
+
+def _sample_exponential(
+    lam: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the exponential distribution."""
+    return invoke(OPERATORS["_sample_exponential"](shape=shape, dtype=dtype), (lam,), out)
+
+
+def _sample_gamma(
+    alpha: NDArray,
+    beta: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the gamma distribution."""
+    return invoke(OPERATORS["_sample_gamma"](shape=shape, dtype=dtype), (alpha, beta), out)
+
+
+def _sample_generalized_negative_binomial(
+    mu: NDArray,
+    alpha: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the generalized negative binomial distribution."""
+    return invoke(OPERATORS["_sample_generalized_negative_binomial"](shape=shape, dtype=dtype), (mu, alpha), out)
+
+
+def _sample_multinomial(
+    data: NDArray,
+    shape: int | Sequence[int] | None = None,
+    get_prob: bool = False,
+    dtype: DTypeLike = "int32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` positions along the last axis of `data`, in proportion to its values.
+
+    With `get_prob`, also return the logarithms of the values at those positions, which can be differentiated.
+    """
+    return invoke(OPERATORS["_sample_multinomial"](shape=shape, get_prob=get_prob, dtype=dtype), (data,), out)
+
+
+def _sample_negative_binomial(
+    k: NDArray,
+    p: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the negative binomial distribution."""
+    return invoke(OPERATORS["_sample_negative_binomial"](shape=shape, dtype=dtype), (k, p), out)
+
+
+def _sample_normal(
+    mu: NDArray,
+    sigma: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the normal distribution."""
+    return invoke(OPERATORS["_sample_normal"](shape=shape, dtype=dtype), (mu, sigma), out)
+
+
+def _sample_poisson(
+    lam: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the poisson distribution."""
+    return invoke(OPERATORS["_sample_poisson"](shape=shape, dtype=dtype), (lam,), out)
+
+
+def _sample_uniform(
+    low: NDArray,
+    high: NDArray,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the uniform distribution."""
+    return invoke(OPERATORS["_sample_uniform"](shape=shape, dtype=dtype), (low, high), out)
+
+
+def _shuffle(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the items along the first axis of `data` in a random order."""
+    return invoke(OPERATORS["_shuffle"](), (data,), out)
 
 
 def _square_sum(

@@ -121,3 +121,10 @@ def axis_of(axis: int, ndim: int) -> int:
     if not -ndim <= axis < ndim:
         raise MXNetError(f"axis {axis} is outside an array of {ndim} axes.")
     return axis % ndim
+
+
+def require_real(*types: Type) -> None:
+    """Raise for a data type that is known, and is not floating point."""
+    for each in types:
+        if each.dtype is not None and each.dtype.kind != "f":
+            raise MXNetError(f"{each.label} must be of a floating-point type, not {each.dtype}.")

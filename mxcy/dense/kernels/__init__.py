@@ -1,5 +1,6 @@
 """Importing this registers the kernels for dense inputs and outputs, one module for each family of operators."""
 
 from mxcy.dense.kernels import elementwise as elementwise
+from mxcy.dense.kernels import random as random
 from mxcy.dense.kernels import reduce as reduce
 from mxcy.dense.kernels import view as view
