@@ -4,6 +4,7 @@ from mxcy import autograd as autograd
 from mxcy import base as base
 from mxcy import context as context
 from mxcy import engine as engine
+from mxcy import io as io
 from mxcy import ndarray as ndarray
 from mxcy import random as random
 from mxcy.base import MXNetError as MXNetError

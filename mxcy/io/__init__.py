@@ -1,0 +1,6 @@
+"""Iterators that hand out data in batches."""
+
+from mxcy.io._arrays import NDArrayIter
+from mxcy.io._batch import DataBatch, DataDesc, DataIter
+
+__all__ = ["DataBatch", "DataDesc", "DataIter", "NDArrayIter"]
