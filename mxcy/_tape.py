@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
-from mxcy._core.array import Spec
+from mxcy._core.array import Array, Spec, shares_memory
 from mxcy._core.dispatch import invoke, is_recording, set_recorder, set_recording, set_training
 from mxcy.base import MXNetError
 from mxcy.graph.gradient import derivative_of
@@ -201,9 +201,16 @@ def _seed(head: Any, grad: Any) -> Any:
         )
     if grad is None:
         return filled(head._spec, 1)
-    if grad.shape != head.shape:
-        raise MXNetError(f"A head of the shape {head.shape} cannot take a gradient of the shape {grad.shape}.")
-    return grad.astype(head.dtype, copy=False)
+    if not isinstance(grad, Array):
+        raise TypeError(f"A head gradient must be an NDArray or None, not {type(grad).__name__}.")
+    if grad._spec.shape != head.shape:
+        raise MXNetError(f"A head of the shape {head.shape} cannot take a gradient of the shape {grad._spec.shape}.")
+    return cast(Any, grad).astype(head.dtype, copy=False)
+
+
+def _is_overwritten(array: Any, steps: Sequence[Step]) -> bool:
+    """Whether walking `steps` writes a gradient into the memory of `array`."""
+    return any(isinstance(step, Leaf) and shares_memory(array, step.grad) for step in steps)
 
 
 def propagate(
@@ -213,7 +220,9 @@ def propagate(
     seeds = [_seed(head, grad) for head, grad in zip(heads, head_grads)]
     steps, uses = _reachable([head._source for head in heads])
     grads: dict[Source, Any] = {}
-    for head, seed in zip(heads, seeds):
+    for head, given, seed in zip(heads, head_grads, seeds):
+        if seed is given and not variables and _is_overwritten(seed, steps):
+            seed = seed.copy()
         grads[head._source] = ADD.same_shape(grads[head._source], seed) if head._source in grads else seed
     asked = {array._source: None for array in variables or ()}
     if any(source is None or source[0] not in uses for source in asked):

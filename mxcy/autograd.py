@@ -52,8 +52,15 @@ def _as_list(arrays: Any) -> list[Any]:
     return list(arrays) if isinstance(arrays, list | tuple) else [arrays]
 
 
+def _as_arrays(arrays: Any, role: str) -> list[Any]:
+    for array in (listed := _as_list(arrays)):
+        if not isinstance(array, NDArray):
+            raise TypeError(f"The {role} must be NDArrays, not {type(array).__name__}.")
+    return listed
+
+
 def _heads_with_grads(heads: _Arrays, head_grads: _HeadGrads) -> tuple[list[Any], list[Any]]:
-    head_list = _as_list(heads)
+    head_list = _as_arrays(heads, "heads")
     grad_list = [None] * len(head_list) if head_grads is None else _as_list(head_grads)
     if len(head_list) != len(grad_list):
         raise ValueError(f"There are {len(head_list)} heads and {len(grad_list)} head gradients.")
@@ -62,9 +69,9 @@ def _heads_with_grads(heads: _Arrays, head_grads: _HeadGrads) -> tuple[list[Any]
 
 def mark_variables(variables: _Arrays, gradients: _Arrays, grad_reqs: str | Sequence[str] = "write") -> None:
     """Make `backward` put the gradients of `variables` into the arrays `gradients`."""
-    arrays = _as_list(variables)
+    arrays = _as_arrays(variables, "variables")
     requests = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else grad_reqs
-    for array, gradient, request in zip(arrays, _as_list(gradients), requests, strict=True):
+    for array, gradient, request in zip(arrays, _as_arrays(gradients, "gradients"), requests, strict=True):
         if gradient.shape != array.shape:
             raise MXNetError(f"A variable of the shape {array.shape} cannot have a gradient of {gradient.shape}.")
         Leaf(array, gradient, request)
@@ -89,21 +96,20 @@ def grad(
     retain_graph: bool | None = None,
     create_graph: bool = False,
     train_mode: bool = True,
-) -> Any:
-    """Return the gradients of `heads` with respect to `variables`, and leave the variables' `grad` alone.
+) -> list[Any]:
+    """Return a list with the gradient of `heads` for each of `variables`, and leave the variables' `grad` alone.
 
     With `create_graph` the results are recorded, so that they can be differentiated again. `retain_graph` follows it
     unless it is given.
     """
-    arrays = _as_list(variables)
+    arrays = _as_arrays(variables, "variables")
     if not arrays:
         raise ValueError("There are no variables to differentiate with respect to.")
     with Scope(create_graph, train_mode):
         retain = create_graph if retain_graph is None else retain_graph
         grads = propagate(*_heads_with_grads(heads, head_grads), retain, arrays)
         # Copies, because one array can be the gradient of several variables, or the caller's head gradient.
-        results = [filled(array._spec, 0) if found is None else found.copy() for array, found in zip(arrays, grads)]
-    return results if isinstance(variables, list | tuple) else results[0]
+        return [filled(array._spec, 0) if found is None else found.copy() for array, found in zip(arrays, grads)]
 
 
 class Function:
@@ -133,8 +139,8 @@ class Function:
         if not is_recording():
             return result
         # New handles, because `forward` may return an input, or keep an output.
-        outputs = [array.detach() for array in _as_list(result)]
-        _FunctionStep(self, inputs, outputs)
+        outputs = [array.detach() for array in _as_arrays(result, "results of a Function")]
+        _FunctionStep(self, _as_arrays(inputs, "inputs of a Function"), outputs)
         return type(result)(outputs) if isinstance(result, list | tuple) else outputs[0]
 
 

@@ -56,7 +56,8 @@ cdef class Spec:
 
 def spec_of(shape, dtype, str stype, ctx):
     """Return the one `Spec` with these fields."""
-    key = (tuple([index(length) for length in shape]), np.dtype(dtype), stype, ctx.device_typeid, ctx.device_id)
+    dtype = as_dtype(None) if dtype is None else np.dtype(dtype)
+    key = (tuple([index(length) for length in shape]), dtype, stype, ctx.device_typeid, ctx.device_id)
     reference = interned.get(key)
     if reference is not None and (spec := reference()) is not None:
         return spec

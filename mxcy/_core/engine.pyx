@@ -63,6 +63,10 @@ cdef struct Request:
     Task* task
     Request* next
 
+cdef struct Drain:
+    Index serial
+    unsigned long thread
+
 # `lock` guards the variables' queues, the list of pending tasks, `retired` and `unraised`.
 cdef Index lock = 0
 cdef Task* oldest = NULL
@@ -444,19 +448,24 @@ cdef bint is_granted(void* task) noexcept nogil:
     return atomic_get(&(<Task*>task).blockers) == 0
 
 
-cdef bint is_past(void* serial) noexcept nogil:
+cdef bint is_past(void* context) noexcept nogil:
     """Whether all tasks up to a serial number are done. Other threads may keep submitting later ones."""
+    cdef const Drain* waiter = <const Drain*>context
     if not atomic_get(&pending):
         return True
     spin_lock(&lock)
-    cdef bint past = not oldest or oldest.serial > (<Index*>serial)[0]
+    cdef Task* task = oldest
+    # A signal handler can wait in the middle of its own thread's task, which ends only after the handler does.
+    while task and task.runner == CALLER and task.caller == waiter.thread:
+        task = task.newer
+    cdef bint past = not task or task.serial > waiter.serial
     spin_unlock(&lock)
     return past
 
 
 cdef int drain() except -1:
-    cdef Index serial = last_serial
-    wait_until(is_past, &serial)
+    cdef Drain waiter = Drain(last_serial, PyThread_get_thread_ident())
+    wait_until(is_past, &waiter)
     release_retired()
     return 0
 

@@ -96,7 +96,8 @@ cdef int run_schedule(Call* call) noexcept nogil:
 
 
 cdef class Segment:
-    cdef int run(self, list buffers) except -1:
+    cdef int run(self, list buffers, plan) except -1:
+        """`plan` holds the specs of the buffers, and so has to live until the work is done."""
         return 0
 
 
@@ -149,7 +150,7 @@ cdef class NativeSegment(Segment):
             self.work.entry_cost += binding.work.entry_cost
         self.schedule = Schedule(self.steps.data(), self.slots.data(), self.wave_lengths.data(), len(waves))
 
-    cdef int run(self, list buffers) except -1:
+    cdef int run(self, list buffers, plan) except -1:
         cdef vector[Tensor] tensors = vector[Tensor](self.buffers.size())
         cdef size_t i
         for i in range(tensors.size()):
@@ -159,7 +160,7 @@ cdef class NativeSegment(Segment):
             tensors.data(), tensors.data() + self.input_count, self.input_count, tensors.size() - self.input_count,
             <const Index*>&self.schedule, NULL, seed, NULL,
         )
-        return submit(&self.work, &call, self, None)
+        return submit(&self.work, &call, self, plan)
 
 
 cdef class PythonSegment(Segment):
@@ -170,7 +171,7 @@ cdef class PythonSegment(Segment):
     def __init__(self, step):
         self.step = tuple(step)
 
-    cdef int run(self, list buffers) except -1:
+    cdef int run(self, list buffers, plan) except -1:
         binding, op, inputs, outputs = self.step
         return run_kernel(binding, op, views(buffers, inputs), views(buffers, outputs))
 
@@ -216,7 +217,7 @@ cdef class Plan:
         buffers += self.constants
         buffers += temporaries
         for segment in self.segments:
-            (<Segment?>segment).run(buffers)
+            (<Segment?>segment).run(buffers, self)
         if self.keeps_temporaries:
             self.kept = temporaries
         return outputs

@@ -315,7 +315,7 @@ def default_thread_count():
             raise ValueError(f"MXCY_NUM_THREADS must be a whole number, not {setting!r}.")
         return int(setting)
     if (setting := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(setting):
-        return int(setting)
+        return min(int(setting), MOST_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         try:
