@@ -4,7 +4,9 @@ from mxcy import autograd as autograd
 from mxcy import base as base
 from mxcy import context as context
 from mxcy import engine as engine
+from mxcy import initializer as initializer
 from mxcy import io as io
+from mxcy import lr_scheduler as lr_scheduler
 from mxcy import ndarray as ndarray
 from mxcy import random as random
 from mxcy.base import MXNetError as MXNetError
@@ -12,4 +14,5 @@ from mxcy.base import StorageFallbackWarning as StorageFallbackWarning
 from mxcy.base import __version__ as __version__
 from mxcy.context import *  # noqa: F403
 
+init = initializer
 nd = ndarray
