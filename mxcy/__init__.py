@@ -1,5 +1,6 @@
 """Apache MXNet's programming model, built for sparse recommenders and embeddings. Use it as `import mxcy as mx`."""
 
+from mxcy import attribute as attribute
 from mxcy import autograd as autograd
 from mxcy import base as base
 from mxcy import context as context
@@ -7,8 +8,11 @@ from mxcy import engine as engine
 from mxcy import initializer as initializer
 from mxcy import io as io
 from mxcy import lr_scheduler as lr_scheduler
+from mxcy import name as name
 from mxcy import ndarray as ndarray
 from mxcy import random as random
+from mxcy import symbol as symbol
+from mxcy.attribute import AttrScope as AttrScope
 from mxcy.base import MXNetError as MXNetError
 from mxcy.base import StorageFallbackWarning as StorageFallbackWarning
 from mxcy.base import __version__ as __version__
@@ -16,3 +20,4 @@ from mxcy.context import *  # noqa: F403
 
 init = initializer
 nd = ndarray
+sym = symbol

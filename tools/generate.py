@@ -22,11 +22,21 @@ METHODS = """
     slice_axis slice_like softmax sort split sqrt square sum swapaxes take tan tanh tile topk trunc zeros_like
 """.split()  # noqa: SIM905
 
+# The operators that MXNet also offers under `sym.sparse`, beside those whose names start with `_sparse_`.
+SPARSE = """
+    ElementWiseSum Embedding FullyConnected LinearRegressionOutput LogisticRegressionOutput MAERegressionOutput abs
+    adam_update add_n arccos arccosh arcsin arcsinh arctan arctanh broadcast_add broadcast_div broadcast_minus
+    broadcast_mul broadcast_plus broadcast_sub cast_storage cbrt ceil clip concat cos cosh degrees dot elemwise_add
+    elemwise_div elemwise_mul elemwise_sub exp expm1 fix floor ftrl_update gamma gammaln log log10 log1p log2 make_loss
+    mean negative norm radians relu rint round rsqrt sgd_mom_update sgd_update sigmoid sign sin sinh slice sqrt square
+    stop_gradient sum tan tanh trunc where zeros_like
+""".split()  # noqa: SIM905
+
 HEADER = '''"""{summary} Written by tools/generate.py: change the operators, and run `make generate`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -36,6 +46,7 @@ from mxcy.ops.operator import OPERATORS
 {imports}
 '''
 ARRAY_IMPORTS = "from mxcy._core.dispatch import invoke\nfrom mxcy.dense import NDArray"
+SYMBOL_IMPORTS = "from mxcy.symbol.symbol import Symbol"
 
 
 def public_fields(op: type[Operator]) -> dict[str, tuple[str, object]]:
@@ -57,8 +68,28 @@ def define(name: str, parameters: list[str], op: type[Operator], result: str, in
     return "".join(f"{indent}{line}".rstrip() + "\n" for line in lines)
 
 
+def as_tuple(names: list[str]) -> str:
+    return f"({', '.join(names)}{',' if len(names) == 1 else ''})"
+
+
+def with_attributes(parameters: list[str], op: type[Operator]) -> list[str]:
+    """Attributes that have no default follow MXNet in being optional after the first parameter that has."""
+    parameters = list(parameters)
+    for field, (annotation, default) in public_fields(op).items():
+        if default is not REQUIRED:
+            parameters.append(f"{field}: {annotation} = {default!r}")
+        elif any("=" in parameter for parameter in parameters):
+            parameters.append(optional(field, annotation))
+        else:
+            parameters.append(f"{field}: {annotation}")
+    return parameters
+
+
+def construction(op: type[Operator]) -> str:
+    return f'OPERATORS["{op.name}"]({", ".join(f"{field}={field}" for field in public_fields(op))})'
+
+
 def array_function(name: str, op: type[Operator], method: bool = False) -> str:
-    """Inputs and attributes that have no default follow MXNet in being optional after the first one that has."""
     inputs = ["self", *op.inputs[1:]] if method else list(op.inputs)
     may_omit = op.used_inputs is not Operator.used_inputs
     array_type = "Any" if method else "NDArray"
@@ -69,34 +100,48 @@ def array_function(name: str, op: type[Operator], method: bool = False) -> str:
             each if each == "self" else optional(each, array_type) if may_omit and at else f"{each}: {array_type}"
             for at, each in enumerate(inputs)
         ]
-        operands = f"({''.join(f'{each}, ' for each in inputs).removesuffix(', ' if len(inputs) > 1 else ' ')})"
-        if may_omit:
-            operands = f"tuple([x for x in {operands} if x is not None])"
-    for field, (annotation, default) in public_fields(op).items():
-        if default is not REQUIRED:
-            parameters.append(f"{field}: {annotation} = {default!r}")
-        elif any("=" in parameter for parameter in parameters):
-            parameters.append(optional(field, annotation))
-        else:
-            parameters.append(f"{field}: {annotation}")
-    parameters += ["out: Any = None", "name: str | None = None"]
-    attributes = ", ".join(f"{field}={field}" for field in public_fields(op))
-    call = f'invoke(OPERATORS["{op.name}"]({attributes}), {operands}, out)'
-    return define(name, parameters, op, call, "    " if method else "")
+        operands = f"tuple([x for x in {as_tuple(inputs)} if x is not None])" if may_omit else as_tuple(inputs)
+    parameters = [*with_attributes(parameters, op), "out: Any = None", "name: str | None = None"]
+    return define(name, parameters, op, f"invoke({construction(op)}, {operands}, out)", "    " if method else "")
+
+
+def symbol_function(name: str, op: type[Operator], method: bool = False) -> str:
+    """Any input may be left out, and becomes a variable. Symbols are named after the function that made them."""
+    inputs = ["self", *op.inputs[1:]] if method else list(op.inputs)
+    if op.variadic:
+        parameters, operands = [f"*{inputs[0]}: Symbol"], inputs[0]
+    else:
+        parameters = [each if each == "self" else optional(each, "Any" if method else "Symbol") for each in inputs]
+        operands = as_tuple(inputs)
+    shared = ["name: str | None = None", "attr: Mapping[str, str] | None = None", "out: None = None", "**kwargs: Any"]
+    arguments = f'{construction(op)}, {operands}, "{name.lower()}", name, attr, out, kwargs'
+    call = f"{'self' if method else 'Symbol'}._create({arguments})"
+    return define(name, with_attributes(parameters, op) + shared, op, call, "    " if method else "")
 
 
 def module(summary: str, imports: str, names: dict[str, type[Operator]], function: Callable[..., str]) -> str:
+    """A function that would differ from an earlier one only in its name becomes an alias."""
     parts = [HEADER.format(summary=summary, imports=imports), f"__all__ = {sorted(names)}\n"]
-    first_names: dict[type[Operator], str] = {}
+    first_names: dict[str, str] = {}
     for name, op in sorted(names.items()):
-        first = first_names.setdefault(op, name)
-        parts.append(function(name, op) if first == name else f"{name} = {first}\n")
+        text = function(name, op)
+        first = first_names.setdefault(text.removeprefix(f"def {name}"), name)
+        parts.append(text if first == name else f"{name} = {first}\n")
     return "\n\n".join(parts)
 
 
-def methods(summary: str, imports: str, function: Callable[..., str]) -> str:
+def methods(summary: str, imports: str, function: Callable[..., str], declarations: str = "") -> str:
     body = "\n".join(function(name, OPERATORS[name], method=True) for name in METHODS if name in OPERATORS)
-    return f"{HEADER.format(summary=summary, imports=imports)}\n\nclass OperatorMethods:\n    __slots__ = ()\n\n{body}"
+    head = f"class OperatorMethods:\n    __slots__ = ()\n    {declarations}"
+    return f"{HEADER.format(summary=summary, imports=imports)}\n\n{head}\n\n{body}"
+
+
+def sparse_symbols() -> str:
+    own = {name.removeprefix("_sparse_"): op for name, op in OPERATORS.items() if name.startswith("_sparse_")}
+    shared = [name for name in SPARSE if name in OPERATORS and OPERATORS[name].generated and name not in own]
+    imports = f"from mxcy.symbol._generated import {', '.join(shared)}\n{SYMBOL_IMPORTS}"
+    text = module("Operators on symbols that have sparse kernels.", imports, own, symbol_function)
+    return text.replace(f"__all__ = {sorted(own)}", f"__all__ = {sorted([*own, *shared])}")
 
 
 def namespaces() -> dict[str, dict[str, type[Operator]]]:
@@ -118,8 +163,14 @@ def sources() -> Iterator[tuple[str, str]]:
             f"mxcy/ndarray/_generated{suffix}.py",
             module("Operators on arrays.", ARRAY_IMPORTS, names, array_function),
         )
+        yield (
+            f"mxcy/symbol/_generated{suffix}.py",
+            module("Operators on symbols.", SYMBOL_IMPORTS, names, symbol_function),
+        )
     invoke_import = "from mxcy._core.dispatch import invoke"
     yield "mxcy/dense/_generated.py", methods("Operators as methods.", invoke_import, array_function)
+    yield "mxcy/symbol/_generated_methods.py", methods("Operators as methods.", "", symbol_function, "_create: Any")
+    yield "mxcy/symbol/_generated_sparse.py", sparse_symbols()
 
 
 def tidied(path: str, text: str) -> str:

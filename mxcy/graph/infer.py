@@ -1,0 +1,148 @@
+"""Shapes and data types of a graph without specs, found from whatever is known, in both directions."""
+
+import heapq
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from mxcy.base import DTYPES, STYPES, MXNetError, as_dtype
+from mxcy.graph.naming import name_of
+from mxcy.graph.node import Entry, Node, in_order, transform
+from mxcy.ops.attributes import Ints, kind_of
+from mxcy.ops.inference import UNKNOWN, Shape, Type
+
+_Fact = TypeVar("_Fact", Shape, Type)
+_as_ints = kind_of(Ints).convert
+
+
+class _Solver(Generic[_Fact]):
+    """Applies one rule of every operator until nothing more is learnt. `certainty` grows with what a fact says."""
+
+    def __init__(
+        self,
+        order: Sequence[Node],
+        facts: dict[Entry, _Fact],
+        rule: str,
+        certainty: Callable[[_Fact], int],
+    ) -> None:
+        self.steps = [node for node in order if node.op]
+        self.facts: dict[Entry, _Fact] = facts
+        self.rule = rule
+        self.certainty: Callable[[_Fact], int] = certainty
+        self.touching: dict[Entry, list[int]] = {entry: [] for entry in facts}
+        for position, node in enumerate(self.steps):
+            for entry in (*node.inputs, *node.outputs):
+                self.touching[entry].append(position)
+
+    def settle(self, positions: Iterable[int]) -> None:
+        """Sweep forwards and backwards in turn, visiting only the steps that have news."""
+        waiting, direction = set(positions), 1
+        while waiting:
+            sweep = sorted(direction * position for position in waiting)
+            while sweep:
+                position = direction * heapq.heappop(sweep)
+                waiting.remove(position)
+                for entry in self._apply(self.steps[position]):
+                    for other in self.touching[entry]:
+                        if other not in waiting and direction * other > direction * position:
+                            heapq.heappush(sweep, direction * other)
+                        waiting.add(other)
+            direction = -direction
+
+    def _apply(self, node: Node) -> list[Entry]:
+        """Return the entries about which the node's rule said something new."""
+        entries = (*node.inputs, *node.outputs)
+        facts = [self.facts[entry] for entry in entries]
+        before = list(map(self.certainty, facts))
+        try:
+            node.op.unify(getattr(node.op, self.rule), facts)
+        except MXNetError as error:
+            raise MXNetError(f"{error} (in {node.name!r})") from None
+        return [entry for entry, fact, known in zip(entries, facts, before) if self.certainty(fact) > known]
+
+
+def _declared(node: Node, key: str, read: Callable[[str], Any]) -> Any:
+    text = node.attrs.get(key) if node.op is None else None
+    try:
+        return None if text is None else read(text)
+    except (TypeError, ValueError, SyntaxError, LookupError):
+        raise MXNetError(f"The variable {node.name!r} has {key}={text!r}, which means nothing here.") from None
+
+
+def _decoder(table: Sequence[Any]) -> Callable[[str], Any]:
+    return {"-1": None, **{str(code): value for code, value in enumerate(table)}}.__getitem__
+
+
+_read_dtype, _read_stype = _decoder(DTYPES), _decoder(STYPES)
+
+
+def declared_stype(node: Node) -> str | None:
+    return _declared(node, "__storage_type__", _read_stype)
+
+
+def _partial(shape: Any) -> tuple[int, ...] | None:
+    """In MXNet's notation 0 or -1 is an unknown length, and () an unknown number of axes."""
+    lengths = () if shape in (None, "None") else _as_ints(shape)
+    if any(length < -1 for length in lengths):
+        raise ValueError(f"The shape {lengths} has a negative length.")
+    return tuple(length if length > 0 else UNKNOWN for length in lengths) or None
+
+
+def _is_open(node: Node) -> bool:
+    """Whether it is like `zeros((0, 8))`, which leaves a length for its readers to decide."""
+    return node.op is not None and not node.inputs and 0 in (getattr(node.op, "shape", None) or ())
+
+
+def _shape_certainty(shape: Shape) -> int:
+    return -1 if shape.dims is None else len([length for length in shape.dims if length is not UNKNOWN])
+
+
+def infer_shapes(heads: Sequence[Entry], given: Mapping[Entry, Any]) -> dict[Entry, Shape]:
+    """Return what follows for every entry. A given shape takes the place of the variable's declared one."""
+    order = in_order(heads)
+    shapes = {entry: Shape(name_of(entry)) for node in order for entry in node.outputs}
+    for node in order:
+        entry = node.outputs[0]
+        if _is_open(node):
+            shapes[entry].dims = _partial(node.op.shape)
+        elif node.op is None:
+            shapes[entry].dims = _partial(given.get(entry)) or _declared(node, "__shape__", _partial)
+    solver = _Solver([node for node in order if not _is_open(node)], shapes, "shapes", _shape_certainty)
+    solver.settle(range(len(solver.steps)))
+    return shapes
+
+
+def infer_types(heads: Sequence[Entry], given: Mapping[Entry, Any], default: Any = None) -> dict[Entry, Type]:
+    """Return what follows for every entry. Variables that stay unknown get `default`, one after the other."""
+    order = in_order(heads)
+    types = {entry: Type(name_of(entry)) for node in order for entry in node.outputs}
+    variables = [node.outputs[0] for node in order if node.op is None]
+    for entry in variables:
+        dtype = given.get(entry)
+        types[entry].dtype = _declared(entry.node, "__dtype__", _read_dtype) if dtype is None else as_dtype(dtype)
+    solver = _Solver(order, types, "dtypes", lambda known: known.dtype is not None)
+    solver.settle(range(len(solver.steps)))
+    for entry in variables if default is not None else ():
+        if types[entry].dtype is None:
+            types[entry].dtype = np.dtype(default)
+            solver.settle(solver.touching[entry])
+    return types
+
+
+def as_tuple(shape: Shape) -> tuple[int, ...]:
+    """Return the shape in MXNet's notation."""
+    return tuple(0 if length is UNKNOWN else int(length) for length in shape.dims or ())
+
+
+def close_shapes(heads: Sequence[Entry], given: Mapping[Entry, tuple[int, ...]]) -> Sequence[Entry]:
+    """Return the graph, on the same variables, with the open lengths of constants such as `zeros((0, 8))` filled in."""
+    if not any(map(_is_open, in_order(heads))):
+        return heads
+    shapes = infer_shapes(heads, given)
+
+    def rebuild(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        op = node.op.replace(shape=as_tuple(shapes[node.outputs[0]])) if _is_open(node) else node.op
+        return (Node(op, inputs, node.name, node.attrs) if op else node).outputs
+
+    return transform(heads, rebuild)

@@ -1,0 +1,11 @@
+"""Symbols: graphs of operators that are built first, and compiled and run later. Also known as `mx.sym`."""
+
+from mxcy.symbol import _internal as _internal
+from mxcy.symbol import contrib as contrib
+from mxcy.symbol import random as random
+from mxcy.symbol import sparse as sparse
+from mxcy.symbol._generated import *  # noqa: F403
+from mxcy.symbol.creation import *  # noqa: F403
+from mxcy.symbol.symbol import Symbol as Symbol
+from mxcy.symbol.symbol import load as load
+from mxcy.symbol.symbol import load_json as load_json

@@ -1,0 +1,1537 @@
+"""Operators on symbols. Written by tools/generate.py: change the operators, and run `make generate`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from mxcy.context import Context
+from mxcy.ops.operator import OPERATORS
+from mxcy.symbol.symbol import Symbol
+
+__all__ = [
+    "Activation",
+    "BlockGrad",
+    "Cast",
+    "ElementWiseSum",
+    "abs",
+    "add_n",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctanh",
+    "broadcast_add",
+    "broadcast_div",
+    "broadcast_equal",
+    "broadcast_greater",
+    "broadcast_greater_equal",
+    "broadcast_hypot",
+    "broadcast_lesser",
+    "broadcast_lesser_equal",
+    "broadcast_logical_and",
+    "broadcast_logical_or",
+    "broadcast_logical_xor",
+    "broadcast_maximum",
+    "broadcast_minimum",
+    "broadcast_minus",
+    "broadcast_mod",
+    "broadcast_mul",
+    "broadcast_not_equal",
+    "broadcast_plus",
+    "broadcast_power",
+    "broadcast_sub",
+    "cast",
+    "cast_storage",
+    "cbrt",
+    "ceil",
+    "clip",
+    "cos",
+    "cosh",
+    "degrees",
+    "elemwise_add",
+    "elemwise_div",
+    "elemwise_mul",
+    "elemwise_sub",
+    "erf",
+    "exp",
+    "expm1",
+    "fix",
+    "floor",
+    "identity",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logical_not",
+    "max",
+    "max_axis",
+    "mean",
+    "min",
+    "min_axis",
+    "negative",
+    "norm",
+    "normal",
+    "ones_like",
+    "prod",
+    "radians",
+    "random_exponential",
+    "random_gamma",
+    "random_generalized_negative_binomial",
+    "random_negative_binomial",
+    "random_normal",
+    "random_poisson",
+    "random_randint",
+    "random_uniform",
+    "rcbrt",
+    "reciprocal",
+    "relu",
+    "rint",
+    "round",
+    "rsqrt",
+    "sample_exponential",
+    "sample_gamma",
+    "sample_generalized_negative_binomial",
+    "sample_multinomial",
+    "sample_negative_binomial",
+    "sample_normal",
+    "sample_poisson",
+    "sample_uniform",
+    "shuffle",
+    "sigmoid",
+    "sign",
+    "sin",
+    "sinh",
+    "softsign",
+    "sqrt",
+    "square",
+    "stop_gradient",
+    "sum",
+    "sum_axis",
+    "tan",
+    "tanh",
+    "trunc",
+    "uniform",
+    "where",
+    "zeros_like",
+]
+
+
+def Activation(
+    data: Symbol | None = None,
+    act_type: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Apply the activation function `act_type`. "softrelu" is log(1 + exp(x))."""
+    return Symbol._create(OPERATORS["Activation"](act_type=act_type), (data,), "activation", name, attr, out, kwargs)
+
+
+def BlockGrad(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data`, and let no gradient flow back through it."""
+    return Symbol._create(OPERATORS["BlockGrad"](), (data,), "blockgrad", name, attr, out, kwargs)
+
+
+def Cast(
+    data: Symbol | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Convert `data` to `dtype`. Fractions are cut off on the way to an integer type."""
+    return Symbol._create(OPERATORS["Cast"](dtype=dtype), (data,), "cast", name, attr, out, kwargs)
+
+
+def ElementWiseSum(
+    *args: Symbol, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+) -> Any:
+    """Add any number of arrays of one shape."""
+    return Symbol._create(OPERATORS["add_n"](), args, "elementwisesum", name, attr, out, kwargs)
+
+
+def abs(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the absolute values."""
+    return Symbol._create(OPERATORS["abs"](), (data,), "abs", name, attr, out, kwargs)
+
+
+def add_n(
+    *args: Symbol, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+) -> Any:
+    """Add any number of arrays of one shape."""
+    return Symbol._create(OPERATORS["add_n"](), args, "add_n", name, attr, out, kwargs)
+
+
+def arccos(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse cosines."""
+    return Symbol._create(OPERATORS["arccos"](), (data,), "arccos", name, attr, out, kwargs)
+
+
+def arccosh(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse hyperbolic cosines."""
+    return Symbol._create(OPERATORS["arccosh"](), (data,), "arccosh", name, attr, out, kwargs)
+
+
+def arcsin(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse sines."""
+    return Symbol._create(OPERATORS["arcsin"](), (data,), "arcsin", name, attr, out, kwargs)
+
+
+def arcsinh(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse hyperbolic sines."""
+    return Symbol._create(OPERATORS["arcsinh"](), (data,), "arcsinh", name, attr, out, kwargs)
+
+
+def arctan(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse tangents."""
+    return Symbol._create(OPERATORS["arctan"](), (data,), "arctan", name, attr, out, kwargs)
+
+
+def arctanh(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse hyperbolic tangents."""
+    return Symbol._create(OPERATORS["arctanh"](), (data,), "arctanh", name, attr, out, kwargs)
+
+
+def broadcast_add(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs + rhs, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_add"](), (lhs, rhs), "broadcast_add", name, attr, out, kwargs)
+
+
+def broadcast_div(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs / rhs, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_div"](), (lhs, rhs), "broadcast_div", name, attr, out, kwargs)
+
+
+def broadcast_equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs == rhs, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_equal"](), (lhs, rhs), "broadcast_equal", name, attr, out, kwargs)
+
+
+def broadcast_greater(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs > rhs, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_greater"](), (lhs, rhs), "broadcast_greater", name, attr, out, kwargs)
+
+
+def broadcast_greater_equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs >= rhs, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(
+        OPERATORS["broadcast_greater_equal"](), (lhs, rhs), "broadcast_greater_equal", name, attr, out, kwargs
+    )
+
+
+def broadcast_hypot(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return sqrt(lhs ** 2 + rhs ** 2), with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_hypot"](), (lhs, rhs), "broadcast_hypot", name, attr, out, kwargs)
+
+
+def broadcast_lesser(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs < rhs, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_lesser"](), (lhs, rhs), "broadcast_lesser", name, attr, out, kwargs)
+
+
+def broadcast_lesser_equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs <= rhs, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(
+        OPERATORS["broadcast_lesser_equal"](), (lhs, rhs), "broadcast_lesser_equal", name, attr, out, kwargs
+    )
+
+
+def broadcast_logical_and(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs and rhs is true, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(
+        OPERATORS["broadcast_logical_and"](), (lhs, rhs), "broadcast_logical_and", name, attr, out, kwargs
+    )
+
+
+def broadcast_logical_or(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs or rhs is true, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(
+        OPERATORS["broadcast_logical_or"](), (lhs, rhs), "broadcast_logical_or", name, attr, out, kwargs
+    )
+
+
+def broadcast_logical_xor(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs xor rhs is true, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(
+        OPERATORS["broadcast_logical_xor"](), (lhs, rhs), "broadcast_logical_xor", name, attr, out, kwargs
+    )
+
+
+def broadcast_maximum(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return max(lhs, rhs), with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_maximum"](), (lhs, rhs), "broadcast_maximum", name, attr, out, kwargs)
+
+
+def broadcast_minimum(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return min(lhs, rhs), with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_minimum"](), (lhs, rhs), "broadcast_minimum", name, attr, out, kwargs)
+
+
+def broadcast_minus(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs - rhs, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_sub"](), (lhs, rhs), "broadcast_minus", name, attr, out, kwargs)
+
+
+def broadcast_mod(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs % rhs, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_mod"](), (lhs, rhs), "broadcast_mod", name, attr, out, kwargs)
+
+
+def broadcast_mul(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs * rhs, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_mul"](), (lhs, rhs), "broadcast_mul", name, attr, out, kwargs)
+
+
+def broadcast_not_equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs != rhs, and 0 elsewhere, with broadcasting."""
+    return Symbol._create(
+        OPERATORS["broadcast_not_equal"](), (lhs, rhs), "broadcast_not_equal", name, attr, out, kwargs
+    )
+
+
+def broadcast_plus(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs + rhs, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_add"](), (lhs, rhs), "broadcast_plus", name, attr, out, kwargs)
+
+
+def broadcast_power(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs ** rhs, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_power"](), (lhs, rhs), "broadcast_power", name, attr, out, kwargs)
+
+
+def broadcast_sub(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs - rhs, with broadcasting."""
+    return Symbol._create(OPERATORS["broadcast_sub"](), (lhs, rhs), "broadcast_sub", name, attr, out, kwargs)
+
+
+cast = Cast
+
+
+def cast_storage(
+    data: Symbol | None = None,
+    stype: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the values of `data` in the storage type `stype`."""
+    return Symbol._create(OPERATORS["cast_storage"](stype=stype), (data,), "cast_storage", name, attr, out, kwargs)
+
+
+def cbrt(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the cube roots."""
+    return Symbol._create(OPERATORS["cbrt"](), (data,), "cbrt", name, attr, out, kwargs)
+
+
+def ceil(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the values rounded up."""
+    return Symbol._create(OPERATORS["ceil"](), (data,), "ceil", name, attr, out, kwargs)
+
+
+def clip(
+    data: Symbol | None = None,
+    a_min: float | None = None,
+    a_max: float | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Limit the values of `data` to the range from `a_min` to `a_max`."""
+    return Symbol._create(OPERATORS["clip"](a_min=a_min, a_max=a_max), (data,), "clip", name, attr, out, kwargs)
+
+
+def cos(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the cosines of angles in radians."""
+    return Symbol._create(OPERATORS["cos"](), (data,), "cos", name, attr, out, kwargs)
+
+
+def cosh(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the hyperbolic cosines."""
+    return Symbol._create(OPERATORS["cosh"](), (data,), "cosh", name, attr, out, kwargs)
+
+
+def degrees(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return radians as degrees."""
+    return Symbol._create(OPERATORS["degrees"](), (data,), "degrees", name, attr, out, kwargs)
+
+
+def elemwise_add(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs + rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_add"](), (lhs, rhs), "elemwise_add", name, attr, out, kwargs)
+
+
+def elemwise_div(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs / rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_div"](), (lhs, rhs), "elemwise_div", name, attr, out, kwargs)
+
+
+def elemwise_mul(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs * rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_mul"](), (lhs, rhs), "elemwise_mul", name, attr, out, kwargs)
+
+
+def elemwise_sub(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs - rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_sub"](), (lhs, rhs), "elemwise_sub", name, attr, out, kwargs)
+
+
+def erf(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the error function."""
+    return Symbol._create(OPERATORS["erf"](), (data,), "erf", name, attr, out, kwargs)
+
+
+def exp(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return e to the power of each value."""
+    return Symbol._create(OPERATORS["exp"](), (data,), "exp", name, attr, out, kwargs)
+
+
+def expm1(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return exp(x) - 1, accurately for small x."""
+    return Symbol._create(OPERATORS["expm1"](), (data,), "expm1", name, attr, out, kwargs)
+
+
+def fix(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the values rounded towards zero."""
+    return Symbol._create(OPERATORS["fix"](), (data,), "fix", name, attr, out, kwargs)
+
+
+def floor(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the values rounded down."""
+    return Symbol._create(OPERATORS["floor"](), (data,), "floor", name, attr, out, kwargs)
+
+
+def identity(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data`."""
+    return Symbol._create(OPERATORS["_copy"](), (data,), "identity", name, attr, out, kwargs)
+
+
+def log(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the natural logarithms."""
+    return Symbol._create(OPERATORS["log"](), (data,), "log", name, attr, out, kwargs)
+
+
+def log10(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the logarithms to base 10."""
+    return Symbol._create(OPERATORS["log10"](), (data,), "log10", name, attr, out, kwargs)
+
+
+def log1p(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return log(1 + x), accurately for small x."""
+    return Symbol._create(OPERATORS["log1p"](), (data,), "log1p", name, attr, out, kwargs)
+
+
+def log2(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the logarithms to base 2."""
+    return Symbol._create(OPERATORS["log2"](), (data,), "log2", name, attr, out, kwargs)
+
+
+def logical_not(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where a value is zero, and 0 elsewhere."""
+    return Symbol._create(OPERATORS["logical_not"](), (data,), "logical_not", name, attr, out, kwargs)
+
+
+def max(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the largest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
+    return Symbol._create(
+        OPERATORS["max"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "max", name, attr, out, kwargs
+    )
+
+
+def max_axis(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the largest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
+    return Symbol._create(
+        OPERATORS["max"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "max_axis", name, attr, out, kwargs
+    )
+
+
+def mean(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Average over `axis`, or with `exclude` over all other axes. With no `axis`, average everything."""
+    return Symbol._create(
+        OPERATORS["mean"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "mean", name, attr, out, kwargs
+    )
+
+
+def min(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the smallest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
+    return Symbol._create(
+        OPERATORS["min"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "min", name, attr, out, kwargs
+    )
+
+
+def min_axis(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the smallest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
+    return Symbol._create(
+        OPERATORS["min"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "min_axis", name, attr, out, kwargs
+    )
+
+
+def negative(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the values with their signs flipped."""
+    return Symbol._create(OPERATORS["negative"](), (data,), "negative", name, attr, out, kwargs)
+
+
+def norm(
+    data: Symbol | None = None,
+    ord: int = 2,
+    axis: int | Sequence[int] | None = None,
+    out_dtype: DTypeLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the L1 or L2 norm over `axis`, or of all values. `out_dtype` is the data type to compute in."""
+    return Symbol._create(
+        OPERATORS["norm"](ord=ord, axis=axis, out_dtype=out_dtype, keepdims=keepdims),
+        (data,),
+        "norm",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def normal(
+    loc: float = 0.0,
+    scale: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    return Symbol._create(
+        OPERATORS["_random_normal"](loc=loc, scale=scale, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "normal",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def ones_like(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return ones in the shape and data type of `data`."""
+    return Symbol._create(OPERATORS["ones_like"](), (data,), "ones_like", name, attr, out, kwargs)
+
+
+def prod(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Multiply over `axis`, or with `exclude` over all other axes. With no `axis`, multiply everything."""
+    return Symbol._create(
+        OPERATORS["prod"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "prod", name, attr, out, kwargs
+    )
+
+
+def radians(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return degrees as radians."""
+    return Symbol._create(OPERATORS["radians"](), (data,), "radians", name, attr, out, kwargs)
+
+
+def random_exponential(
+    lam: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the exponential distribution with the rate `lam`."""
+    return Symbol._create(
+        OPERATORS["_random_exponential"](lam=lam, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "random_exponential",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_gamma(
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the gamma distribution with the shape `alpha` and the scale `beta`."""
+    return Symbol._create(
+        OPERATORS["_random_gamma"](alpha=alpha, beta=beta, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "random_gamma",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_generalized_negative_binomial(
+    mu: float = 1.0,
+    alpha: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the negative binomial distribution with the mean `mu` and the variance `mu + alpha * mu ** 2`."""
+    return Symbol._create(
+        OPERATORS["_random_generalized_negative_binomial"](mu=mu, alpha=alpha, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "random_generalized_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_negative_binomial(
+    k: float = 1.0,
+    p: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the number of failures before `k` successes, each of the probability `p`."""
+    return Symbol._create(
+        OPERATORS["_random_negative_binomial"](k=k, p=p, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "random_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_normal(
+    loc: float = 0.0,
+    scale: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    return Symbol._create(
+        OPERATORS["_random_normal"](loc=loc, scale=scale, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "random_normal",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_poisson(
+    lam: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the Poisson distribution with the mean `lam`."""
+    return Symbol._create(
+        OPERATORS["_random_poisson"](lam=lam, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "random_poisson",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_randint(
+    low: int,
+    high: int,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw integers from `low` up to, but not including, `high`. `dtype` is int32 by default."""
+    return Symbol._create(
+        OPERATORS["_random_randint"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "random_randint",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_uniform(
+    low: float = 0.0,
+    high: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the uniform distribution on [`low`, `high`)."""
+    return Symbol._create(
+        OPERATORS["_random_uniform"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "random_uniform",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def rcbrt(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 / cbrt(x)."""
+    return Symbol._create(OPERATORS["rcbrt"](), (data,), "rcbrt", name, attr, out, kwargs)
+
+
+def reciprocal(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 / x."""
+    return Symbol._create(OPERATORS["reciprocal"](), (data,), "reciprocal", name, attr, out, kwargs)
+
+
+def relu(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return max(x, 0)."""
+    return Symbol._create(OPERATORS["relu"](), (data,), "relu", name, attr, out, kwargs)
+
+
+def rint(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the nearest integers, with halves rounded down."""
+    return Symbol._create(OPERATORS["rint"](), (data,), "rint", name, attr, out, kwargs)
+
+
+def round(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the nearest integers, with halves rounded away from zero."""
+    return Symbol._create(OPERATORS["round"](), (data,), "round", name, attr, out, kwargs)
+
+
+def rsqrt(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 / sqrt(x)."""
+    return Symbol._create(OPERATORS["rsqrt"](), (data,), "rsqrt", name, attr, out, kwargs)
+
+
+def sample_exponential(
+    lam: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the exponential distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_exponential"](shape=shape, dtype=dtype),
+        (lam,),
+        "sample_exponential",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def sample_gamma(
+    alpha: Symbol | None = None,
+    beta: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the gamma distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_gamma"](shape=shape, dtype=dtype), (alpha, beta), "sample_gamma", name, attr, out, kwargs
+    )
+
+
+def sample_generalized_negative_binomial(
+    mu: Symbol | None = None,
+    alpha: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the generalized negative binomial distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_generalized_negative_binomial"](shape=shape, dtype=dtype),
+        (mu, alpha),
+        "sample_generalized_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def sample_multinomial(
+    data: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    get_prob: bool = False,
+    dtype: DTypeLike = "int32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` positions along the last axis of `data`, in proportion to its values.
+
+    With `get_prob`, also return the logarithms of the values at those positions, which can be differentiated.
+    """
+    return Symbol._create(
+        OPERATORS["_sample_multinomial"](shape=shape, get_prob=get_prob, dtype=dtype),
+        (data,),
+        "sample_multinomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def sample_negative_binomial(
+    k: Symbol | None = None,
+    p: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the negative binomial distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_negative_binomial"](shape=shape, dtype=dtype),
+        (k, p),
+        "sample_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def sample_normal(
+    mu: Symbol | None = None,
+    sigma: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the normal distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_normal"](shape=shape, dtype=dtype), (mu, sigma), "sample_normal", name, attr, out, kwargs
+    )
+
+
+def sample_poisson(
+    lam: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the poisson distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_poisson"](shape=shape, dtype=dtype), (lam,), "sample_poisson", name, attr, out, kwargs
+    )
+
+
+def sample_uniform(
+    low: Symbol | None = None,
+    high: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the uniform distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_uniform"](shape=shape, dtype=dtype), (low, high), "sample_uniform", name, attr, out, kwargs
+    )
+
+
+def shuffle(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the items along the first axis of `data` in a random order."""
+    return Symbol._create(OPERATORS["_shuffle"](), (data,), "shuffle", name, attr, out, kwargs)
+
+
+def sigmoid(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 / (1 + exp(-x))."""
+    return Symbol._create(OPERATORS["sigmoid"](), (data,), "sigmoid", name, attr, out, kwargs)
+
+
+def sign(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return -1, 0 or 1, by the sign of each value."""
+    return Symbol._create(OPERATORS["sign"](), (data,), "sign", name, attr, out, kwargs)
+
+
+def sin(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the sines of angles in radians."""
+    return Symbol._create(OPERATORS["sin"](), (data,), "sin", name, attr, out, kwargs)
+
+
+def sinh(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the hyperbolic sines."""
+    return Symbol._create(OPERATORS["sinh"](), (data,), "sinh", name, attr, out, kwargs)
+
+
+def softsign(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return x / (1 + |x|)."""
+    return Symbol._create(OPERATORS["softsign"](), (data,), "softsign", name, attr, out, kwargs)
+
+
+def sqrt(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the square roots."""
+    return Symbol._create(OPERATORS["sqrt"](), (data,), "sqrt", name, attr, out, kwargs)
+
+
+def square(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the squares."""
+    return Symbol._create(OPERATORS["square"](), (data,), "square", name, attr, out, kwargs)
+
+
+def stop_gradient(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data`, and let no gradient flow back through it."""
+    return Symbol._create(OPERATORS["BlockGrad"](), (data,), "stop_gradient", name, attr, out, kwargs)
+
+
+def sum(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Sum over `axis`, or with `exclude` over all other axes. With no `axis`, sum everything."""
+    return Symbol._create(
+        OPERATORS["sum"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "sum", name, attr, out, kwargs
+    )
+
+
+def sum_axis(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Sum over `axis`, or with `exclude` over all other axes. With no `axis`, sum everything."""
+    return Symbol._create(
+        OPERATORS["sum"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "sum_axis", name, attr, out, kwargs
+    )
+
+
+def tan(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the tangents of angles in radians."""
+    return Symbol._create(OPERATORS["tan"](), (data,), "tan", name, attr, out, kwargs)
+
+
+def tanh(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the hyperbolic tangents."""
+    return Symbol._create(OPERATORS["tanh"](), (data,), "tanh", name, attr, out, kwargs)
+
+
+def trunc(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the values with their fractions cut off."""
+    return Symbol._create(OPERATORS["trunc"](), (data,), "trunc", name, attr, out, kwargs)
+
+
+def uniform(
+    low: float = 0.0,
+    high: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the uniform distribution on [`low`, `high`)."""
+    return Symbol._create(
+        OPERATORS["_random_uniform"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "uniform",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def where(
+    condition: Symbol | None = None,
+    x: Symbol | None = None,
+    y: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Take `x` where `condition` is not zero, and `y` elsewhere. A condition with one axis chooses whole rows."""
+    return Symbol._create(OPERATORS["where"](), (condition, x, y), "where", name, attr, out, kwargs)
+
+
+def zeros_like(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return zeros in the shape, data type and storage type of `data`."""
+    return Symbol._create(OPERATORS["zeros_like"](), (data,), "zeros_like", name, attr, out, kwargs)

@@ -1,0 +1,1472 @@
+"""Operators on symbols. Written by tools/generate.py: change the operators, and run `make generate`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from mxcy.context import Context
+from mxcy.ops.operator import OPERATORS
+from mxcy.symbol.symbol import Symbol
+
+__all__ = [
+    "_Div",
+    "_DivScalar",
+    "_Hypot",
+    "_HypotScalar",
+    "_Maximum",
+    "_MaximumScalar",
+    "_Minimum",
+    "_MinimumScalar",
+    "_Minus",
+    "_MinusScalar",
+    "_Mod",
+    "_ModScalar",
+    "_Mul",
+    "_MulScalar",
+    "_Plus",
+    "_PlusScalar",
+    "_Power",
+    "_PowerScalar",
+    "_RDivScalar",
+    "_RMinusScalar",
+    "_RModScalar",
+    "_RPowerScalar",
+    "_add",
+    "_copy",
+    "_div",
+    "_div_scalar",
+    "_equal",
+    "_equal_scalar",
+    "_full",
+    "_greater",
+    "_greater_equal",
+    "_greater_equal_scalar",
+    "_greater_scalar",
+    "_hypot",
+    "_hypot_scalar",
+    "_lesser",
+    "_lesser_equal",
+    "_lesser_equal_scalar",
+    "_lesser_scalar",
+    "_logical_and",
+    "_logical_and_scalar",
+    "_logical_or",
+    "_logical_or_scalar",
+    "_logical_xor",
+    "_logical_xor_scalar",
+    "_maximum",
+    "_maximum_scalar",
+    "_minimum",
+    "_minimum_scalar",
+    "_minus",
+    "_minus_scalar",
+    "_mod",
+    "_mod_scalar",
+    "_mul",
+    "_mul_scalar",
+    "_not_equal",
+    "_not_equal_scalar",
+    "_ones",
+    "_plus",
+    "_plus_scalar",
+    "_power",
+    "_power_scalar",
+    "_random_exponential",
+    "_random_exponential_like",
+    "_random_gamma",
+    "_random_gamma_like",
+    "_random_generalized_negative_binomial",
+    "_random_generalized_negative_binomial_like",
+    "_random_negative_binomial",
+    "_random_negative_binomial_like",
+    "_random_normal",
+    "_random_normal_like",
+    "_random_poisson",
+    "_random_poisson_like",
+    "_random_randint",
+    "_random_uniform",
+    "_random_uniform_like",
+    "_rdiv_scalar",
+    "_rminus_scalar",
+    "_rmod_scalar",
+    "_rpower_scalar",
+    "_sample_exponential",
+    "_sample_gamma",
+    "_sample_generalized_negative_binomial",
+    "_sample_multinomial",
+    "_sample_negative_binomial",
+    "_sample_normal",
+    "_sample_poisson",
+    "_sample_uniform",
+    "_shuffle",
+    "_square_sum",
+    "_sub",
+    "_zeros",
+]
+
+
+def _Div(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs / rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_div"](), (lhs, rhs), "_div", name, attr, out, kwargs)
+
+
+def _DivScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data / scalar."""
+    return Symbol._create(
+        OPERATORS["_div_scalar"](scalar=scalar, is_int=is_int), (data,), "_divscalar", name, attr, out, kwargs
+    )
+
+
+def _Hypot(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return sqrt(lhs ** 2 + rhs ** 2), for arrays of one shape."""
+    return Symbol._create(OPERATORS["_hypot"](), (lhs, rhs), "_hypot", name, attr, out, kwargs)
+
+
+def _HypotScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return sqrt(data ** 2 + scalar ** 2)."""
+    return Symbol._create(
+        OPERATORS["_hypot_scalar"](scalar=scalar, is_int=is_int), (data,), "_hypotscalar", name, attr, out, kwargs
+    )
+
+
+def _Maximum(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return max(lhs, rhs), for arrays of one shape."""
+    return Symbol._create(OPERATORS["_maximum"](), (lhs, rhs), "_maximum", name, attr, out, kwargs)
+
+
+def _MaximumScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return max(data, scalar)."""
+    return Symbol._create(
+        OPERATORS["_maximum_scalar"](scalar=scalar, is_int=is_int), (data,), "_maximumscalar", name, attr, out, kwargs
+    )
+
+
+def _Minimum(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return min(lhs, rhs), for arrays of one shape."""
+    return Symbol._create(OPERATORS["_minimum"](), (lhs, rhs), "_minimum", name, attr, out, kwargs)
+
+
+def _MinimumScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return min(data, scalar)."""
+    return Symbol._create(
+        OPERATORS["_minimum_scalar"](scalar=scalar, is_int=is_int), (data,), "_minimumscalar", name, attr, out, kwargs
+    )
+
+
+def _Minus(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs - rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_sub"](), (lhs, rhs), "_minus", name, attr, out, kwargs)
+
+
+def _MinusScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data - scalar."""
+    return Symbol._create(
+        OPERATORS["_minus_scalar"](scalar=scalar, is_int=is_int), (data,), "_minusscalar", name, attr, out, kwargs
+    )
+
+
+def _Mod(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs % rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_mod"](), (lhs, rhs), "_mod", name, attr, out, kwargs)
+
+
+def _ModScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data % scalar."""
+    return Symbol._create(
+        OPERATORS["_mod_scalar"](scalar=scalar, is_int=is_int), (data,), "_modscalar", name, attr, out, kwargs
+    )
+
+
+def _Mul(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs * rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_mul"](), (lhs, rhs), "_mul", name, attr, out, kwargs)
+
+
+def _MulScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data * scalar."""
+    return Symbol._create(
+        OPERATORS["_mul_scalar"](scalar=scalar, is_int=is_int), (data,), "_mulscalar", name, attr, out, kwargs
+    )
+
+
+def _Plus(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs + rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_add"](), (lhs, rhs), "_plus", name, attr, out, kwargs)
+
+
+def _PlusScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data + scalar."""
+    return Symbol._create(
+        OPERATORS["_plus_scalar"](scalar=scalar, is_int=is_int), (data,), "_plusscalar", name, attr, out, kwargs
+    )
+
+
+def _Power(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs ** rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_power"](), (lhs, rhs), "_power", name, attr, out, kwargs)
+
+
+def _PowerScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data ** scalar."""
+    return Symbol._create(
+        OPERATORS["_power_scalar"](scalar=scalar, is_int=is_int), (data,), "_powerscalar", name, attr, out, kwargs
+    )
+
+
+def _RDivScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return scalar / data."""
+    return Symbol._create(
+        OPERATORS["_rdiv_scalar"](scalar=scalar, is_int=is_int), (data,), "_rdivscalar", name, attr, out, kwargs
+    )
+
+
+def _RMinusScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return scalar - data."""
+    return Symbol._create(
+        OPERATORS["_rminus_scalar"](scalar=scalar, is_int=is_int), (data,), "_rminusscalar", name, attr, out, kwargs
+    )
+
+
+def _RModScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return scalar % data."""
+    return Symbol._create(
+        OPERATORS["_rmod_scalar"](scalar=scalar, is_int=is_int), (data,), "_rmodscalar", name, attr, out, kwargs
+    )
+
+
+def _RPowerScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return scalar ** data."""
+    return Symbol._create(
+        OPERATORS["_rpower_scalar"](scalar=scalar, is_int=is_int), (data,), "_rpowerscalar", name, attr, out, kwargs
+    )
+
+
+def _add(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs + rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_add"](), (lhs, rhs), "_add", name, attr, out, kwargs)
+
+
+def _copy(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data`."""
+    return Symbol._create(OPERATORS["_copy"](), (data,), "_copy", name, attr, out, kwargs)
+
+
+_div = _Div
+
+
+def _div_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data / scalar."""
+    return Symbol._create(
+        OPERATORS["_div_scalar"](scalar=scalar, is_int=is_int), (data,), "_div_scalar", name, attr, out, kwargs
+    )
+
+
+def _equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs == rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_equal"](), (lhs, rhs), "_equal", name, attr, out, kwargs)
+
+
+def _equal_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data == scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_equal_scalar"](scalar=scalar, is_int=is_int), (data,), "_equal_scalar", name, attr, out, kwargs
+    )
+
+
+def _full(
+    shape: int | Sequence[int] = (),
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    value: float | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Make an array in which every value is `value`."""
+    return Symbol._create(
+        OPERATORS["_full"](shape=shape, ctx=ctx, dtype=dtype, value=value), (), "_full", name, attr, out, kwargs
+    )
+
+
+def _greater(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs > rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_greater"](), (lhs, rhs), "_greater", name, attr, out, kwargs)
+
+
+def _greater_equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs >= rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_greater_equal"](), (lhs, rhs), "_greater_equal", name, attr, out, kwargs)
+
+
+def _greater_equal_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data >= scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_greater_equal_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_greater_equal_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _greater_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data > scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_greater_scalar"](scalar=scalar, is_int=is_int), (data,), "_greater_scalar", name, attr, out, kwargs
+    )
+
+
+_hypot = _Hypot
+
+
+def _hypot_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return sqrt(data ** 2 + scalar ** 2)."""
+    return Symbol._create(
+        OPERATORS["_hypot_scalar"](scalar=scalar, is_int=is_int), (data,), "_hypot_scalar", name, attr, out, kwargs
+    )
+
+
+def _lesser(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs < rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_lesser"](), (lhs, rhs), "_lesser", name, attr, out, kwargs)
+
+
+def _lesser_equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs <= rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_lesser_equal"](), (lhs, rhs), "_lesser_equal", name, attr, out, kwargs)
+
+
+def _lesser_equal_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data <= scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_lesser_equal_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_lesser_equal_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _lesser_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data < scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_lesser_scalar"](scalar=scalar, is_int=is_int), (data,), "_lesser_scalar", name, attr, out, kwargs
+    )
+
+
+def _logical_and(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs and rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_logical_and"](), (lhs, rhs), "_logical_and", name, attr, out, kwargs)
+
+
+def _logical_and_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data and scalar is true, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_logical_and_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_logical_and_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _logical_or(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs or rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_logical_or"](), (lhs, rhs), "_logical_or", name, attr, out, kwargs)
+
+
+def _logical_or_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data or scalar is true, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_logical_or_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_logical_or_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _logical_xor(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs xor rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_logical_xor"](), (lhs, rhs), "_logical_xor", name, attr, out, kwargs)
+
+
+def _logical_xor_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data xor scalar is true, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_logical_xor_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_logical_xor_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+_maximum = _Maximum
+
+
+def _maximum_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return max(data, scalar)."""
+    return Symbol._create(
+        OPERATORS["_maximum_scalar"](scalar=scalar, is_int=is_int), (data,), "_maximum_scalar", name, attr, out, kwargs
+    )
+
+
+_minimum = _Minimum
+
+
+def _minimum_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return min(data, scalar)."""
+    return Symbol._create(
+        OPERATORS["_minimum_scalar"](scalar=scalar, is_int=is_int), (data,), "_minimum_scalar", name, attr, out, kwargs
+    )
+
+
+_minus = _Minus
+
+
+def _minus_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data - scalar."""
+    return Symbol._create(
+        OPERATORS["_minus_scalar"](scalar=scalar, is_int=is_int), (data,), "_minus_scalar", name, attr, out, kwargs
+    )
+
+
+_mod = _Mod
+
+
+def _mod_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data % scalar."""
+    return Symbol._create(
+        OPERATORS["_mod_scalar"](scalar=scalar, is_int=is_int), (data,), "_mod_scalar", name, attr, out, kwargs
+    )
+
+
+_mul = _Mul
+
+
+def _mul_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data * scalar."""
+    return Symbol._create(
+        OPERATORS["_mul_scalar"](scalar=scalar, is_int=is_int), (data,), "_mul_scalar", name, attr, out, kwargs
+    )
+
+
+def _not_equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs != rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_not_equal"](), (lhs, rhs), "_not_equal", name, attr, out, kwargs)
+
+
+def _not_equal_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data != scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_not_equal_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_not_equal_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _ones(
+    shape: int | Sequence[int] = (),
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Make an array of ones."""
+    return Symbol._create(OPERATORS["_ones"](shape=shape, ctx=ctx, dtype=dtype), (), "_ones", name, attr, out, kwargs)
+
+
+_plus = _Plus
+
+
+def _plus_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data + scalar."""
+    return Symbol._create(
+        OPERATORS["_plus_scalar"](scalar=scalar, is_int=is_int), (data,), "_plus_scalar", name, attr, out, kwargs
+    )
+
+
+_power = _Power
+
+
+def _power_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return data ** scalar."""
+    return Symbol._create(
+        OPERATORS["_power_scalar"](scalar=scalar, is_int=is_int), (data,), "_power_scalar", name, attr, out, kwargs
+    )
+
+
+def _random_exponential(
+    lam: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the exponential distribution with the rate `lam`."""
+    return Symbol._create(
+        OPERATORS["_random_exponential"](lam=lam, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_random_exponential",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_exponential_like(
+    data: Symbol | None = None,
+    lam: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw, in the shape of `data`, from the exponential distribution with the rate `lam`."""
+    return Symbol._create(
+        OPERATORS["_random_exponential_like"](lam=lam), (data,), "_random_exponential_like", name, attr, out, kwargs
+    )
+
+
+def _random_gamma(
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the gamma distribution with the shape `alpha` and the scale `beta`."""
+    return Symbol._create(
+        OPERATORS["_random_gamma"](alpha=alpha, beta=beta, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_random_gamma",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_gamma_like(
+    data: Symbol | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw, in the shape of `data`, from the gamma distribution with the shape `alpha` and the scale `beta`."""
+    return Symbol._create(
+        OPERATORS["_random_gamma_like"](alpha=alpha, beta=beta), (data,), "_random_gamma_like", name, attr, out, kwargs
+    )
+
+
+def _random_generalized_negative_binomial(
+    mu: float = 1.0,
+    alpha: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the negative binomial distribution with the mean `mu` and the variance `mu + alpha * mu ** 2`."""
+    return Symbol._create(
+        OPERATORS["_random_generalized_negative_binomial"](mu=mu, alpha=alpha, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_random_generalized_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_generalized_negative_binomial_like(
+    data: Symbol | None = None,
+    mu: float = 1.0,
+    alpha: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu + alpha * mu ** 2`."""
+    return Symbol._create(
+        OPERATORS["_random_generalized_negative_binomial_like"](mu=mu, alpha=alpha),
+        (data,),
+        "_random_generalized_negative_binomial_like",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_negative_binomial(
+    k: float = 1.0,
+    p: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the number of failures before `k` successes, each of the probability `p`."""
+    return Symbol._create(
+        OPERATORS["_random_negative_binomial"](k=k, p=p, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_random_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_negative_binomial_like(
+    data: Symbol | None = None,
+    k: float = 1.0,
+    p: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw, in the shape of `data`, from the number of failures before `k` successes, each of the probability `p`."""
+    return Symbol._create(
+        OPERATORS["_random_negative_binomial_like"](k=k, p=p),
+        (data,),
+        "_random_negative_binomial_like",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_normal(
+    loc: float = 0.0,
+    scale: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    return Symbol._create(
+        OPERATORS["_random_normal"](loc=loc, scale=scale, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_random_normal",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_normal_like(
+    data: Symbol | None = None,
+    loc: float = 0.0,
+    scale: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw, in the shape of `data`, from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    return Symbol._create(
+        OPERATORS["_random_normal_like"](loc=loc, scale=scale), (data,), "_random_normal_like", name, attr, out, kwargs
+    )
+
+
+def _random_poisson(
+    lam: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the Poisson distribution with the mean `lam`."""
+    return Symbol._create(
+        OPERATORS["_random_poisson"](lam=lam, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_random_poisson",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_poisson_like(
+    data: Symbol | None = None,
+    lam: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw, in the shape of `data`, from the Poisson distribution with the mean `lam`."""
+    return Symbol._create(
+        OPERATORS["_random_poisson_like"](lam=lam), (data,), "_random_poisson_like", name, attr, out, kwargs
+    )
+
+
+def _random_randint(
+    low: int,
+    high: int,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw integers from `low` up to, but not including, `high`. `dtype` is int32 by default."""
+    return Symbol._create(
+        OPERATORS["_random_randint"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_random_randint",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_uniform(
+    low: float = 0.0,
+    high: float = 1.0,
+    shape: int | Sequence[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw from the uniform distribution on [`low`, `high`)."""
+    return Symbol._create(
+        OPERATORS["_random_uniform"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_random_uniform",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_uniform_like(
+    data: Symbol | None = None,
+    low: float = 0.0,
+    high: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw, in the shape of `data`, from the uniform distribution on [`low`, `high`)."""
+    return Symbol._create(
+        OPERATORS["_random_uniform_like"](low=low, high=high), (data,), "_random_uniform_like", name, attr, out, kwargs
+    )
+
+
+def _rdiv_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return scalar / data."""
+    return Symbol._create(
+        OPERATORS["_rdiv_scalar"](scalar=scalar, is_int=is_int), (data,), "_rdiv_scalar", name, attr, out, kwargs
+    )
+
+
+def _rminus_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return scalar - data."""
+    return Symbol._create(
+        OPERATORS["_rminus_scalar"](scalar=scalar, is_int=is_int), (data,), "_rminus_scalar", name, attr, out, kwargs
+    )
+
+
+def _rmod_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return scalar % data."""
+    return Symbol._create(
+        OPERATORS["_rmod_scalar"](scalar=scalar, is_int=is_int), (data,), "_rmod_scalar", name, attr, out, kwargs
+    )
+
+
+def _rpower_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return scalar ** data."""
+    return Symbol._create(
+        OPERATORS["_rpower_scalar"](scalar=scalar, is_int=is_int), (data,), "_rpower_scalar", name, attr, out, kwargs
+    )
+
+
+def _sample_exponential(
+    lam: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the exponential distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_exponential"](shape=shape, dtype=dtype),
+        (lam,),
+        "_sample_exponential",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _sample_gamma(
+    alpha: Symbol | None = None,
+    beta: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the gamma distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_gamma"](shape=shape, dtype=dtype), (alpha, beta), "_sample_gamma", name, attr, out, kwargs
+    )
+
+
+def _sample_generalized_negative_binomial(
+    mu: Symbol | None = None,
+    alpha: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the generalized negative binomial distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_generalized_negative_binomial"](shape=shape, dtype=dtype),
+        (mu, alpha),
+        "_sample_generalized_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _sample_multinomial(
+    data: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    get_prob: bool = False,
+    dtype: DTypeLike = "int32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` positions along the last axis of `data`, in proportion to its values.
+
+    With `get_prob`, also return the logarithms of the values at those positions, which can be differentiated.
+    """
+    return Symbol._create(
+        OPERATORS["_sample_multinomial"](shape=shape, get_prob=get_prob, dtype=dtype),
+        (data,),
+        "_sample_multinomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _sample_negative_binomial(
+    k: Symbol | None = None,
+    p: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the negative binomial distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_negative_binomial"](shape=shape, dtype=dtype),
+        (k, p),
+        "_sample_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _sample_normal(
+    mu: Symbol | None = None,
+    sigma: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the normal distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_normal"](shape=shape, dtype=dtype), (mu, sigma), "_sample_normal", name, attr, out, kwargs
+    )
+
+
+def _sample_poisson(
+    lam: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the poisson distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_poisson"](shape=shape, dtype=dtype), (lam,), "_sample_poisson", name, attr, out, kwargs
+    )
+
+
+def _sample_uniform(
+    low: Symbol | None = None,
+    high: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw `shape` values for each entry of the parameters of the uniform distribution."""
+    return Symbol._create(
+        OPERATORS["_sample_uniform"](shape=shape, dtype=dtype), (low, high), "_sample_uniform", name, attr, out, kwargs
+    )
+
+
+def _shuffle(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the items along the first axis of `data` in a random order."""
+    return Symbol._create(OPERATORS["_shuffle"](), (data,), "_shuffle", name, attr, out, kwargs)
+
+
+def _square_sum(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Sum the squares over `axis`. The rows of a row_sparse matrix, with `keepdims`, give a row_sparse result."""
+    return Symbol._create(
+        OPERATORS["_square_sum"](axis=axis, keepdims=keepdims, exclude=exclude),
+        (data,),
+        "_square_sum",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _sub(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs - rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_sub"](), (lhs, rhs), "_sub", name, attr, out, kwargs)
+
+
+def _zeros(
+    shape: int | Sequence[int] = (),
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Make an array of zeros."""
+    return Symbol._create(OPERATORS["_zeros"](shape=shape, ctx=ctx, dtype=dtype), (), "_zeros", name, attr, out, kwargs)

@@ -1,0 +1,352 @@
+"""Operators as methods. Written by tools/generate.py: change the operators, and run `make generate`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from mxcy.ops.operator import OPERATORS
+
+
+class OperatorMethods:
+    __slots__ = ()
+    _create: Any
+
+    def abs(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the absolute values."""
+        return self._create(OPERATORS["abs"](), (self,), "abs", name, attr, out, kwargs)
+
+    def arccos(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the inverse cosines."""
+        return self._create(OPERATORS["arccos"](), (self,), "arccos", name, attr, out, kwargs)
+
+    def arccosh(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the inverse hyperbolic cosines."""
+        return self._create(OPERATORS["arccosh"](), (self,), "arccosh", name, attr, out, kwargs)
+
+    def arcsin(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the inverse sines."""
+        return self._create(OPERATORS["arcsin"](), (self,), "arcsin", name, attr, out, kwargs)
+
+    def arcsinh(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the inverse hyperbolic sines."""
+        return self._create(OPERATORS["arcsinh"](), (self,), "arcsinh", name, attr, out, kwargs)
+
+    def arctan(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the inverse tangents."""
+        return self._create(OPERATORS["arctan"](), (self,), "arctan", name, attr, out, kwargs)
+
+    def arctanh(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the inverse hyperbolic tangents."""
+        return self._create(OPERATORS["arctanh"](), (self,), "arctanh", name, attr, out, kwargs)
+
+    def cbrt(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the cube roots."""
+        return self._create(OPERATORS["cbrt"](), (self,), "cbrt", name, attr, out, kwargs)
+
+    def ceil(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the values rounded up."""
+        return self._create(OPERATORS["ceil"](), (self,), "ceil", name, attr, out, kwargs)
+
+    def clip(
+        self,
+        a_min: float,
+        a_max: float,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Limit the values of `data` to the range from `a_min` to `a_max`."""
+        return self._create(OPERATORS["clip"](a_min=a_min, a_max=a_max), (self,), "clip", name, attr, out, kwargs)
+
+    def cos(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the cosines of angles in radians."""
+        return self._create(OPERATORS["cos"](), (self,), "cos", name, attr, out, kwargs)
+
+    def cosh(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the hyperbolic cosines."""
+        return self._create(OPERATORS["cosh"](), (self,), "cosh", name, attr, out, kwargs)
+
+    def degrees(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return radians as degrees."""
+        return self._create(OPERATORS["degrees"](), (self,), "degrees", name, attr, out, kwargs)
+
+    def exp(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return e to the power of each value."""
+        return self._create(OPERATORS["exp"](), (self,), "exp", name, attr, out, kwargs)
+
+    def expm1(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return exp(x) - 1, accurately for small x."""
+        return self._create(OPERATORS["expm1"](), (self,), "expm1", name, attr, out, kwargs)
+
+    def fix(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the values rounded towards zero."""
+        return self._create(OPERATORS["fix"](), (self,), "fix", name, attr, out, kwargs)
+
+    def floor(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the values rounded down."""
+        return self._create(OPERATORS["floor"](), (self,), "floor", name, attr, out, kwargs)
+
+    def log(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the natural logarithms."""
+        return self._create(OPERATORS["log"](), (self,), "log", name, attr, out, kwargs)
+
+    def log10(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the logarithms to base 10."""
+        return self._create(OPERATORS["log10"](), (self,), "log10", name, attr, out, kwargs)
+
+    def log1p(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return log(1 + x), accurately for small x."""
+        return self._create(OPERATORS["log1p"](), (self,), "log1p", name, attr, out, kwargs)
+
+    def log2(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the logarithms to base 2."""
+        return self._create(OPERATORS["log2"](), (self,), "log2", name, attr, out, kwargs)
+
+    def max(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the largest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
+        return self._create(
+            OPERATORS["max"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), "max", name, attr, out, kwargs
+        )
+
+    def mean(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Average over `axis`, or with `exclude` over all other axes. With no `axis`, average everything."""
+        return self._create(
+            OPERATORS["mean"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), "mean", name, attr, out, kwargs
+        )
+
+    def min(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the smallest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
+        return self._create(
+            OPERATORS["min"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), "min", name, attr, out, kwargs
+        )
+
+    def norm(
+        self,
+        ord: int = 2,
+        axis: int | Sequence[int] | None = None,
+        out_dtype: DTypeLike | None = None,
+        keepdims: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the L1 or L2 norm over `axis`, or of all values. `out_dtype` is the data type to compute in."""
+        return self._create(
+            OPERATORS["norm"](ord=ord, axis=axis, out_dtype=out_dtype, keepdims=keepdims),
+            (self,),
+            "norm",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
+    def ones_like(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return ones in the shape and data type of `data`."""
+        return self._create(OPERATORS["ones_like"](), (self,), "ones_like", name, attr, out, kwargs)
+
+    def prod(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Multiply over `axis`, or with `exclude` over all other axes. With no `axis`, multiply everything."""
+        return self._create(
+            OPERATORS["prod"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), "prod", name, attr, out, kwargs
+        )
+
+    def radians(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return degrees as radians."""
+        return self._create(OPERATORS["radians"](), (self,), "radians", name, attr, out, kwargs)
+
+    def rcbrt(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return 1 / cbrt(x)."""
+        return self._create(OPERATORS["rcbrt"](), (self,), "rcbrt", name, attr, out, kwargs)
+
+    def reciprocal(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return 1 / x."""
+        return self._create(OPERATORS["reciprocal"](), (self,), "reciprocal", name, attr, out, kwargs)
+
+    def relu(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return max(x, 0)."""
+        return self._create(OPERATORS["relu"](), (self,), "relu", name, attr, out, kwargs)
+
+    def rint(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the nearest integers, with halves rounded down."""
+        return self._create(OPERATORS["rint"](), (self,), "rint", name, attr, out, kwargs)
+
+    def round(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the nearest integers, with halves rounded away from zero."""
+        return self._create(OPERATORS["round"](), (self,), "round", name, attr, out, kwargs)
+
+    def rsqrt(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return 1 / sqrt(x)."""
+        return self._create(OPERATORS["rsqrt"](), (self,), "rsqrt", name, attr, out, kwargs)
+
+    def sigmoid(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return 1 / (1 + exp(-x))."""
+        return self._create(OPERATORS["sigmoid"](), (self,), "sigmoid", name, attr, out, kwargs)
+
+    def sign(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return -1, 0 or 1, by the sign of each value."""
+        return self._create(OPERATORS["sign"](), (self,), "sign", name, attr, out, kwargs)
+
+    def sin(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the sines of angles in radians."""
+        return self._create(OPERATORS["sin"](), (self,), "sin", name, attr, out, kwargs)
+
+    def sinh(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the hyperbolic sines."""
+        return self._create(OPERATORS["sinh"](), (self,), "sinh", name, attr, out, kwargs)
+
+    def sqrt(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the square roots."""
+        return self._create(OPERATORS["sqrt"](), (self,), "sqrt", name, attr, out, kwargs)
+
+    def square(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the squares."""
+        return self._create(OPERATORS["square"](), (self,), "square", name, attr, out, kwargs)
+
+    def sum(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Sum over `axis`, or with `exclude` over all other axes. With no `axis`, sum everything."""
+        return self._create(
+            OPERATORS["sum"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), "sum", name, attr, out, kwargs
+        )
+
+    def tan(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the tangents of angles in radians."""
+        return self._create(OPERATORS["tan"](), (self,), "tan", name, attr, out, kwargs)
+
+    def tanh(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the hyperbolic tangents."""
+        return self._create(OPERATORS["tanh"](), (self,), "tanh", name, attr, out, kwargs)
+
+    def trunc(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the values with their fractions cut off."""
+        return self._create(OPERATORS["trunc"](), (self,), "trunc", name, attr, out, kwargs)
+
+    def zeros_like(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return zeros in the shape, data type and storage type of `data`."""
+        return self._create(OPERATORS["zeros_like"](), (self,), "zeros_like", name, attr, out, kwargs)

@@ -1,0 +1,3 @@
+"""The operators whose MXNet names start with an underscore."""
+
+from mxcy.symbol._generated_internal import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""The operators that MXNet keeps under `contrib`."""
+
+from mxcy.symbol._generated_contrib import *  # noqa: F403

@@ -1,0 +1,46 @@
+"""Symbols of random values. They are drawn anew each time that the graph runs."""
+
+from mxcy.ndarray._sampling import Sampler
+from mxcy.symbol import _internal
+
+__all__ = [
+    "exponential",
+    "exponential_like",
+    "gamma",
+    "gamma_like",
+    "generalized_negative_binomial",
+    "generalized_negative_binomial_like",
+    "multinomial",
+    "negative_binomial",
+    "negative_binomial_like",
+    "normal",
+    "normal_like",
+    "poisson",
+    "poisson_like",
+    "randint",
+    "randn",
+    "shuffle",
+    "uniform",
+    "uniform_like",
+]
+
+_sampler = Sampler(_internal)
+exponential = _sampler.exponential
+gamma = _sampler.gamma
+generalized_negative_binomial = _sampler.generalized_negative_binomial
+multinomial = _sampler.multinomial
+negative_binomial = _sampler.negative_binomial
+normal = _sampler.normal
+poisson = _sampler.poisson
+randint = _sampler.randint
+randn = _sampler.randn
+uniform = _sampler.uniform
+
+shuffle = _internal._shuffle
+exponential_like = _internal._random_exponential_like
+gamma_like = _internal._random_gamma_like
+generalized_negative_binomial_like = _internal._random_generalized_negative_binomial_like
+negative_binomial_like = _internal._random_negative_binomial_like
+normal_like = _internal._random_normal_like
+poisson_like = _internal._random_poisson_like
+uniform_like = _internal._random_uniform_like
