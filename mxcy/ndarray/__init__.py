@@ -1,10 +1,11 @@
 """Arrays, and the operators on them. Also known as `mx.nd`."""
 
-import mxcy.sparse  # noqa: F401  (registers the sparse classes and kernels)
 from mxcy._core.engine import waitall as waitall
 from mxcy.dense import NDArray as NDArray
 from mxcy.ndarray import _internal as _internal
 from mxcy.ndarray import contrib as contrib
 from mxcy.ndarray import random as random
+from mxcy.ndarray import sparse as sparse
 from mxcy.ndarray._generated import *  # noqa: F403
 from mxcy.ndarray.creation import *  # noqa: F403
+from mxcy.ndarray.serialization import *  # noqa: F403

@@ -103,6 +103,7 @@ __all__ = [
     "_sample_poisson",
     "_sample_uniform",
     "_shuffle",
+    "_sparse_retain",
     "_square_sum",
     "_sub",
     "_zeros",
@@ -669,6 +670,14 @@ def _sample_uniform(
 def _shuffle(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the items along the first axis of `data` in a random order."""
     return invoke(OPERATORS["_shuffle"](), (data,), out)
+
+
+def _sparse_retain(data: NDArray, indices: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return a row_sparse array that stores the rows `indices` of `data`, and is zero elsewhere.
+
+    The ids may come in any order and shape, and may repeat.
+    """
+    return invoke(OPERATORS["_sparse_retain"](), (data, indices), out)
 
 
 def _square_sum(

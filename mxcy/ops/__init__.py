@@ -4,5 +4,6 @@ from mxcy.ops import binary as binary
 from mxcy.ops import elementwise as elementwise
 from mxcy.ops import random as random
 from mxcy.ops import reduce as reduce
+from mxcy.ops import sparse as sparse
 from mxcy.ops import unary as unary
 from mxcy.ops import view as view

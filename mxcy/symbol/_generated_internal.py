@@ -102,6 +102,7 @@ __all__ = [
     "_sample_poisson",
     "_sample_uniform",
     "_shuffle",
+    "_sparse_retain",
     "_square_sum",
     "_sub",
     "_zeros",
@@ -1423,6 +1424,21 @@ def _shuffle(
 ) -> Any:
     """Return the items along the first axis of `data` in a random order."""
     return Symbol._create(OPERATORS["_shuffle"](), (data,), "_shuffle", name, attr, out, kwargs)
+
+
+def _sparse_retain(
+    data: Symbol | None = None,
+    indices: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a row_sparse array that stores the rows `indices` of `data`, and is zero elsewhere.
+
+    The ids may come in any order and shape, and may repeat.
+    """
+    return Symbol._create(OPERATORS["_sparse_retain"](), (data, indices), "_sparse_retain", name, attr, out, kwargs)
 
 
 def _square_sum(

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
+from mxcy.ops.operator import OPERATORS
 from mxcy.symbol._generated import (
     ElementWiseSum,
     abs,
@@ -59,6 +63,7 @@ from mxcy.symbol._generated import (
     where,
     zeros_like,
 )
+from mxcy.symbol.symbol import Symbol
 
 __all__ = [
     "ElementWiseSum",
@@ -100,6 +105,7 @@ __all__ = [
     "norm",
     "radians",
     "relu",
+    "retain",
     "rint",
     "round",
     "rsqrt",
@@ -117,3 +123,18 @@ __all__ = [
     "where",
     "zeros_like",
 ]
+
+
+def retain(
+    data: Symbol | None = None,
+    indices: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a row_sparse array that stores the rows `indices` of `data`, and is zero elsewhere.
+
+    The ids may come in any order and shape, and may repeat.
+    """
+    return Symbol._create(OPERATORS["_sparse_retain"](), (data, indices), "retain", name, attr, out, kwargs)

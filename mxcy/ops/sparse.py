@@ -1,0 +1,46 @@
+"""Operators that exist only for sparse arrays."""
+
+from mxcy._core.array import Spec
+from mxcy.base import CSR, ROW_SPARSE, MXNetError
+from mxcy.ops.elementwise import CastStorage
+from mxcy.ops.inference import Shape, Type, same_shape, same_type
+from mxcy.ops.operator import Gradients, Operator, Value, register
+
+
+@register("_sparse_retain")
+class Retain(Operator):
+    """Return a row_sparse array that stores the rows `indices` of `data`, and is zero elsewhere.
+
+    The ids may come in any order and shape, and may repeat.
+    """
+
+    inputs = ("data", "indices")
+
+    def shapes(self, data: Shape, indices: Shape, out: Shape) -> None:
+        same_shape(data, out)
+
+    def dtypes(self, data: Type, indices: Type, out: Type) -> None:
+        same_type(data, out)
+
+    def storage(self, data: Spec, indices: Spec) -> str:
+        return ROW_SPARSE
+
+    def gradient(self, grad: Value, data: Value, indices: Value, out: Value) -> Gradients:
+        return self(grad, indices), None
+
+
+class TransposeCsr(Operator):
+    """The transpose of a CSR matrix, as a CSR matrix."""
+
+    name = "_transpose_csr"
+
+    def shapes(self, data: Shape, out: Shape) -> None:
+        out.require(*data[::-1])
+
+    def storage(self, data: Spec) -> str:
+        if data.stype != CSR:
+            raise MXNetError(f"data must be a csr array, not {data}.")
+        return CSR
+
+    def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
+        return self(CastStorage(CSR)(grad))

@@ -1,0 +1,102 @@
+"""What CSR and row-sparse arrays have in common."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mxcy._core.array import borrow, from_numpy, settle, spec_of, to_numpy
+from mxcy._tape import Scope
+from mxcy.base import DENSE, MXNetError
+from mxcy.context import Context
+from mxcy.dense import NDArray
+from mxcy.ops.binary import is_number
+from mxcy.sparse.parts import Parts
+
+_Result = TypeVar("_Result")
+
+
+class BaseSparseNDArray(NDArray):
+    """An array that stores some of its entries, and is zero elsewhere.
+
+    It may be made from any parts. Its first use sorts them and adds up repeated entries, or raises if they are
+    malformed.
+    """
+
+    __slots__ = ()
+
+    def _settle(self) -> None:
+        if (waiting := self._unsettled) is not None:
+            settle(self, waiting.canonical(self._spec))
+
+    def _read(self, action: Callable[[Parts], _Result]) -> _Result:
+        """Call `action` with views of the parts, which must not outlive it. Unsettled ones come as they were given."""
+        if isinstance(given := self._unsettled, Parts):
+            return action(given)
+        return borrow(lambda views: action(Parts(*views)), (self,))
+
+    def _copy_of(self, part: str) -> NDArray:
+        return self._read(lambda parts: from_numpy(getattr(parts, part), self.context))
+
+    @property
+    def data(self) -> NDArray:
+        """A copy of the stored values: one for each entry of a CSR array, or the rows of a row_sparse one."""
+        return self._copy_of("data")
+
+    @property
+    def indices(self) -> NDArray:
+        """A copy of the int64 indices: the columns of a CSR array's entries, or the rows of a row_sparse one."""
+        return self._copy_of("indices")
+
+    @property
+    def nnz(self) -> int:
+        """The number of stored values, stored zeros included."""
+        self._settle()
+        return self._read(lambda parts: parts.data.size)
+
+    @property
+    def format(self) -> str:
+        """SciPy's word for `stype`."""
+        return self.stype
+
+    def check_format(self, full_check: bool = True) -> None:
+        """Raise `MXNetError` if the parts do not fit the shape, or with `full_check` if an index is out of place."""
+        self.wait_to_read()
+        if isinstance(given := self._unsettled, Parts):
+            given.check_shapes(self._spec)
+            if full_check:
+                given.check_ranges(self._spec)
+                given.check_order(self._spec)
+
+    def asnumpy(self) -> np.ndarray:
+        """Return the values, zeros included, as a dense NumPy array."""
+        with Scope(False, None):
+            return to_numpy(self.tostype(DENSE))
+
+    toarray = asnumpy
+
+    def __repr__(self) -> str:
+        return f"\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self.context}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = self._read(lambda parts: [part.copy() for part in parts if part is not None])
+        return _restore, (self.shape, self.stype, self.context, *parts)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not is_everything(key):
+            raise MXNetError(f"A {self.stype} array can only be assigned as a whole, with x[:] = value.")
+        if is_number(value) and value == 0:
+            value = self.zeros_like()
+        elif not isinstance(value, NDArray):
+            value = from_numpy(np.broadcast_to(np.asarray(value, self.dtype), self.shape), self.context)
+        if value is not self:
+            self._assign(value)
+
+
+def is_everything(key: Any) -> bool:
+    """Whether an index is `[:]` or `[...]`."""
+    return key is Ellipsis or (isinstance(key, slice) and key == slice(None))
+
+
+def _restore(shape: tuple[int, ...], stype: str, ctx: Context, *parts: np.ndarray) -> Any:
+    return Parts(*parts).array(spec_of(shape, parts[0].dtype, stype, ctx))

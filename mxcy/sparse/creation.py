@@ -1,0 +1,143 @@
+"""Making sparse arrays."""
+
+import sys
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mxcy._core.array import Spec, from_numpy, from_parts, spec_of
+from mxcy._tape import Scope
+from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError, as_dtype
+from mxcy.context import Context, current_context
+from mxcy.dense.array import NDArray, zeros_of
+from mxcy.sparse.parts import Parts, from_coordinates
+
+__all__ = ["array", "csr_matrix", "empty", "row_sparse_array", "zeros"]
+
+ShapeLike = int | tuple[int, ...]
+
+
+def csr_matrix(
+    arg1: Any, shape: tuple[int, int] | None = None, ctx: Context | None = None, dtype: DTypeLike | None = None
+) -> Any:
+    """Return a `CSRNDArray`.
+
+    `arg1` is `(data, indices, indptr)`, `(data, (rows, columns))`, the shape `(m, n)` of a matrix of zeros, or a matrix
+    of any kind. The data type is by default that of the values, or float32 if they have none.
+    """
+    if not isinstance(arg1, tuple) or _is_shape(arg1):
+        return _converted(CSR, arg1, shape, ctx, dtype)
+    if len(arg1) == 3:
+        data, indices, indptr = _values(arg1[0], dtype), _indices(arg1[1], "indices"), _indices(arg1[2], "indptr")
+        spec = _spec(CSR, shape or (indptr.size - 1, _extent(indices)), ctx, data.dtype)
+        return Parts(data, indices, indptr).array(spec)
+    if len(arg1) == 2 and len(arg1[1]) == 2:
+        # As in MXNet, a list of values takes NumPy's data type in this form alone.
+        data = _values(np.asarray(arg1[0]), dtype)
+        rows, columns = _indices(arg1[1][0], "rows"), _indices(arg1[1][1], "columns")
+        spec = _spec(CSR, shape or (_extent(rows), _extent(columns)), ctx, data.dtype)
+        return from_coordinates(spec, data, rows, columns)
+    raise ValueError("A tuple must be (data, indices, indptr), (data, (rows, columns)) or the shape (m, n).")
+
+
+def row_sparse_array(
+    arg1: Any, shape: tuple[int, ...] | None = None, ctx: Context | None = None, dtype: DTypeLike | None = None
+) -> Any:
+    """Return a `RowSparseNDArray`.
+
+    `arg1` is `(data, indices)`, the shape of an array of zeros, or an array of any kind. The data type is by default
+    that of the values, or float32 if they have none.
+    """
+    if not isinstance(arg1, tuple) or _is_shape(arg1):
+        return _converted(ROW_SPARSE, arg1, shape, ctx, dtype)
+    if len(arg1) != 2:
+        raise ValueError("A tuple must be (data, indices) or a shape.")
+    data, indices = _values(arg1[0], dtype), _indices(arg1[1], "indices")
+    spec = _spec(ROW_SPARSE, shape or (_extent(indices), *data.shape[1:]), ctx, data.dtype)
+    return Parts(data.reshape(0, *spec.shape[1:]) if data.shape == (0,) else data, indices).array(spec)
+
+
+def array(source_array: Any, ctx: Context | None = None, dtype: DTypeLike | None = None) -> Any:
+    """Return a copy of a sparse array. A SciPy array or matrix, of any format, gives a `CSRNDArray`."""
+    if is_scipy(source_array):
+        return _from_scipy(source_array, ctx, dtype)
+    if not isinstance(source_array, NDArray) or source_array.stype == DENSE:
+        raise ValueError(
+            f"Expected a sparse array, not a dense {type(source_array).__name__}. Use csr_matrix or row_sparse_array."
+        )
+    return _converted(source_array.stype, source_array, None, ctx, dtype)
+
+
+def zeros(stype: str, shape: ShapeLike, ctx: Context | None = None, dtype: DTypeLike | None = None) -> Any:
+    """Return an array of the storage type `stype` that is zero everywhere."""
+    return zeros_of(_spec(stype, shape, ctx, dtype))
+
+
+def empty(stype: str, shape: ShapeLike, ctx: Context | None = None, dtype: DTypeLike | None = None) -> Any:
+    """Return an array of the storage type `stype` that stores nothing yet. It is the same as `zeros`."""
+    return zeros(stype, shape, ctx, dtype)
+
+
+def is_scipy(value: object) -> bool:
+    """Whether `value` is one of SciPy's sparse arrays or matrices. There can be none until SciPy is imported."""
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+
+
+def _from_scipy(matrix: Any, ctx: Context | None, dtype: DTypeLike | None) -> Any:
+    spec = _spec(CSR, matrix.shape, ctx, matrix.dtype if dtype is None else dtype)
+    if matrix.format == "csr":
+        # SciPy may keep spare room after the last entry.
+        data, indices = matrix.data[: matrix.nnz], matrix.indices[: matrix.nnz]
+        result = from_parts(spec, data, indices, matrix.indptr)
+        return Parts(data, indices.astype(np.int64), matrix.indptr).canonical(spec) if result is None else result
+    return _from_scipy(matrix.tocsr(), ctx, dtype)
+
+
+def _converted(stype: str, source: Any, shape: Any, ctx: Context | None, dtype: DTypeLike | None) -> Any:
+    if isinstance(source, tuple):
+        source = zeros(stype, source, ctx, dtype)
+    elif is_scipy(source):
+        source = _from_scipy(source, ctx, dtype)
+    elif not isinstance(source, NDArray):
+        source = from_numpy(_values(source, dtype), ctx or current_context())
+    if shape is not None and tuple(shape) != source.shape:
+        raise ValueError(f"The shape {tuple(shape)} was asked for, and the source has {source.shape}.")
+    with Scope(False, None):
+        result = source.tostype(stype).astype(source.dtype if dtype is None else dtype, copy=False)
+        return result.as_in_context(ctx or current_context())
+
+
+def _spec(stype: str, shape: Any, ctx: Context | None, dtype: DTypeLike | None) -> Spec:
+    return spec_of((shape,) if isinstance(shape, Integral) else shape, as_dtype(dtype), stype, ctx or current_context())
+
+
+def _is_shape(parts: tuple[Any, ...]) -> bool:
+    return all(isinstance(part, Integral) for part in parts)
+
+
+def _values(source: Any, dtype: DTypeLike | None) -> np.ndarray:
+    values = np.asarray(source)
+    converted = np.asarray(values, as_dtype(getattr(source, "dtype", None) if dtype is None else dtype))
+    if dtype is None and values.dtype.kind in "iu" and converted.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):
+            changed = values[converted.astype(values.dtype) != values]
+        if changed.size:
+            raise MXNetError(f"float32, the default, cannot hold the integer {changed[0]}. Give dtype=.")
+    return converted
+
+
+def _indices(source: Any, name: str) -> np.ndarray:
+    given = np.asarray(source)
+    with np.errstate(invalid="ignore"):
+        indices = np.asarray(given, np.int64)
+    if given.dtype.kind != "i" and (changed := given[indices != given]).size:
+        raise MXNetError(f"{name} must hold whole numbers below 2**63, and holds {changed[0]}.")
+    return indices
+
+
+def _extent(indices: np.ndarray) -> int:
+    if not indices.size:
+        raise ValueError("With no entries, the shape does not follow from the indices. Give shape=.")
+    return max(0, int(indices.max()) + 1)
