@@ -131,6 +131,7 @@ cdef class Array:
             self._settle()
         if spec is not self._spec and not (
             spec.layout.stype == self._spec.layout.stype == DENSE and 0 <= offset <= self._spec.nbytes - spec.nbytes
+            or offset == 0 and spec.replace(ctx=self._spec.ctx) is self._spec
         ):
             raise MXNetError(f"A view of {spec} at byte {offset} does not fit into {self._spec}.")
         cdef Array view = new_handle(spec)
