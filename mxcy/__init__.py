@@ -7,7 +7,9 @@ from mxcy import context as context
 from mxcy import engine as engine
 from mxcy import initializer as initializer
 from mxcy import io as io
+from mxcy import kvstore as kvstore
 from mxcy import lr_scheduler as lr_scheduler
+from mxcy import metric as metric
 from mxcy import name as name
 from mxcy import ndarray as ndarray
 from mxcy import random as random
@@ -19,5 +21,6 @@ from mxcy.base import __version__ as __version__
 from mxcy.context import *  # noqa: F403
 
 init = initializer
+kv = kvstore
 nd = ndarray
 sym = symbol

@@ -6,9 +6,11 @@ import shutil
 from collections.abc import Iterator
 from typing import BinaryIO
 
+StrPath = str | os.PathLike[str]
+
 
 @contextlib.contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """Give a binary file that takes the place of `path` if the block ends without an error."""
     if os.path.exists(path) and not os.path.isfile(path):
         # A pipe or a device holds nothing to lose, and must not be replaced by a file.

@@ -1,0 +1,206 @@
+"""The store of one process."""
+
+import functools
+import numbers
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mxcy._files import StrPath, atomic_write
+from mxcy._tape import Scope
+from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
+from mxcy.dense import NDArray
+from mxcy.kvstore.arrays import checked_rows, rows_of, total
+from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values, refuse_compression
+
+# They differ in where gradients are summed, which on the host is one place.
+NAMES = ("local", "device", "local_update_cpu", "local_allreduce_cpu", "local_allreduce_device")
+
+
+class KVStore(KVStoreBase):
+    """Arrays by integer or string key. Make one with `create`; `handle` is its type.
+
+    Every method takes one key or a list of them, and for each key one array or a list with one for each context.
+    Work runs in the order it was asked for, as its inputs become ready: `priority` never changes a result.
+    """
+
+    def __init__(self, handle: str = "local") -> None:
+        self._type = handle
+        self._values: dict[Key, NDArray] = {}
+        # What the optimizer knows a value by, where that is not its key.
+        self._indices: dict[Key, int] = {}
+        # Takes lists of indices, gradients and weights.
+        self._update: Callable[[list[Any], list[NDArray], list[NDArray]], None] | None = None
+        self._updater: Any = None
+
+    @property
+    def type(self) -> str:
+        """The name that the store was created with."""
+        return self._type
+
+    def init(self, key: Keys, value: Values) -> None:
+        """Start each key with a copy of its value. A key is started once, before it is pushed or pulled."""
+        groups = _by_key(key, value)
+        for name, arrays in groups.items():
+            if name in self._values or len(arrays) > 1:
+                raise MXNetError(f"The key {name!r} is initialized twice. Use push to change its value.")
+        with Scope(False, None):
+            self._values.update({name: arrays[0].copy() for name, arrays in groups.items()})
+
+    def _share(self, key: Key, array: NDArray, index: int) -> None:
+        """Make `array` itself the value of a key, so that its owner sees every update without pulling."""
+        if self._values.setdefault(key, array) is not array:
+            raise MXNetError(f"The store already has another value for {key!r}. Give each module a store of its own.")
+        self._indices[key] = index
+
+    def push(self, key: Keys, value: Values, priority: int = 0) -> None:
+        """Sum each key's values. The sum is the gradient for the optimizer, or with none set, the new value."""
+        groups = self._known(key, value)
+        stored = [self._values[name] for name in groups]
+        with Scope(False, None):
+            sums = [total(arrays, old.context) for arrays, old in zip(groups.values(), stored)]
+            if self._update is not None:
+                self._update([self._indices.get(name, name) for name in groups], sums, stored)
+                return
+            # The value takes the storage type of the sum, so that sparse gradients stay sparse.
+            for (name, arrays), new, old in zip(groups.items(), sums, stored):
+                self._values[name] = new.astype(old.dtype, copy=len(arrays) == 1)
+
+    def pull(self, key: Keys, out: Values | None = None, priority: int = 0, ignore_sparse: bool = True) -> None:
+        """Copy each key's whole value into `out`. With `ignore_sparse`, sparse arrays in `out` are left alone."""
+        with Scope(False, None):
+            for name, targets in self._known(key, out).items():
+                for target in targets:
+                    if ignore_sparse and target.stype != DENSE:
+                        warnings.warn(
+                            f"pull left a {target.stype} array for the key {name!r} unchanged. "
+                            "Use row_sparse_pull, or pass ignore_sparse=False.",
+                            stacklevel=2,
+                        )
+                    elif target is not self._values[name]:
+                        target._assign(self._values[name])
+
+    def pushpull(self, key: Keys, value: Values, out: Values | None = None, priority: int = 0) -> None:
+        """Push, and then pull whole values into `out`, or else back into `value`, be they dense or sparse."""
+        if out is not None:
+            self._known(key, out)
+        self.push(key, value)
+        self.pull(key, value if out is None else out, ignore_sparse=False)
+
+    def broadcast(self, key: Keys, value: Values, out: Values, priority: int = 0) -> None:
+        """Start each key with its value, and copy that into `out`."""
+        self.init(key, value)
+        self.pull(key, out, ignore_sparse=False)
+
+    def row_sparse_pull(self, key: Keys, out: Values | None = None, priority: int = 0, row_ids: Any = None) -> None:
+        """Make each row_sparse array in `out` hold just the rows that `row_ids` names, which may repeat.
+
+        `row_ids` is one array for all of `out`, or is nested like it. The work follows the ids, not the table.
+        """
+        self._known(key, out)
+        if row_ids is None:
+            raise TypeError("row_sparse_pull needs row_ids.")
+        pulls = []
+        for name, targets, ids in _with_ids(_pairs(key, out), row_ids):
+            stored = self._values[name]
+            if stored.stype == CSR or any(target.stype != ROW_SPARSE for target in targets):
+                raise MXNetError(
+                    f"Key {name!r}: row_sparse_pull copies dense or row_sparse rows into row_sparse arrays."
+                )
+            pulls.append((stored, targets, checked_rows(ids, len(stored), f"Key {name!r}")))
+        with Scope(False, None):
+            for stored, targets, ids in pulls:
+                rows = rows_of(stored, ids)
+                for target in targets:
+                    target._assign(rows)
+
+    def _known(self, key: Keys, value: Values | None) -> dict[Key, list[NDArray]]:
+        """Group arrays by key, once every key is in the store and every array has the shape of its value."""
+        groups = _by_key(key, value)
+        for name, arrays in groups.items():
+            if name not in self._values:
+                raise MXNetError(f"The key {name!r} is not in the store. Call init first.")
+            shape = self._values[name].shape
+            for array in arrays:
+                if array.shape != shape:
+                    raise MXNetError(f"The key {name!r} has the shape {shape}, not {array.shape}.")
+        return groups
+
+    def set_gradient_compression(self, compression_params: dict[str, Any]) -> None:
+        """Accept `{"type": "none"}`, and refuse any compression."""
+        refuse_compression(compression_params)
+
+    def set_optimizer(self, optimizer: Any) -> None:
+        """Treat pushed values as gradients, and update the stored ones with `optimizer`."""
+        from mxcy.optimizer import get_updater
+
+        self._update = self._updater = get_updater(optimizer)
+
+    def _set_updater(self, updater: Callable[[Any, NDArray, NDArray], None]) -> None:
+        """Have `push` call `updater(key, sum, stored)`, which changes `stored` in place."""
+
+        def one_by_one(keys: list[Any], sums: list[NDArray], stored: list[NDArray]) -> None:
+            for key, gradient, weight in zip(keys, sums, stored):
+                # The sum may be the caller's own array, and updaters scale their input in place.
+                updater(key, gradient.copy(), weight)
+
+        self._update, self._updater = one_by_one, updater
+
+    def save_optimizer_states(self, fname: StrPath, dump_optimizer: bool = False) -> None:
+        """Save the optimizer's states atomically, and with `dump_optimizer` its settings too."""
+        states = self._stateful_updater().get_states(dump_optimizer)
+        with atomic_write(fname) as file:
+            file.write(states)
+
+    def load_optimizer_states(self, fname: StrPath) -> None:
+        """Load what `save_optimizer_states` saved."""
+        self._stateful_updater().set_states(Path(fname).read_bytes())
+
+    def _stateful_updater(self) -> Any:
+        if not hasattr(self._updater, "get_states"):
+            raise MXNetError("The store has no optimizer. Call set_optimizer first.")
+        return self._updater
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _pairs(key: Keys, value: Values | None) -> list[tuple[Key, list[NDArray]]]:
+    """Return each key, as often as it is given, with its arrays."""
+    keys, values = (list(key), _listed(value)) if isinstance(key, list | tuple | range) else ([key], [value])
+    if len(keys) != len(values):
+        raise MXNetError(f"There are {len(keys)} keys and {len(values)} values.")
+    pairs: list[tuple[Key, list[NDArray]]] = []
+    for name, arrays in zip(keys, map(_listed, values)):
+        if not isinstance(name, str | int | numbers.Integral):
+            raise TypeError(f"A key is an integer or a string, not {type(name).__name__}.")
+        if not arrays or not all(isinstance(array, NDArray) for array in arrays):
+            raise TypeError(f"The key {name!r} needs an NDArray, or a list with one for each context.")
+        pairs.append((name if isinstance(name, str) else int(name), arrays))
+    return pairs
+
+
+def _by_key(key: Keys, value: Values | None) -> dict[Key, list[NDArray]]:
+    groups: dict[Key, list[NDArray]] = {}
+    for name, arrays in _pairs(key, value):
+        groups.setdefault(name, []).extend(arrays)
+    return groups
+
+
+def _with_ids(pairs: list[tuple[Key, list[NDArray]]], row_ids: Any) -> list[tuple[Key, list[NDArray], Any]]:
+    """Match ids to targets: one array for all of them, one for each key, or one for each target."""
+    ids = [each for group in _listed(row_ids) for each in _listed(group)]
+    if any(isinstance(each, numbers.Number) for each in ids):
+        ids = [row_ids]
+    single = [(name, [target]) for name, targets in pairs for target in targets]
+    if len(ids) == 1:
+        ids *= len(pairs)
+    for candidates in (pairs, single):
+        if len(ids) == len(candidates):
+            return [(name, targets, each) for (name, targets), each in zip(candidates, ids)]
+    raise MXNetError(f"There are {len(ids)} arrays of row ids for {len(single)} arrays in out.")
+
+
+KVStoreBase.kv_registry.update({name: functools.partial(KVStore, name) for name in NAMES})
