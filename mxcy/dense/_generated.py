@@ -42,6 +42,27 @@ class OperatorMethods:
         """Return the inverse hyperbolic tangents."""
         return invoke(OPERATORS["arctanh"](), (self,), out)
 
+    def broadcast_axes(
+        self, axis: int | Sequence[int] = (), size: int | Sequence[int] = (), out: Any = None, name: str | None = None
+    ) -> Any:
+        """Repeat the axes `axis`, which have the length 1, to the lengths `size`."""
+        return invoke(OPERATORS["broadcast_axis"](axis=axis, size=size), (self,), out)
+
+    def broadcast_like(
+        self,
+        rhs: Any,
+        lhs_axes: int | Sequence[int] | None = None,
+        rhs_axes: int | Sequence[int] | None = None,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+        return invoke(OPERATORS["broadcast_like"](lhs_axes=lhs_axes, rhs_axes=rhs_axes), (self, rhs), out)
+
+    def broadcast_to(self, shape: int | Sequence[int] = (), out: Any = None, name: str | None = None) -> Any:
+        """Repeat the axes of the length 1 so that the result has `shape`, in which 0 keeps a length."""
+        return invoke(OPERATORS["broadcast_to"](shape=shape), (self,), out)
+
     def cbrt(self, out: Any = None, name: str | None = None) -> Any:
         """Return the cube roots."""
         return invoke(OPERATORS["cbrt"](), (self,), out)
@@ -77,6 +98,10 @@ class OperatorMethods:
     def fix(self, out: Any = None, name: str | None = None) -> Any:
         """Return the values rounded towards zero."""
         return invoke(OPERATORS["fix"](), (self,), out)
+
+    def flip(self, axis: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+        """Reverse the order of the values along `axis`."""
+        return invoke(OPERATORS["reverse"](axis=axis), (self,), out)
 
     def floor(self, out: Any = None, name: str | None = None) -> Any:
         """Return the values rounded down."""
@@ -143,9 +168,41 @@ class OperatorMethods:
         """Return the L1 or L2 norm over `axis`, or of all values. `out_dtype` is the data type to compute in."""
         return invoke(OPERATORS["norm"](ord=ord, axis=axis, out_dtype=out_dtype, keepdims=keepdims), (self,), out)
 
+    def one_hot(
+        self,
+        depth: int,
+        on_value: float = 1.0,
+        off_value: float = 0.0,
+        dtype: DTypeLike = "float32",
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Add a last axis of the length `depth`, with `on_value` at each index and `off_value` elsewhere.
+
+        An index outside that axis gives only `off_value`.
+        """
+        return invoke(
+            OPERATORS["one_hot"](depth=depth, on_value=on_value, off_value=off_value, dtype=dtype), (self,), out
+        )
+
     def ones_like(self, out: Any = None, name: str | None = None) -> Any:
         """Return ones in the shape and data type of `data`."""
         return invoke(OPERATORS["ones_like"](), (self,), out)
+
+    def pick(
+        self,
+        index: Any,
+        axis: int = -1,
+        keepdims: bool = False,
+        mode: str = "clip",
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return one value from each line of `data` along `axis`, at the position that `index` holds for the line.
+
+        `mode` is as for `take`.
+        """
+        return invoke(OPERATORS["pick"](axis=axis, keepdims=keepdims, mode=mode), (self, index), out)
 
     def prod(
         self,
@@ -173,6 +230,31 @@ class OperatorMethods:
     def relu(self, out: Any = None, name: str | None = None) -> Any:
         """Return max(x, 0)."""
         return invoke(OPERATORS["relu"](), (self,), out)
+
+    def repeat(self, repeats: int, axis: int | None = None, out: Any = None, name: str | None = None) -> Any:
+        """Repeat each value `repeats` times along `axis`. With no `axis`, the result is flat."""
+        return invoke(OPERATORS["repeat"](repeats=repeats, axis=axis), (self,), out)
+
+    def reshape_like(
+        self,
+        rhs: Any,
+        lhs_begin: int | None = None,
+        lhs_end: int | None = None,
+        rhs_begin: int | None = None,
+        rhs_end: int | None = None,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return a copy of `lhs` in the shape of `rhs`.
+
+        With the other attributes, only the axes from `lhs_begin` to `lhs_end` are replaced, by those of `rhs` from
+        `rhs_begin` to `rhs_end`.
+        """
+        return invoke(
+            OPERATORS["reshape_like"](lhs_begin=lhs_begin, lhs_end=lhs_end, rhs_begin=rhs_begin, rhs_end=rhs_end),
+            (self, rhs),
+            out,
+        )
 
     def rint(self, out: Any = None, name: str | None = None) -> Any:
         """Return the nearest integers, with halves rounded down."""
@@ -202,6 +284,37 @@ class OperatorMethods:
         """Return the hyperbolic sines."""
         return invoke(OPERATORS["sinh"](), (self,), out)
 
+    def slice(
+        self,
+        begin: int | Sequence[int | None],
+        end: int | Sequence[int | None],
+        step: int | Sequence[int | None] = (),
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return a copy of `data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`."""
+        return invoke(OPERATORS["slice"](begin=begin, end=end, step=step), (self,), out)
+
+    def slice_axis(
+        self, axis: int, begin: int, end: int | None = None, out: Any = None, name: str | None = None
+    ) -> Any:
+        """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+        return invoke(OPERATORS["slice_axis"](axis=axis, begin=begin, end=end), (self,), out)
+
+    def slice_like(
+        self, shape_like: Any, axes: int | Sequence[int] = (), out: Any = None, name: str | None = None
+    ) -> Any:
+        """Return a copy of `data`, cut down to the lengths that `shape_like` has along `axes`, or along all axes."""
+        return invoke(OPERATORS["slice_like"](axes=axes), (self, shape_like), out)
+
+    def split(
+        self, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: str | None = None
+    ) -> Any:
+        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length 1."""
+        return invoke(
+            OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis), (self,), out
+        )
+
     def sqrt(self, out: Any = None, name: str | None = None) -> Any:
         """Return the square roots."""
         return invoke(OPERATORS["sqrt"](), (self,), out)
@@ -221,6 +334,18 @@ class OperatorMethods:
         """Sum over `axis`, or with `exclude` over all other axes. With no `axis`, sum everything."""
         return invoke(OPERATORS["sum"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
 
+    def swapaxes(self, dim1: int = 0, dim2: int = 0, out: Any = None, name: str | None = None) -> Any:
+        """Return a copy of `data` with the axes `dim1` and `dim2` exchanged."""
+        return invoke(OPERATORS["SwapAxis"](dim1=dim1, dim2=dim2), (self,), out)
+
+    def take(self, indices: Any, axis: int = 0, mode: str = "clip", out: Any = None, name: str | None = None) -> Any:
+        """Return the items of `a` at `indices` along `axis`, which the axes of `indices` replace.
+
+        An index outside the axis becomes the nearest one with `mode="clip"`, and wraps around with "wrap". With "raise",
+        it is an error.
+        """
+        return invoke(OPERATORS["take"](axis=axis, mode=mode), (self, indices), out)
+
     def tan(self, out: Any = None, name: str | None = None) -> Any:
         """Return the tangents of angles in radians."""
         return invoke(OPERATORS["tan"](), (self,), out)
@@ -228,6 +353,10 @@ class OperatorMethods:
     def tanh(self, out: Any = None, name: str | None = None) -> Any:
         """Return the hyperbolic tangents."""
         return invoke(OPERATORS["tanh"](), (self,), out)
+
+    def tile(self, reps: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+        """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+        return invoke(OPERATORS["tile"](reps=reps), (self,), out)
 
     def trunc(self, out: Any = None, name: str | None = None) -> Any:
         """Return the values with their fractions cut off."""

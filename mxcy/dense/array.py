@@ -1,7 +1,8 @@
 """The array class."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,34 @@ from mxcy._core.dispatch import invoke, invoke_all, is_recording
 from mxcy._tape import Leaf, Scope, filled, propagate
 from mxcy.base import CSR, DENSE, MXNetError, as_dtype
 from mxcy.context import Context
+from mxcy.dense import dlpack, indexing
 from mxcy.dense._generated import OperatorMethods
 from mxcy.ops import binary
 from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.binary import Function, is_number
 from mxcy.ops.elementwise import CastStorage, Convert, Copy
+from mxcy.ops.shape import ExpandDims, Flatten, Reshape, Reshaping, Squeeze, Transpose
+from mxcy.ops.slicing import SliceAssign, SliceAssignScalar
 from mxcy.ops.view import View
+
+_ALL = slice(None)
+
+
+@functools.lru_cache(maxsize=4096)
+def _items(spec: Spec, count: int | None) -> Spec:
+    """Return the spec of `count` items along the first axis, or of one item without that axis."""
+    return spec.replace(spec.shape[1:] or (1,) if count is None else (count, *spec.shape[1:]))
+
+
+@functools.lru_cache(maxsize=4096)
+def _reshaped(spec: Spec, codes: tuple[int, ...], reverse: bool) -> Spec:
+    try:
+        return Reshape(codes, reverse).infer((spec,))[0]
+    except MXNetError as error:
+        # Where 0 cannot be a code it is a length, and () is the shape with no axes.
+        if min(codes, default=0) >= 0 and math.prod(codes) == spec.size:
+            return spec.replace(codes, stype=DENSE)
+        raise ValueError(str(error)) from None
 
 
 class NDArray(Array, Arithmetic, OperatorMethods):
@@ -105,6 +128,22 @@ class NDArray(Array, Arithmetic, OperatorMethods):
     def __reduce__(self) -> tuple[Any, ...]:
         return from_numpy, (self.asnumpy(), self.context)
 
+    # Sharing memory
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return dlpack.shared(self, writing=True).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.CPU
+
+    def to_dlpack_for_read(self) -> Any:
+        """Return a DLPack capsule on this array's memory, once pending writes are done. It is only to be read."""
+        return dlpack.shared(self, writing=False).__dlpack__()
+
+    def to_dlpack_for_write(self) -> Any:
+        """Return a DLPack capsule on this array's memory, once pending reads and writes are done."""
+        return dlpack.shared(self, writing=True).__dlpack__()
+
     # Copies and conversions
 
     def copy(self) -> Self:
@@ -149,11 +188,73 @@ class NDArray(Array, Arithmetic, OperatorMethods):
             return invoke(View(shape, start), (self,))
         return self._view(spec.replace(shape), start * spec.dtype.itemsize)
 
-    def reshape(self, shape: tuple[int, ...]) -> "NDArray":
-        """Return a view of the values in another shape."""
-        if math.prod(shape) != self.size:
-            raise MXNetError(f"{self.shape} cannot become {shape}.")
-        return self._window(tuple(shape))
+    def reshape(self, *lengths: Any, shape: Any = None, reverse: bool = False) -> "NDArray":
+        """Return a view of the values in another shape, given as one sequence or as separate lengths.
+
+        The shape may hold the codes 0, -1, -2, -3 and -4, which `nd.reshape` explains, as it does `reverse`.
+        """
+        if (shape is None) == (not lengths):
+            raise TypeError("reshape takes the new shape once: as a sequence, as separate lengths, or as shape=.")
+        if shape is None:
+            shape = lengths[0] if len(lengths) == 1 else lengths
+        if type(shape) is not tuple:
+            shape = tuple(shape) if np.iterable(shape) else (shape,)
+        spec = _reshaped(self._spec, shape, reverse)
+        return self._window(spec.shape) if is_recording() or self._spec.stype != DENSE else self._view(spec)
+
+    def _reshape_by(self, op: Reshaping, inplace: bool) -> "NDArray":
+        return self._window(op.infer((self._spec,))[0].shape) if inplace else invoke(op, (self,))
+
+    def flatten(self, inplace: bool = False) -> "NDArray":
+        """Return a matrix in which all axes after the first are merged: a copy, or with `inplace` a view."""
+        return self._reshape_by(Flatten(), inplace)
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> "NDArray":
+        """Add an axis of the length 1 at the position `axis`, in a copy or with `inplace` in a view."""
+        return self._reshape_by(ExpandDims(axis), inplace)
+
+    def squeeze(self, axis: int | Sequence[int] | None = None, inplace: bool = False) -> "NDArray":
+        """Drop the axes `axis`, or all of the length 1, in a copy or with `inplace` in a view."""
+        return self._reshape_by(Squeeze(axis), inplace)
+
+    def transpose(self, *order: Any, axes: Sequence[int] | None = None, out: Any = None, name: Any = None) -> Any:
+        """Return a copy with the axes in the given order, as one sequence or as separate axes, or else reversed."""
+        if order and axes is not None:
+            raise TypeError("transpose takes the order of the axes only once.")
+        return invoke(Transpose(order[0] if len(order) == 1 else order or axes), (self,), out)
+
+    @property
+    def T(self) -> Any:
+        """A copy with the axes reversed. An array with fewer than two axes is returned itself."""
+        return self if self.ndim < 2 else self.transpose()
+
+    # Indexing
+
+    def __getitem__(self, key: Any) -> Any:
+        spec = self._spec
+        if spec.nbytes and spec.shape and not is_recording():
+            length = spec.shape[0]
+            if type(key) is int and -length <= key < length:
+                return self._view(_items(spec, None), key % length * (spec.nbytes // length))
+            if type(key) is slice and key.step is None:
+                begin, end, _ = key.indices(length)
+                return self._view(_items(spec, max(0, end - begin)), begin * (spec.nbytes // length))
+        return indexing.get(self, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        is_whole = type(key) is slice and key == _ALL
+        if is_whole and type(value) is NDArray and value._spec is self._spec and not is_recording():
+            self._assign(value)
+        else:
+            indexing.put(self, ... if is_whole else key, value)
+
+    def slice_assign(self, rhs: "NDArray", begin: Any, end: Any, step: Any) -> Self:
+        """Overwrite the values that `slice` selects with `rhs`, and return this array."""
+        return invoke(SliceAssign(begin, end, step), (self, rhs), self)
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> Self:
+        """Overwrite the values that `slice` selects with the number `value`, and return this array."""
+        return invoke(SliceAssignScalar(begin, end, step, value), (self,), self)
 
     def __iter__(self) -> Iterator["NDArray"]:
         return (self[row] for row in range(len(self)))

@@ -8,4 +8,5 @@ from mxcy.ndarray import random as random
 from mxcy.ndarray import sparse as sparse
 from mxcy.ndarray._generated import *  # noqa: F403
 from mxcy.ndarray.creation import *  # noqa: F403
+from mxcy.ndarray.functions import *  # noqa: F403
 from mxcy.ndarray.serialization import *  # noqa: F403

@@ -16,7 +16,12 @@ __all__ = [
     "Activation",
     "BlockGrad",
     "Cast",
+    "Concat",
     "ElementWiseSum",
+    "Flatten",
+    "Reshape",
+    "SliceChannel",
+    "SwapAxis",
     "abs",
     "add_n",
     "arccos",
@@ -26,6 +31,8 @@ __all__ = [
     "arctan",
     "arctanh",
     "broadcast_add",
+    "broadcast_axes",
+    "broadcast_axis",
     "broadcast_div",
     "broadcast_equal",
     "broadcast_greater",
@@ -33,6 +40,7 @@ __all__ = [
     "broadcast_hypot",
     "broadcast_lesser",
     "broadcast_lesser_equal",
+    "broadcast_like",
     "broadcast_logical_and",
     "broadcast_logical_or",
     "broadcast_logical_xor",
@@ -45,13 +53,17 @@ __all__ = [
     "broadcast_plus",
     "broadcast_power",
     "broadcast_sub",
+    "broadcast_to",
     "cast",
     "cast_storage",
     "cbrt",
     "ceil",
+    "choose_element_0index",
     "clip",
+    "concat",
     "cos",
     "cosh",
+    "crop",
     "degrees",
     "elemwise_add",
     "elemwise_div",
@@ -59,9 +71,13 @@ __all__ = [
     "elemwise_sub",
     "erf",
     "exp",
+    "expand_dims",
     "expm1",
     "fix",
+    "flatten",
+    "flip",
     "floor",
+    "gather_nd",
     "identity",
     "log",
     "log1p",
@@ -76,7 +92,9 @@ __all__ = [
     "negative",
     "norm",
     "normal",
+    "one_hot",
     "ones_like",
+    "pick",
     "prod",
     "radians",
     "random_exponential",
@@ -90,6 +108,10 @@ __all__ = [
     "rcbrt",
     "reciprocal",
     "relu",
+    "repeat",
+    "reshape",
+    "reshape_like",
+    "reverse",
     "rint",
     "round",
     "rsqrt",
@@ -101,19 +123,30 @@ __all__ = [
     "sample_normal",
     "sample_poisson",
     "sample_uniform",
+    "scatter_nd",
     "shuffle",
     "sigmoid",
     "sign",
     "sin",
     "sinh",
+    "slice",
+    "slice_axis",
+    "slice_like",
     "softsign",
+    "split",
     "sqrt",
     "square",
+    "squeeze",
+    "stack",
     "stop_gradient",
     "sum",
     "sum_axis",
+    "swapaxes",
+    "take",
     "tan",
     "tanh",
+    "tile",
+    "transpose",
     "trunc",
     "uniform",
     "where",
@@ -136,9 +169,56 @@ def Cast(data: NDArray, dtype: DTypeLike, out: Any = None, name: str | None = No
     return invoke(OPERATORS["Cast"](dtype=dtype), (data,), out)
 
 
+def Concat(*data: NDArray, dim: int = 1, num_args: int | None = None, out: Any = None, name: str | None = None) -> Any:
+    """Join arrays along their axis `dim`. Their other lengths must agree."""
+    return invoke(OPERATORS["Concat"](dim=dim, num_args=num_args), data, out)
+
+
 def ElementWiseSum(*args: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Add any number of arrays of one shape."""
     return invoke(OPERATORS["add_n"](), args, out)
+
+
+def Flatten(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return a copy of `data` as a matrix, in which all axes after the first are merged."""
+    return invoke(OPERATORS["Flatten"](), (data,), out)
+
+
+def Reshape(
+    data: NDArray,
+    shape: int | Sequence[int] = (),
+    reverse: bool = False,
+    target_shape: int | Sequence[int] = (),
+    keep_highest: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return a copy of `data` in another shape. Besides lengths, `shape` may hold these codes.
+
+    0 keeps the axis at this place. -1 takes the length that is left over. -2 keeps all remaining axes. -3 merges two
+    axes. -4 splits an axis into the two lengths that follow, of which one may be -1. With `reverse`, codes and axes
+    are matched from the right. `target_shape`, in which 0 is the length left over, and `keep_highest`, which keeps
+    the first axis, are the older way to say the same.
+    """
+    return invoke(
+        OPERATORS["Reshape"](shape=shape, reverse=reverse, target_shape=target_shape, keep_highest=keep_highest),
+        (data,),
+        out,
+    )
+
+
+def SliceChannel(
+    data: NDArray, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length 1."""
+    return invoke(
+        OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis), (data,), out
+    )
+
+
+def SwapAxis(data: NDArray, dim1: int = 0, dim2: int = 0, out: Any = None, name: str | None = None) -> Any:
+    """Return a copy of `data` with the axes `dim1` and `dim2` exchanged."""
+    return invoke(OPERATORS["SwapAxis"](dim1=dim1, dim2=dim2), (data,), out)
 
 
 def abs(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -184,6 +264,20 @@ def broadcast_add(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None 
     return invoke(OPERATORS["broadcast_add"](), (lhs, rhs), out)
 
 
+def broadcast_axes(
+    data: NDArray,
+    axis: int | Sequence[int] = (),
+    size: int | Sequence[int] = (),
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Repeat the axes `axis`, which have the length 1, to the lengths `size`."""
+    return invoke(OPERATORS["broadcast_axis"](axis=axis, size=size), (data,), out)
+
+
+broadcast_axis = broadcast_axes
+
+
 def broadcast_div(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return lhs / rhs, with broadcasting."""
     return invoke(OPERATORS["broadcast_div"](), (lhs, rhs), out)
@@ -217,6 +311,18 @@ def broadcast_lesser(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | No
 def broadcast_lesser_equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return 1 where lhs <= rhs, and 0 elsewhere, with broadcasting."""
     return invoke(OPERATORS["broadcast_lesser_equal"](), (lhs, rhs), out)
+
+
+def broadcast_like(
+    lhs: NDArray,
+    rhs: NDArray,
+    lhs_axes: int | Sequence[int] | None = None,
+    rhs_axes: int | Sequence[int] | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+    return invoke(OPERATORS["broadcast_like"](lhs_axes=lhs_axes, rhs_axes=rhs_axes), (lhs, rhs), out)
 
 
 def broadcast_logical_and(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -275,6 +381,11 @@ def broadcast_power(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | Non
 broadcast_sub = broadcast_minus
 
 
+def broadcast_to(data: NDArray, shape: int | Sequence[int] = (), out: Any = None, name: str | None = None) -> Any:
+    """Repeat the axes of the length 1 so that the result has `shape`, in which 0 keeps a length."""
+    return invoke(OPERATORS["broadcast_to"](shape=shape), (data,), out)
+
+
 cast = Cast
 
 
@@ -293,9 +404,28 @@ def ceil(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["ceil"](), (data,), out)
 
 
+def choose_element_0index(
+    data: NDArray,
+    index: NDArray,
+    axis: int = -1,
+    keepdims: bool = False,
+    mode: str = "clip",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return one value from each line of `data` along `axis`, at the position that `index` holds for the line.
+
+    `mode` is as for `take`.
+    """
+    return invoke(OPERATORS["pick"](axis=axis, keepdims=keepdims, mode=mode), (data, index), out)
+
+
 def clip(data: NDArray, a_min: float, a_max: float, out: Any = None, name: str | None = None) -> Any:
     """Limit the values of `data` to the range from `a_min` to `a_max`."""
     return invoke(OPERATORS["clip"](a_min=a_min, a_max=a_max), (data,), out)
+
+
+concat = Concat
 
 
 def cos(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -306,6 +436,18 @@ def cos(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def cosh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the hyperbolic cosines."""
     return invoke(OPERATORS["cosh"](), (data,), out)
+
+
+def crop(
+    data: NDArray,
+    begin: int | Sequence[int | None],
+    end: int | Sequence[int | None],
+    step: int | Sequence[int | None] = (),
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return a copy of `data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`."""
+    return invoke(OPERATORS["slice"](begin=begin, end=end, step=step), (data,), out)
 
 
 def degrees(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -343,6 +485,11 @@ def exp(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["exp"](), (data,), out)
 
 
+def expand_dims(data: NDArray, axis: int, out: Any = None, name: str | None = None) -> Any:
+    """Return a copy of `data` with a new axis of the length 1 at the position `axis`."""
+    return invoke(OPERATORS["expand_dims"](axis=axis), (data,), out)
+
+
 def expm1(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return exp(x) - 1, accurately for small x."""
     return invoke(OPERATORS["expm1"](), (data,), out)
@@ -353,9 +500,22 @@ def fix(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["fix"](), (data,), out)
 
 
+flatten = Flatten
+
+
+def flip(data: NDArray, axis: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+    """Reverse the order of the values along `axis`."""
+    return invoke(OPERATORS["reverse"](axis=axis), (data,), out)
+
+
 def floor(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the values rounded down."""
     return invoke(OPERATORS["floor"](), (data,), out)
+
+
+def gather_nd(data: NDArray, indices: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return `data[indices[0], indices[1], ...]`. Negative indices count from the end; others outside are an error."""
+    return invoke(OPERATORS["gather_nd"](), (data, indices), out)
 
 
 def identity(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -461,9 +621,30 @@ def normal(
     return invoke(OPERATORS["_random_normal"](loc=loc, scale=scale, shape=shape, ctx=ctx, dtype=dtype), (), out)
 
 
+def one_hot(
+    indices: NDArray,
+    depth: int,
+    on_value: float = 1.0,
+    off_value: float = 0.0,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Add a last axis of the length `depth`, with `on_value` at each index and `off_value` elsewhere.
+
+    An index outside that axis gives only `off_value`.
+    """
+    return invoke(
+        OPERATORS["one_hot"](depth=depth, on_value=on_value, off_value=off_value, dtype=dtype), (indices,), out
+    )
+
+
 def ones_like(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return ones in the shape and data type of `data`."""
     return invoke(OPERATORS["ones_like"](), (data,), out)
+
+
+pick = choose_element_0index
 
 
 def prod(
@@ -594,6 +775,39 @@ def relu(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["relu"](), (data,), out)
 
 
+def repeat(data: NDArray, repeats: int, axis: int | None = None, out: Any = None, name: str | None = None) -> Any:
+    """Repeat each value `repeats` times along `axis`. With no `axis`, the result is flat."""
+    return invoke(OPERATORS["repeat"](repeats=repeats, axis=axis), (data,), out)
+
+
+reshape = Reshape
+
+
+def reshape_like(
+    lhs: NDArray,
+    rhs: NDArray,
+    lhs_begin: int | None = None,
+    lhs_end: int | None = None,
+    rhs_begin: int | None = None,
+    rhs_end: int | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return a copy of `lhs` in the shape of `rhs`.
+
+    With the other attributes, only the axes from `lhs_begin` to `lhs_end` are replaced, by those of `rhs` from
+    `rhs_begin` to `rhs_end`.
+    """
+    return invoke(
+        OPERATORS["reshape_like"](lhs_begin=lhs_begin, lhs_end=lhs_end, rhs_begin=rhs_begin, rhs_end=rhs_end),
+        (lhs, rhs),
+        out,
+    )
+
+
+reverse = flip
+
+
 def rint(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the nearest integers, with halves rounded down."""
     return invoke(OPERATORS["rint"](), (data,), out)
@@ -706,6 +920,13 @@ def sample_uniform(
     return invoke(OPERATORS["_sample_uniform"](shape=shape, dtype=dtype), (low, high), out)
 
 
+def scatter_nd(
+    data: NDArray, indices: NDArray, shape: int | Sequence[int], out: Any = None, name: str | None = None
+) -> Any:
+    """Return zeros of `shape`, with `data` where `gather_nd` would read it. Of values for one place, the last stays."""
+    return invoke(OPERATORS["scatter_nd"](shape=shape), (data, indices), out)
+
+
 def shuffle(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the items along the first axis of `data` in a random order."""
     return invoke(OPERATORS["_shuffle"](), (data,), out)
@@ -731,9 +952,29 @@ def sinh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["sinh"](), (data,), out)
 
 
+slice = crop
+
+
+def slice_axis(
+    data: NDArray, axis: int, begin: int, end: int | None = None, out: Any = None, name: str | None = None
+) -> Any:
+    """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+    return invoke(OPERATORS["slice_axis"](axis=axis, begin=begin, end=end), (data,), out)
+
+
+def slice_like(
+    data: NDArray, shape_like: NDArray, axes: int | Sequence[int] = (), out: Any = None, name: str | None = None
+) -> Any:
+    """Return a copy of `data`, cut down to the lengths that `shape_like` has along `axes`, or along all axes."""
+    return invoke(OPERATORS["slice_like"](axes=axes), (data, shape_like), out)
+
+
 def softsign(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return x / (1 + |x|)."""
     return invoke(OPERATORS["softsign"](), (data,), out)
+
+
+split = SliceChannel
 
 
 def sqrt(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -744,6 +985,16 @@ def sqrt(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def square(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the squares."""
     return invoke(OPERATORS["square"](), (data,), out)
+
+
+def squeeze(data: NDArray, axis: int | Sequence[int] | None = None, out: Any = None, name: str | None = None) -> Any:
+    """Return a copy of `data` without the axes `axis`, or without all axes of the length 1. One axis always stays."""
+    return invoke(OPERATORS["squeeze"](axis=axis), (data,), out)
+
+
+def stack(*data: NDArray, axis: int = 0, num_args: int | None = None, out: Any = None, name: str | None = None) -> Any:
+    """Join arrays of one shape along a new axis at the position `axis`."""
+    return invoke(OPERATORS["stack"](axis=axis, num_args=num_args), data, out)
 
 
 stop_gradient = BlockGrad
@@ -764,6 +1015,20 @@ def sum(
 sum_axis = sum
 
 
+swapaxes = SwapAxis
+
+
+def take(
+    a: NDArray, indices: NDArray, axis: int = 0, mode: str = "clip", out: Any = None, name: str | None = None
+) -> Any:
+    """Return the items of `a` at `indices` along `axis`, which the axes of `indices` replace.
+
+    An index outside the axis becomes the nearest one with `mode="clip"`, and wraps around with "wrap". With "raise",
+    it is an error.
+    """
+    return invoke(OPERATORS["take"](axis=axis, mode=mode), (a, indices), out)
+
+
 def tan(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the tangents of angles in radians."""
     return invoke(OPERATORS["tan"](), (data,), out)
@@ -772,6 +1037,16 @@ def tan(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def tanh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the hyperbolic tangents."""
     return invoke(OPERATORS["tanh"](), (data,), out)
+
+
+def tile(data: NDArray, reps: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+    """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+    return invoke(OPERATORS["tile"](reps=reps), (data,), out)
+
+
+def transpose(data: NDArray, axes: int | Sequence[int] = (), out: Any = None, name: str | None = None) -> Any:
+    """Return a copy of `data` with its axes in the order `axes`, or else reversed."""
+    return invoke(OPERATORS["transpose"](axes=axes), (data,), out)
 
 
 def trunc(data: NDArray, out: Any = None, name: str | None = None) -> Any:

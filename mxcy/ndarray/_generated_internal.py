@@ -36,11 +36,15 @@ __all__ = [
     "_RModScalar",
     "_RPowerScalar",
     "_add",
+    "_arange",
     "_copy",
+    "_crop_assign",
+    "_crop_assign_scalar",
     "_div",
     "_div_scalar",
     "_equal",
     "_equal_scalar",
+    "_eye",
     "_full",
     "_greater",
     "_greater_equal",
@@ -52,6 +56,7 @@ __all__ = [
     "_lesser_equal",
     "_lesser_equal_scalar",
     "_lesser_scalar",
+    "_linspace",
     "_logical_and",
     "_logical_and_scalar",
     "_logical_or",
@@ -103,6 +108,8 @@ __all__ = [
     "_sample_poisson",
     "_sample_uniform",
     "_shuffle",
+    "_slice_assign",
+    "_slice_assign_scalar",
     "_sparse_retain",
     "_square_sum",
     "_sub",
@@ -223,9 +230,59 @@ def _RPowerScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = 
 _add = _Plus
 
 
+def _arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool = False,
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Count from `start` up to `stop` by `step`, and give each value `repeat` times.
+
+    With no `stop`, count from 0 up to `start`, or with `infer_range` from `start` as far as a symbol needs.
+    """
+    return invoke(
+        OPERATORS["_arange"](
+            start=start, stop=stop, step=step, repeat=repeat, infer_range=infer_range, ctx=ctx, dtype=dtype
+        ),
+        (),
+        out,
+    )
+
+
 def _copy(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return a copy of `data`."""
     return invoke(OPERATORS["_copy"](), (data,), out)
+
+
+def _crop_assign(
+    lhs: NDArray,
+    rhs: NDArray,
+    begin: int | Sequence[int | None],
+    end: int | Sequence[int | None],
+    step: int | Sequence[int | None] = (),
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `lhs` with `rhs` in place of the values that `slice` selects."""
+    return invoke(OPERATORS["_slice_assign"](begin=begin, end=end, step=step), (lhs, rhs), out)
+
+
+def _crop_assign_scalar(
+    data: NDArray,
+    begin: int | Sequence[int | None],
+    end: int | Sequence[int | None],
+    step: int | Sequence[int | None] = (),
+    scalar: float = 0.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `data` with `scalar` in place of the values that `slice` selects."""
+    return invoke(OPERATORS["_slice_assign_scalar"](begin=begin, end=end, step=step, scalar=scalar), (data,), out)
 
 
 _div = _Div
@@ -242,6 +299,19 @@ def _equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None)
 def _equal_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
     """Return 1 where data == scalar, and 0 elsewhere."""
     return invoke(OPERATORS["_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _eye(
+    N: int,
+    M: int = 0,
+    k: int = 0,
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones on diagonal `k` above the main one."""
+    return invoke(OPERATORS["_eye"](N=N, M=M, k=k, ctx=ctx, dtype=dtype), (), out)
 
 
 def _full(
@@ -304,6 +374,22 @@ def _lesser_equal_scalar(
 def _lesser_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
     """Return 1 where data < scalar, and 0 elsewhere."""
     return invoke(OPERATORS["_lesser_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `num` evenly spaced values from `start` to `stop`, which is left out without `endpoint`."""
+    return invoke(
+        OPERATORS["_linspace"](start=start, stop=stop, num=num, endpoint=endpoint, ctx=ctx, dtype=dtype), (), out
+    )
 
 
 def _logical_and(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -670,6 +756,12 @@ def _sample_uniform(
 def _shuffle(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the items along the first axis of `data` in a random order."""
     return invoke(OPERATORS["_shuffle"](), (data,), out)
+
+
+_slice_assign = _crop_assign
+
+
+_slice_assign_scalar = _crop_assign_scalar
 
 
 def _sparse_retain(data: NDArray, indices: NDArray, out: Any = None, name: str | None = None) -> Any:

@@ -1,29 +1,139 @@
-"""Making dense arrays."""
+"""Making arrays."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mxcy._core.array import from_numpy
+from mxcy._core.array import from_numpy, spec_of
 from mxcy._core.dispatch import invoke
+from mxcy.base import DENSE, as_dtype
 from mxcy.context import Context, current_context
-from mxcy.dense import NDArray
-from mxcy.ops.elementwise import Ones, Zeros
+from mxcy.dense.array import NDArray, zeros_of
+from mxcy.ops.creation import Arange, Eye, Linspace
+from mxcy.ops.elementwise import Convert, Full, Ones, Zeros
 
-__all__ = ["array", "ones", "zeros"]
-
-
-def array(source_array: Any, ctx: Context | None = None, dtype: DTypeLike | None = None) -> NDArray:
-    """Return an array with a copy of the given values."""
-    return from_numpy(np.asarray(source_array, dtype or np.float32), ctx or current_context())
+__all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
 
 
-def zeros(shape: int | tuple[int, ...], ctx: Context | None = None, dtype: DTypeLike | None = None) -> NDArray:
-    """Return an array of zeros."""
-    return invoke(Zeros(shape, ctx, dtype), ())
+def _as_float32(source: Any) -> np.ndarray:
+    values = np.asarray(source)
+    if values.dtype.kind not in "fiub":
+        raise TypeError(f"An array holds real numbers of at most 64 bits, and these values are of {values.dtype}.")
+    converted = values.astype(np.float32, copy=False)
+    if values.dtype.kind in "iu" and values.size and max(-int(values.min()), int(values.max())) > 2**24:
+        with np.errstate(invalid="ignore"):
+            changed = values[converted.astype(values.dtype) != values]
+        if changed.size:
+            raise ValueError(
+                f"float32, the default data type, cannot hold the integer {changed[0]}. "
+                "Pass dtype='int64' to keep it, or dtype='float32' to round it."
+            )
+    return converted
 
 
-def ones(shape: int | tuple[int, ...], ctx: Context | None = None, dtype: DTypeLike | None = None) -> NDArray:
+def array(source_array: Any, ctx: Context | None = None, dtype: DTypeLike | None = None) -> Any:
+    """Return an array with a copy of the given values. A sparse source, SciPy's too, gives a sparse array.
+
+    An NDArray or a SciPy array keeps its data type. All else becomes float32, unless that would change an integer.
+    """
+    ctx = ctx or current_context()
+    if isinstance(source_array, NDArray):
+        return invoke(Convert(source_array.dtype if dtype is None else dtype, ctx), (source_array,))
+    return from_numpy(_as_float32(source_array) if dtype is None else np.asarray(source_array, as_dtype(dtype)), ctx)
+
+
+def zeros(
+    shape: int | Sequence[int],
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    stype: str | None = None,
+    *,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> Any:
+    """Return an array of zeros, in the storage type `stype`."""
+    op = Zeros(shape, ctx, dtype)
+    if stype is None or stype == DENSE:
+        return invoke(op, (), out)
+    result = zeros_of(spec_of(op.shape, op.dtype, stype, ctx or current_context()))
+    return result if out is None else result.copyto(out)
+
+
+def empty(
+    shape: int | Sequence[int], ctx: Context | None = None, dtype: DTypeLike | None = None, stype: str | None = None
+) -> Any:
+    """Return an array whose values are meant to be overwritten."""
+    return zeros(shape, ctx, dtype, stype)
+
+
+def ones(
+    shape: int | Sequence[int],
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
     """Return an array of ones."""
-    return invoke(Ones(shape, ctx, dtype), ())
+    return invoke(Ones(shape, ctx, dtype), (), out)
+
+
+def full(
+    shape: int | Sequence[int],
+    val: Any,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    out: NDArray | None = None,
+) -> NDArray:
+    """Return an array in which every value is `val`. With `out`, fill that array."""
+    if out is not None and dtype is None:
+        dtype = out.dtype
+    if np.isscalar(val):
+        return invoke(Full(shape, ctx, dtype, val), (), out)
+    result = zeros(shape, ctx, dtype, out=out)
+    result[...] = val
+    return result
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool | None = None,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+) -> NDArray:
+    """Count from `start` up to `stop`, or from 0 up to `start`, by `step`. Each value comes `repeat` times.
+
+    `infer_range` has a meaning only for symbols.
+    """
+    return invoke(Arange(start, stop, step, repeat, False, ctx, dtype), ())
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+) -> NDArray:
+    """Return `num` evenly spaced values from `start` to `stop`, which is left out without `endpoint`."""
+    return invoke(Linspace(start, stop, num, endpoint, ctx, dtype), ())
+
+
+def eye(
+    N: int,
+    M: int = 0,
+    k: int = 0,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones `k` diagonals above the main one."""
+    return invoke(Eye(N, M, k, ctx, dtype), (), out)

@@ -1,9 +1,12 @@
 """What each operator means: its attributes, its rules and its gradient. Importing this registers them all."""
 
 from mxcy.ops import binary as binary
+from mxcy.ops import creation as creation
 from mxcy.ops import elementwise as elementwise
+from mxcy.ops import indexing as indexing
 from mxcy.ops import random as random
 from mxcy.ops import reduce as reduce
+from mxcy.ops import shape as shape
 from mxcy.ops import sparse as sparse
 from mxcy.ops import unary as unary
 from mxcy.ops import view as view

@@ -15,7 +15,12 @@ __all__ = [
     "Activation",
     "BlockGrad",
     "Cast",
+    "Concat",
     "ElementWiseSum",
+    "Flatten",
+    "Reshape",
+    "SliceChannel",
+    "SwapAxis",
     "abs",
     "add_n",
     "arccos",
@@ -25,6 +30,8 @@ __all__ = [
     "arctan",
     "arctanh",
     "broadcast_add",
+    "broadcast_axes",
+    "broadcast_axis",
     "broadcast_div",
     "broadcast_equal",
     "broadcast_greater",
@@ -32,6 +39,7 @@ __all__ = [
     "broadcast_hypot",
     "broadcast_lesser",
     "broadcast_lesser_equal",
+    "broadcast_like",
     "broadcast_logical_and",
     "broadcast_logical_or",
     "broadcast_logical_xor",
@@ -44,13 +52,17 @@ __all__ = [
     "broadcast_plus",
     "broadcast_power",
     "broadcast_sub",
+    "broadcast_to",
     "cast",
     "cast_storage",
     "cbrt",
     "ceil",
+    "choose_element_0index",
     "clip",
+    "concat",
     "cos",
     "cosh",
+    "crop",
     "degrees",
     "elemwise_add",
     "elemwise_div",
@@ -58,9 +70,13 @@ __all__ = [
     "elemwise_sub",
     "erf",
     "exp",
+    "expand_dims",
     "expm1",
     "fix",
+    "flatten",
+    "flip",
     "floor",
+    "gather_nd",
     "identity",
     "log",
     "log1p",
@@ -75,7 +91,9 @@ __all__ = [
     "negative",
     "norm",
     "normal",
+    "one_hot",
     "ones_like",
+    "pick",
     "prod",
     "radians",
     "random_exponential",
@@ -89,6 +107,10 @@ __all__ = [
     "rcbrt",
     "reciprocal",
     "relu",
+    "repeat",
+    "reshape",
+    "reshape_like",
+    "reverse",
     "rint",
     "round",
     "rsqrt",
@@ -100,19 +122,30 @@ __all__ = [
     "sample_normal",
     "sample_poisson",
     "sample_uniform",
+    "scatter_nd",
     "shuffle",
     "sigmoid",
     "sign",
     "sin",
     "sinh",
+    "slice",
+    "slice_axis",
+    "slice_like",
     "softsign",
+    "split",
     "sqrt",
     "square",
+    "squeeze",
+    "stack",
     "stop_gradient",
     "sum",
     "sum_axis",
+    "swapaxes",
+    "take",
     "tan",
     "tanh",
+    "tile",
+    "transpose",
     "trunc",
     "uniform",
     "where",
@@ -155,11 +188,99 @@ def Cast(
     return Symbol._create(OPERATORS["Cast"](dtype=dtype), (data,), "cast", name, attr, out, kwargs)
 
 
+def Concat(
+    *data: Symbol,
+    dim: int = 1,
+    num_args: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Join arrays along their axis `dim`. Their other lengths must agree."""
+    return Symbol._create(OPERATORS["Concat"](dim=dim, num_args=num_args), data, "concat", name, attr, out, kwargs)
+
+
 def ElementWiseSum(
     *args: Symbol, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
 ) -> Any:
     """Add any number of arrays of one shape."""
     return Symbol._create(OPERATORS["add_n"](), args, "elementwisesum", name, attr, out, kwargs)
+
+
+def Flatten(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data` as a matrix, in which all axes after the first are merged."""
+    return Symbol._create(OPERATORS["Flatten"](), (data,), "flatten", name, attr, out, kwargs)
+
+
+def Reshape(
+    data: Symbol | None = None,
+    shape: int | Sequence[int] = (),
+    reverse: bool = False,
+    target_shape: int | Sequence[int] = (),
+    keep_highest: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data` in another shape. Besides lengths, `shape` may hold these codes.
+
+    0 keeps the axis at this place. -1 takes the length that is left over. -2 keeps all remaining axes. -3 merges two
+    axes. -4 splits an axis into the two lengths that follow, of which one may be -1. With `reverse`, codes and axes
+    are matched from the right. `target_shape`, in which 0 is the length left over, and `keep_highest`, which keeps
+    the first axis, are the older way to say the same.
+    """
+    return Symbol._create(
+        OPERATORS["Reshape"](shape=shape, reverse=reverse, target_shape=target_shape, keep_highest=keep_highest),
+        (data,),
+        "reshape",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SliceChannel(
+    data: Symbol | None = None,
+    num_outputs: int | None = None,
+    axis: int = 1,
+    squeeze_axis: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length 1."""
+    return Symbol._create(
+        OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis),
+        (data,),
+        "slicechannel",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SwapAxis(
+    data: Symbol | None = None,
+    dim1: int = 0,
+    dim2: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data` with the axes `dim1` and `dim2` exchanged."""
+    return Symbol._create(OPERATORS["SwapAxis"](dim1=dim1, dim2=dim2), (data,), "swapaxis", name, attr, out, kwargs)
 
 
 def abs(
@@ -258,6 +379,36 @@ def broadcast_add(
     return Symbol._create(OPERATORS["broadcast_add"](), (lhs, rhs), "broadcast_add", name, attr, out, kwargs)
 
 
+def broadcast_axes(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] = (),
+    size: int | Sequence[int] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Repeat the axes `axis`, which have the length 1, to the lengths `size`."""
+    return Symbol._create(
+        OPERATORS["broadcast_axis"](axis=axis, size=size), (data,), "broadcast_axes", name, attr, out, kwargs
+    )
+
+
+def broadcast_axis(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] = (),
+    size: int | Sequence[int] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Repeat the axes `axis`, which have the length 1, to the lengths `size`."""
+    return Symbol._create(
+        OPERATORS["broadcast_axis"](axis=axis, size=size), (data,), "broadcast_axis", name, attr, out, kwargs
+    )
+
+
 def broadcast_div(
     lhs: Symbol | None = None,
     rhs: Symbol | None = None,
@@ -343,6 +494,28 @@ def broadcast_lesser_equal(
     """Return 1 where lhs <= rhs, and 0 elsewhere, with broadcasting."""
     return Symbol._create(
         OPERATORS["broadcast_lesser_equal"](), (lhs, rhs), "broadcast_lesser_equal", name, attr, out, kwargs
+    )
+
+
+def broadcast_like(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    lhs_axes: int | Sequence[int] | None = None,
+    rhs_axes: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+    return Symbol._create(
+        OPERATORS["broadcast_like"](lhs_axes=lhs_axes, rhs_axes=rhs_axes),
+        (lhs, rhs),
+        "broadcast_like",
+        name,
+        attr,
+        out,
+        kwargs,
     )
 
 
@@ -498,6 +671,18 @@ def broadcast_sub(
     return Symbol._create(OPERATORS["broadcast_sub"](), (lhs, rhs), "broadcast_sub", name, attr, out, kwargs)
 
 
+def broadcast_to(
+    data: Symbol | None = None,
+    shape: int | Sequence[int] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Repeat the axes of the length 1 so that the result has `shape`, in which 0 keeps a length."""
+    return Symbol._create(OPERATORS["broadcast_to"](shape=shape), (data,), "broadcast_to", name, attr, out, kwargs)
+
+
 cast = Cast
 
 
@@ -535,6 +720,32 @@ def ceil(
     return Symbol._create(OPERATORS["ceil"](), (data,), "ceil", name, attr, out, kwargs)
 
 
+def choose_element_0index(
+    data: Symbol | None = None,
+    index: Symbol | None = None,
+    axis: int = -1,
+    keepdims: bool = False,
+    mode: str = "clip",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return one value from each line of `data` along `axis`, at the position that `index` holds for the line.
+
+    `mode` is as for `take`.
+    """
+    return Symbol._create(
+        OPERATORS["pick"](axis=axis, keepdims=keepdims, mode=mode),
+        (data, index),
+        "choose_element_0index",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def clip(
     data: Symbol | None = None,
     a_min: float | None = None,
@@ -546,6 +757,9 @@ def clip(
 ) -> Any:
     """Limit the values of `data` to the range from `a_min` to `a_max`."""
     return Symbol._create(OPERATORS["clip"](a_min=a_min, a_max=a_max), (data,), "clip", name, attr, out, kwargs)
+
+
+concat = Concat
 
 
 def cos(
@@ -568,6 +782,20 @@ def cosh(
 ) -> Any:
     """Return the hyperbolic cosines."""
     return Symbol._create(OPERATORS["cosh"](), (data,), "cosh", name, attr, out, kwargs)
+
+
+def crop(
+    data: Symbol | None = None,
+    begin: int | Sequence[int | None] | None = None,
+    end: int | Sequence[int | None] | None = None,
+    step: int | Sequence[int | None] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`."""
+    return Symbol._create(OPERATORS["slice"](begin=begin, end=end, step=step), (data,), "crop", name, attr, out, kwargs)
 
 
 def degrees(
@@ -651,6 +879,18 @@ def exp(
     return Symbol._create(OPERATORS["exp"](), (data,), "exp", name, attr, out, kwargs)
 
 
+def expand_dims(
+    data: Symbol | None = None,
+    axis: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data` with a new axis of the length 1 at the position `axis`."""
+    return Symbol._create(OPERATORS["expand_dims"](axis=axis), (data,), "expand_dims", name, attr, out, kwargs)
+
+
 def expm1(
     data: Symbol | None = None,
     name: str | None = None,
@@ -673,6 +913,21 @@ def fix(
     return Symbol._create(OPERATORS["fix"](), (data,), "fix", name, attr, out, kwargs)
 
 
+flatten = Flatten
+
+
+def flip(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Reverse the order of the values along `axis`."""
+    return Symbol._create(OPERATORS["reverse"](axis=axis), (data,), "flip", name, attr, out, kwargs)
+
+
 def floor(
     data: Symbol | None = None,
     name: str | None = None,
@@ -682,6 +937,18 @@ def floor(
 ) -> Any:
     """Return the values rounded down."""
     return Symbol._create(OPERATORS["floor"](), (data,), "floor", name, attr, out, kwargs)
+
+
+def gather_nd(
+    data: Symbol | None = None,
+    indices: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data[indices[0], indices[1], ...]`. Negative indices count from the end; others outside are an error."""
+    return Symbol._create(OPERATORS["gather_nd"](), (data, indices), "gather_nd", name, attr, out, kwargs)
 
 
 def identity(
@@ -887,6 +1154,32 @@ def normal(
     )
 
 
+def one_hot(
+    indices: Symbol | None = None,
+    depth: int | None = None,
+    on_value: float = 1.0,
+    off_value: float = 0.0,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Add a last axis of the length `depth`, with `on_value` at each index and `off_value` elsewhere.
+
+    An index outside that axis gives only `off_value`.
+    """
+    return Symbol._create(
+        OPERATORS["one_hot"](depth=depth, on_value=on_value, off_value=off_value, dtype=dtype),
+        (indices,),
+        "one_hot",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def ones_like(
     data: Symbol | None = None,
     name: str | None = None,
@@ -896,6 +1189,26 @@ def ones_like(
 ) -> Any:
     """Return ones in the shape and data type of `data`."""
     return Symbol._create(OPERATORS["ones_like"](), (data,), "ones_like", name, attr, out, kwargs)
+
+
+def pick(
+    data: Symbol | None = None,
+    index: Symbol | None = None,
+    axis: int = -1,
+    keepdims: bool = False,
+    mode: str = "clip",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return one value from each line of `data` along `axis`, at the position that `index` holds for the line.
+
+    `mode` is as for `take`.
+    """
+    return Symbol._create(
+        OPERATORS["pick"](axis=axis, keepdims=keepdims, mode=mode), (data, index), "pick", name, attr, out, kwargs
+    )
 
 
 def prod(
@@ -1140,6 +1453,62 @@ def relu(
     return Symbol._create(OPERATORS["relu"](), (data,), "relu", name, attr, out, kwargs)
 
 
+def repeat(
+    data: Symbol | None = None,
+    repeats: int | None = None,
+    axis: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Repeat each value `repeats` times along `axis`. With no `axis`, the result is flat."""
+    return Symbol._create(OPERATORS["repeat"](repeats=repeats, axis=axis), (data,), "repeat", name, attr, out, kwargs)
+
+
+reshape = Reshape
+
+
+def reshape_like(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    lhs_begin: int | None = None,
+    lhs_end: int | None = None,
+    rhs_begin: int | None = None,
+    rhs_end: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `lhs` in the shape of `rhs`.
+
+    With the other attributes, only the axes from `lhs_begin` to `lhs_end` are replaced, by those of `rhs` from
+    `rhs_begin` to `rhs_end`.
+    """
+    return Symbol._create(
+        OPERATORS["reshape_like"](lhs_begin=lhs_begin, lhs_end=lhs_end, rhs_begin=rhs_begin, rhs_end=rhs_end),
+        (lhs, rhs),
+        "reshape_like",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def reverse(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Reverse the order of the values along `axis`."""
+    return Symbol._create(OPERATORS["reverse"](axis=axis), (data,), "reverse", name, attr, out, kwargs)
+
+
 def rint(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1326,6 +1695,19 @@ def sample_uniform(
     )
 
 
+def scatter_nd(
+    data: Symbol | None = None,
+    indices: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return zeros of `shape`, with `data` where `gather_nd` would read it. Of values for one place, the last stays."""
+    return Symbol._create(OPERATORS["scatter_nd"](shape=shape), (data, indices), "scatter_nd", name, attr, out, kwargs)
+
+
 def shuffle(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1381,6 +1763,51 @@ def sinh(
     return Symbol._create(OPERATORS["sinh"](), (data,), "sinh", name, attr, out, kwargs)
 
 
+def slice(
+    data: Symbol | None = None,
+    begin: int | Sequence[int | None] | None = None,
+    end: int | Sequence[int | None] | None = None,
+    step: int | Sequence[int | None] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`."""
+    return Symbol._create(
+        OPERATORS["slice"](begin=begin, end=end, step=step), (data,), "slice", name, attr, out, kwargs
+    )
+
+
+def slice_axis(
+    data: Symbol | None = None,
+    axis: int | None = None,
+    begin: int | None = None,
+    end: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+    return Symbol._create(
+        OPERATORS["slice_axis"](axis=axis, begin=begin, end=end), (data,), "slice_axis", name, attr, out, kwargs
+    )
+
+
+def slice_like(
+    data: Symbol | None = None,
+    shape_like: Symbol | None = None,
+    axes: int | Sequence[int] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data`, cut down to the lengths that `shape_like` has along `axes`, or along all axes."""
+    return Symbol._create(OPERATORS["slice_like"](axes=axes), (data, shape_like), "slice_like", name, attr, out, kwargs)
+
+
 def softsign(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1390,6 +1817,28 @@ def softsign(
 ) -> Any:
     """Return x / (1 + |x|)."""
     return Symbol._create(OPERATORS["softsign"](), (data,), "softsign", name, attr, out, kwargs)
+
+
+def split(
+    data: Symbol | None = None,
+    num_outputs: int | None = None,
+    axis: int = 1,
+    squeeze_axis: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length 1."""
+    return Symbol._create(
+        OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis),
+        (data,),
+        "split",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def sqrt(
@@ -1412,6 +1861,31 @@ def square(
 ) -> Any:
     """Return the squares."""
     return Symbol._create(OPERATORS["square"](), (data,), "square", name, attr, out, kwargs)
+
+
+def squeeze(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data` without the axes `axis`, or without all axes of the length 1. One axis always stays."""
+    return Symbol._create(OPERATORS["squeeze"](axis=axis), (data,), "squeeze", name, attr, out, kwargs)
+
+
+def stack(
+    *data: Symbol,
+    axis: int = 0,
+    num_args: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Join arrays of one shape along a new axis at the position `axis`."""
+    return Symbol._create(OPERATORS["stack"](axis=axis, num_args=num_args), data, "stack", name, attr, out, kwargs)
 
 
 def stop_gradient(
@@ -1457,6 +1931,37 @@ def sum_axis(
     )
 
 
+def swapaxes(
+    data: Symbol | None = None,
+    dim1: int = 0,
+    dim2: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data` with the axes `dim1` and `dim2` exchanged."""
+    return Symbol._create(OPERATORS["SwapAxis"](dim1=dim1, dim2=dim2), (data,), "swapaxes", name, attr, out, kwargs)
+
+
+def take(
+    a: Symbol | None = None,
+    indices: Symbol | None = None,
+    axis: int = 0,
+    mode: str = "clip",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the items of `a` at `indices` along `axis`, which the axes of `indices` replace.
+
+    An index outside the axis becomes the nearest one with `mode="clip"`, and wraps around with "wrap". With "raise",
+    it is an error.
+    """
+    return Symbol._create(OPERATORS["take"](axis=axis, mode=mode), (a, indices), "take", name, attr, out, kwargs)
+
+
 def tan(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1477,6 +1982,30 @@ def tanh(
 ) -> Any:
     """Return the hyperbolic tangents."""
     return Symbol._create(OPERATORS["tanh"](), (data,), "tanh", name, attr, out, kwargs)
+
+
+def tile(
+    data: Symbol | None = None,
+    reps: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+    return Symbol._create(OPERATORS["tile"](reps=reps), (data,), "tile", name, attr, out, kwargs)
+
+
+def transpose(
+    data: Symbol | None = None,
+    axes: int | Sequence[int] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data` with its axes in the order `axes`, or else reversed."""
+    return Symbol._create(OPERATORS["transpose"](axes=axes), (data,), "transpose", name, attr, out, kwargs)
 
 
 def trunc(

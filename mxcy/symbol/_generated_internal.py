@@ -35,11 +35,15 @@ __all__ = [
     "_RModScalar",
     "_RPowerScalar",
     "_add",
+    "_arange",
     "_copy",
+    "_crop_assign",
+    "_crop_assign_scalar",
     "_div",
     "_div_scalar",
     "_equal",
     "_equal_scalar",
+    "_eye",
     "_full",
     "_greater",
     "_greater_equal",
@@ -51,6 +55,7 @@ __all__ = [
     "_lesser_equal",
     "_lesser_equal_scalar",
     "_lesser_scalar",
+    "_linspace",
     "_logical_and",
     "_logical_and_scalar",
     "_logical_or",
@@ -102,6 +107,8 @@ __all__ = [
     "_sample_poisson",
     "_sample_uniform",
     "_shuffle",
+    "_slice_assign",
+    "_slice_assign_scalar",
     "_sparse_retain",
     "_square_sum",
     "_sub",
@@ -424,6 +431,36 @@ def _add(
     return Symbol._create(OPERATORS["elemwise_add"](), (lhs, rhs), "_add", name, attr, out, kwargs)
 
 
+def _arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool = False,
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Count from `start` up to `stop` by `step`, and give each value `repeat` times.
+
+    With no `stop`, count from 0 up to `start`, or with `infer_range` from `start` as far as a symbol needs.
+    """
+    return Symbol._create(
+        OPERATORS["_arange"](
+            start=start, stop=stop, step=step, repeat=repeat, infer_range=infer_range, ctx=ctx, dtype=dtype
+        ),
+        (),
+        "_arange",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def _copy(
     data: Symbol | None = None,
     name: str | None = None,
@@ -433,6 +470,46 @@ def _copy(
 ) -> Any:
     """Return a copy of `data`."""
     return Symbol._create(OPERATORS["_copy"](), (data,), "_copy", name, attr, out, kwargs)
+
+
+def _crop_assign(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    begin: int | Sequence[int | None] | None = None,
+    end: int | Sequence[int | None] | None = None,
+    step: int | Sequence[int | None] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `lhs` with `rhs` in place of the values that `slice` selects."""
+    return Symbol._create(
+        OPERATORS["_slice_assign"](begin=begin, end=end, step=step), (lhs, rhs), "_crop_assign", name, attr, out, kwargs
+    )
+
+
+def _crop_assign_scalar(
+    data: Symbol | None = None,
+    begin: int | Sequence[int | None] | None = None,
+    end: int | Sequence[int | None] | None = None,
+    step: int | Sequence[int | None] = (),
+    scalar: float = 0.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data` with `scalar` in place of the values that `slice` selects."""
+    return Symbol._create(
+        OPERATORS["_slice_assign_scalar"](begin=begin, end=end, step=step, scalar=scalar),
+        (data,),
+        "_crop_assign_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 _div = _Div
@@ -478,6 +555,21 @@ def _equal_scalar(
     return Symbol._create(
         OPERATORS["_equal_scalar"](scalar=scalar, is_int=is_int), (data,), "_equal_scalar", name, attr, out, kwargs
     )
+
+
+def _eye(
+    N: int,
+    M: int = 0,
+    k: int = 0,
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones on diagonal `k` above the main one."""
+    return Symbol._create(OPERATORS["_eye"](N=N, M=M, k=k, ctx=ctx, dtype=dtype), (), "_eye", name, attr, out, kwargs)
 
 
 def _full(
@@ -631,6 +723,30 @@ def _lesser_scalar(
     """Return 1 where data < scalar, and 0 elsewhere."""
     return Symbol._create(
         OPERATORS["_lesser_scalar"](scalar=scalar, is_int=is_int), (data,), "_lesser_scalar", name, attr, out, kwargs
+    )
+
+
+def _linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `num` evenly spaced values from `start` to `stop`, which is left out without `endpoint`."""
+    return Symbol._create(
+        OPERATORS["_linspace"](start=start, stop=stop, num=num, endpoint=endpoint, ctx=ctx, dtype=dtype),
+        (),
+        "_linspace",
+        name,
+        attr,
+        out,
+        kwargs,
     )
 
 
@@ -1424,6 +1540,52 @@ def _shuffle(
 ) -> Any:
     """Return the items along the first axis of `data` in a random order."""
     return Symbol._create(OPERATORS["_shuffle"](), (data,), "_shuffle", name, attr, out, kwargs)
+
+
+def _slice_assign(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    begin: int | Sequence[int | None] | None = None,
+    end: int | Sequence[int | None] | None = None,
+    step: int | Sequence[int | None] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `lhs` with `rhs` in place of the values that `slice` selects."""
+    return Symbol._create(
+        OPERATORS["_slice_assign"](begin=begin, end=end, step=step),
+        (lhs, rhs),
+        "_slice_assign",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _slice_assign_scalar(
+    data: Symbol | None = None,
+    begin: int | Sequence[int | None] | None = None,
+    end: int | Sequence[int | None] | None = None,
+    step: int | Sequence[int | None] = (),
+    scalar: float = 0.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data` with `scalar` in place of the values that `slice` selects."""
+    return Symbol._create(
+        OPERATORS["_slice_assign_scalar"](begin=begin, end=end, step=step, scalar=scalar),
+        (data,),
+        "_slice_assign_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def _sparse_retain(

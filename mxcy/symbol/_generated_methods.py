@@ -56,6 +56,52 @@ class OperatorMethods:
         """Return the inverse hyperbolic tangents."""
         return self._create(OPERATORS["arctanh"](), (self,), "arctanh", name, attr, out, kwargs)
 
+    def broadcast_axes(
+        self,
+        axis: int | Sequence[int] = (),
+        size: int | Sequence[int] = (),
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Repeat the axes `axis`, which have the length 1, to the lengths `size`."""
+        return self._create(
+            OPERATORS["broadcast_axis"](axis=axis, size=size), (self,), "broadcast_axes", name, attr, out, kwargs
+        )
+
+    def broadcast_like(
+        self,
+        rhs: Any | None = None,
+        lhs_axes: int | Sequence[int] | None = None,
+        rhs_axes: int | Sequence[int] | None = None,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+        return self._create(
+            OPERATORS["broadcast_like"](lhs_axes=lhs_axes, rhs_axes=rhs_axes),
+            (self, rhs),
+            "broadcast_like",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
+    def broadcast_to(
+        self,
+        shape: int | Sequence[int] = (),
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Repeat the axes of the length 1 so that the result has `shape`, in which 0 keeps a length."""
+        return self._create(OPERATORS["broadcast_to"](shape=shape), (self,), "broadcast_to", name, attr, out, kwargs)
+
     def cbrt(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
     ) -> Any:
@@ -115,6 +161,17 @@ class OperatorMethods:
     ) -> Any:
         """Return the values rounded towards zero."""
         return self._create(OPERATORS["fix"](), (self,), "fix", name, attr, out, kwargs)
+
+    def flip(
+        self,
+        axis: int | Sequence[int],
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Reverse the order of the values along `axis`."""
+        return self._create(OPERATORS["reverse"](axis=axis), (self,), "flip", name, attr, out, kwargs)
 
     def floor(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
@@ -213,11 +270,55 @@ class OperatorMethods:
             kwargs,
         )
 
+    def one_hot(
+        self,
+        depth: int,
+        on_value: float = 1.0,
+        off_value: float = 0.0,
+        dtype: DTypeLike = "float32",
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Add a last axis of the length `depth`, with `on_value` at each index and `off_value` elsewhere.
+
+        An index outside that axis gives only `off_value`.
+        """
+        return self._create(
+            OPERATORS["one_hot"](depth=depth, on_value=on_value, off_value=off_value, dtype=dtype),
+            (self,),
+            "one_hot",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
     def ones_like(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
     ) -> Any:
         """Return ones in the shape and data type of `data`."""
         return self._create(OPERATORS["ones_like"](), (self,), "ones_like", name, attr, out, kwargs)
+
+    def pick(
+        self,
+        index: Any | None = None,
+        axis: int = -1,
+        keepdims: bool = False,
+        mode: str = "clip",
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return one value from each line of `data` along `axis`, at the position that `index` holds for the line.
+
+        `mode` is as for `take`.
+        """
+        return self._create(
+            OPERATORS["pick"](axis=axis, keepdims=keepdims, mode=mode), (self, index), "pick", name, attr, out, kwargs
+        )
 
     def prod(
         self,
@@ -257,6 +358,45 @@ class OperatorMethods:
     ) -> Any:
         """Return max(x, 0)."""
         return self._create(OPERATORS["relu"](), (self,), "relu", name, attr, out, kwargs)
+
+    def repeat(
+        self,
+        repeats: int,
+        axis: int | None = None,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Repeat each value `repeats` times along `axis`. With no `axis`, the result is flat."""
+        return self._create(OPERATORS["repeat"](repeats=repeats, axis=axis), (self,), "repeat", name, attr, out, kwargs)
+
+    def reshape_like(
+        self,
+        rhs: Any | None = None,
+        lhs_begin: int | None = None,
+        lhs_end: int | None = None,
+        rhs_begin: int | None = None,
+        rhs_end: int | None = None,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return a copy of `lhs` in the shape of `rhs`.
+
+        With the other attributes, only the axes from `lhs_begin` to `lhs_end` are replaced, by those of `rhs` from
+        `rhs_begin` to `rhs_end`.
+        """
+        return self._create(
+            OPERATORS["reshape_like"](lhs_begin=lhs_begin, lhs_end=lhs_end, rhs_begin=rhs_begin, rhs_end=rhs_end),
+            (self, rhs),
+            "reshape_like",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
 
     def rint(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
@@ -300,6 +440,71 @@ class OperatorMethods:
         """Return the hyperbolic sines."""
         return self._create(OPERATORS["sinh"](), (self,), "sinh", name, attr, out, kwargs)
 
+    def slice(
+        self,
+        begin: int | Sequence[int | None],
+        end: int | Sequence[int | None],
+        step: int | Sequence[int | None] = (),
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return a copy of `data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`."""
+        return self._create(
+            OPERATORS["slice"](begin=begin, end=end, step=step), (self,), "slice", name, attr, out, kwargs
+        )
+
+    def slice_axis(
+        self,
+        axis: int,
+        begin: int,
+        end: int | None = None,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+        return self._create(
+            OPERATORS["slice_axis"](axis=axis, begin=begin, end=end), (self,), "slice_axis", name, attr, out, kwargs
+        )
+
+    def slice_like(
+        self,
+        shape_like: Any | None = None,
+        axes: int | Sequence[int] = (),
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return a copy of `data`, cut down to the lengths that `shape_like` has along `axes`, or along all axes."""
+        return self._create(
+            OPERATORS["slice_like"](axes=axes), (self, shape_like), "slice_like", name, attr, out, kwargs
+        )
+
+    def split(
+        self,
+        num_outputs: int,
+        axis: int = 1,
+        squeeze_axis: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length 1."""
+        return self._create(
+            OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis),
+            (self,),
+            "split",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
     def sqrt(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
     ) -> Any:
@@ -327,6 +532,35 @@ class OperatorMethods:
             OPERATORS["sum"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), "sum", name, attr, out, kwargs
         )
 
+    def swapaxes(
+        self,
+        dim1: int = 0,
+        dim2: int = 0,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return a copy of `data` with the axes `dim1` and `dim2` exchanged."""
+        return self._create(OPERATORS["SwapAxis"](dim1=dim1, dim2=dim2), (self,), "swapaxes", name, attr, out, kwargs)
+
+    def take(
+        self,
+        indices: Any | None = None,
+        axis: int = 0,
+        mode: str = "clip",
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the items of `a` at `indices` along `axis`, which the axes of `indices` replace.
+
+        An index outside the axis becomes the nearest one with `mode="clip"`, and wraps around with "wrap". With "raise",
+        it is an error.
+        """
+        return self._create(OPERATORS["take"](axis=axis, mode=mode), (self, indices), "take", name, attr, out, kwargs)
+
     def tan(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
     ) -> Any:
@@ -338,6 +572,17 @@ class OperatorMethods:
     ) -> Any:
         """Return the hyperbolic tangents."""
         return self._create(OPERATORS["tanh"](), (self,), "tanh", name, attr, out, kwargs)
+
+    def tile(
+        self,
+        reps: int | Sequence[int],
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+        return self._create(OPERATORS["tile"](reps=reps), (self,), "tile", name, attr, out, kwargs)
 
     def trunc(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any

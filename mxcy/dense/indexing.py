@@ -1,0 +1,233 @@
+"""`array[key]` and `array[key] = value`, by NumPy's rules. A single value comes as the shape (1,), as in MXNet."""
+
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mxcy._core.array import Array, from_numpy
+from mxcy._core.dispatch import invoke, is_recording
+from mxcy._tape import filled, is_tracked
+from mxcy.base import DENSE, MXNetError
+from mxcy.dense.kernels.elementwise import contiguous_strides
+from mxcy.ops.binary import is_number
+from mxcy.ops.elementwise import Full, Stretch
+from mxcy.ops.indexing import Put, Take
+from mxcy.ops.slicing import Slice, SliceAssign
+from mxcy.ops.view import View
+
+# What a key says about one axis, within its bounds. None is a new axis of the result.
+Part: TypeAlias = int | range | np.ndarray | None
+
+
+class Block(NamedTuple):
+    """Evenly spaced positions along each axis. `start` is the first one's flat position, if they are one run."""
+
+    shape: tuple[int, ...]
+    ranges: list[range]
+    start: int | None
+
+    @property
+    def region(self) -> tuple[tuple[int | None, ...], ...]:
+        """The `begin`, `end` and `step` of a `Region`."""
+        return tuple(zip(*((each.start, None if each.stop < 0 else each.stop, each.step) for each in self.ranges)))
+
+
+class Rows(NamedTuple):
+    """Any rows of the array, seen as `matrix`."""
+
+    shape: tuple[int, ...]
+    matrix: tuple[int, int]
+    rows: np.ndarray
+
+
+def _as_index(item: Any) -> Any:
+    """Return an int, a slice, None, Ellipsis, or an array of integers or booleans."""
+    if item is None or item is Ellipsis or type(item) in (int, slice):
+        return item
+    values = item.asnumpy() if isinstance(item, Array) else np.asarray(item)  # type: ignore[attr-defined]
+    if values.dtype.kind == "f" and (values.ndim or isinstance(item, Array)):
+        if (values != np.trunc(values)).any():
+            raise IndexError(f"An index must be a whole number, not {values[values != np.trunc(values)][0]}.")
+    elif values.dtype.kind not in ("iub" if values.ndim else "iu"):
+        raise IndexError(f"An index is an integer, a slice, None, ..., or an array of integers or booleans: {item!r}.")
+    return values
+
+
+def outside(index: float, axis: int, length: int) -> IndexError:
+    return IndexError(f"The index {index} is outside axis {axis}, which has the length {length}.")
+
+
+def _within(index: int | np.ndarray, axis: int, length: int) -> int | np.ndarray:
+    """Return `index` counted from the front."""
+    extremes = (index,) if isinstance(index, int) else (index.min().item(), index.max().item()) if index.size else ()
+    for extreme in extremes:
+        if not -length <= extreme < length:
+            raise outside(extreme, axis, length)
+    if isinstance(index, int):
+        return index % length
+    index = index.astype(np.int64)
+    return index % length if extremes and extremes[0] < 0 else index
+
+
+def _is_mask(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.dtype.kind == "b"
+
+
+def _parts(items: list[Any], shape: tuple[int, ...]) -> list[Part]:
+    ellipses = sum(item is Ellipsis for item in items)
+    named = sum(item.ndim if _is_mask(item) else item is not None for item in items) - ellipses
+    if ellipses > 1:
+        raise IndexError("An index can hold only one ellipsis.")
+    if named > len(shape):
+        raise IndexError(f"The index names {named} axes, and the shape {shape} has {len(shape)}.")
+    parts: list[Part] = []
+    axis = 0
+    for item in items if ellipses else [*items, Ellipsis]:
+        if item is None:
+            parts.append(None)
+            continue
+        found: list[Part]
+        if item is Ellipsis:
+            found = [range(length) for length in shape[axis : axis + len(shape) - named]]
+        elif isinstance(item, slice):
+            found = [range(shape[axis])[item] or range(0)]
+        elif not _is_mask(item):
+            found = [_within(item, axis, shape[axis])]
+        elif item.shape == shape[axis : axis + item.ndim]:
+            found = list(item.nonzero())
+        else:
+            raise IndexError(f"A mask of the shape {item.shape} does not fit the shape {shape} from axis {axis} on.")
+        parts += found
+        axis += len(found)
+    return parts
+
+
+def _block(parts: list[Any], shape: tuple[int, ...]) -> Block:
+    ranges = [part if isinstance(part, range) else range(part, part + 1) for part in parts if part is not None]
+    result = tuple(1 if part is None else len(part) for part in parts if not isinstance(part, int))
+    lengths = [len(positions) for positions in ranges]
+    if 0 in lengths:
+        return Block(result, ranges, 0)
+    strides = contiguous_strides(shape)
+    steps = zip(ranges, strides, contiguous_strides(lengths))
+    is_run = all(len(positions) == 1 or positions.step * stride == packed for positions, stride, packed in steps)
+    start = sum(positions.start * stride for positions, stride in zip(ranges, strides))
+    return Block(result or shape[:1] and (1,), ranges, start if is_run else None)
+
+
+def _rows(parts: list[Any], shape: tuple[int, ...], adjacent: bool) -> Rows:
+    """The axes of the index arrays stand where the arrays do if those are `adjacent`, and else in front."""
+    split = len(shape)
+    while isinstance(parts[-1], range) and parts[-1] == range(shape[split - 1]):
+        parts, split = parts[:-1], split - 1
+    plain = [part is None or isinstance(part, range) for part in parts]
+    try:
+        indices = np.broadcast_arrays(*(part for part, is_plain in zip(parts, plain) if not is_plain))
+    except ValueError:
+        shapes = " and ".join(str(part.shape) for part in parts if isinstance(part, np.ndarray))
+        raise IndexError(f"Index arrays of the shapes {shapes} do not broadcast.") from None
+
+    strides = iter(contiguous_strides(shape[:split]))
+    points = np.zeros(indices[0].shape, np.int64)
+    offsets = []
+    for part in parts:
+        if part is None:
+            offsets.append(np.zeros(1, np.int64))
+        elif isinstance(part, range):
+            offsets.append(np.fromiter(part, np.int64, len(part)) * next(strides))
+        else:
+            points += part * next(strides)
+    offsets.insert(plain.index(False) if adjacent else 0, points)
+    rows = offsets[0]
+    for more in offsets[1:]:
+        rows = np.add.outer(rows, more)
+    matrix = math.prod(shape[:split]), math.prod(shape[split:])
+    return Rows(np.shape(rows) + shape[split:] or (1,), matrix, np.ravel(rows))
+
+
+def select(key: Any, shape: tuple[int, ...]) -> Block | Rows:
+    """Return what `key` selects from an array of `shape`, or raise `IndexError`."""
+    items = [_as_index(item) for item in (key if isinstance(key, tuple) else (key,))]
+    # NumPy's integers, and arrays of them with no axes, count as plain integers.
+    items = [int(item) if isinstance(item, np.ndarray) and not item.ndim else item for item in items]
+    parts = _parts(items, shape)
+    if not any(isinstance(part, np.ndarray) for part in parts):
+        return _block(parts, shape)
+    places = [at for at, item in enumerate(items) if isinstance(item, int | np.ndarray)]
+    return _rows(parts, shape, places[-1] - places[0] < len(places))
+
+
+def _reshaped(array: Any, shape: tuple[int, ...]) -> Any:
+    return array if array.shape == shape else array._window(shape)
+
+
+def get(array: Any, key: Any) -> Any:
+    """Return a view if the selected values are one run of memory, and else a copy."""
+    chosen = select(key, array.shape)
+    if isinstance(chosen, Block):
+        if chosen.start is None:
+            return _reshaped(invoke(Slice(*chosen.region), (array,)), chosen.shape)
+        return array if chosen.shape == array.shape else array._window(chosen.shape, chosen.start)
+    if isinstance(key, Array) and key._spec.dtype.kind != "b" and key._spec.stype == DENSE:
+        # The key itself, so that a symbol made from the tape has it as an input.
+        return invoke(Take(mode="wrap"), (array, key))
+    rows = from_numpy(chosen.rows, array.context)
+    return _reshaped(invoke(Take(), (_reshaped(array, chosen.matrix), rows)), chosen.shape)
+
+
+def _fitted(value: Any, array: Any, shape: tuple[int, ...]) -> Any:
+    """Return `value` in `shape`, with the data type and context of `array`."""
+    if is_number(value):
+        return filled(array._spec.replace(shape, stype=DENSE), value)
+    if not isinstance(value, Array):
+        if value is None:
+            raise TypeError("None cannot be assigned to an array.")
+        value = from_numpy(np.asarray(value, array.dtype), array.context)
+    value = value.astype(array.dtype, copy=False).as_in_context(array.context)
+    if value.shape == shape:
+        return value
+    padded = (1,) * (len(shape) - value.ndim) + value.shape
+    surplus, kept = padded[: len(padded) - len(shape)], padded[len(padded) - len(shape) :]
+    if math.prod(surplus) != 1 or any(length not in (1, wanted) for length, wanted in zip(kept, shape)):
+        raise ValueError(f"A value of the shape {value.shape} cannot be assigned to a selection of the shape {shape}.")
+    value = _reshaped(value, kept)
+    return value if kept == shape else invoke(Stretch(shape), (value,))
+
+
+def _check_recordable(array: Any, value: Any) -> None:
+    if is_tracked(array):
+        raise MXNetError(
+            "An array that gradients flow through cannot be assigned to while recording. "
+            "Build the result with nd.concat, nd.stack or nd.where, or assign inside autograd.pause()."
+        )
+    is_view = array._source is not None and isinstance(getattr(array._source[0], "op", None), View)
+    if is_view and isinstance(value, Array) and is_tracked(value):
+        raise MXNetError(
+            "The gradient of a value that is assigned to a view would not reach the whole array. "
+            "Assign to that array itself: write `x[i, j] = y` for `x[i][j] = y`."
+        )
+
+
+def put(array: Any, key: Any, value: Any) -> None:
+    """Overwrite the selected values. Nothing is written if the key or the value does not fit."""
+    chosen = select(key, array.shape)
+    if is_recording():
+        _check_recordable(array, value)
+    through_views = not is_recording() and array.stype == DENSE
+    if isinstance(chosen, Rows):
+        values = _reshaped(_fitted(value, array, chosen.shape), (chosen.rows.size, chosen.matrix[1]))
+        inputs = _reshaped(array, chosen.matrix), from_numpy(chosen.rows, array.context), values
+        if through_views:
+            invoke(Put(), inputs, inputs[0])
+        else:
+            array._assign(_reshaped(invoke(Put(), inputs), array.shape))
+    elif chosen.start is not None and (through_views or math.prod(chosen.shape) == array.size):
+        target = array._window(chosen.shape, chosen.start) if through_views else array
+        if is_number(value):
+            invoke(Full(target.shape, array.context, array.dtype, value), (), target)
+        else:
+            target._assign(_reshaped(_fitted(value, array, chosen.shape), target.shape))
+    else:
+        values = _reshaped(_fitted(value, array, chosen.shape), tuple(map(len, chosen.ranges)))
+        invoke(SliceAssign(*chosen.region), (array, values), array)

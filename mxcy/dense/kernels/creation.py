@@ -1,0 +1,26 @@
+"""Ranges and identity matrices."""
+
+import numpy as np
+
+from mxcy._core.array import Spec
+from mxcy._core.kernel import Kernel, kernel
+from mxcy.dense.kernels.adapters import numpy_kernel, with_numpy
+from mxcy.ops.creation import Arange, Eye, Linspace
+
+
+@kernel(Arange)
+def arange(op: Arange, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...]) -> Kernel:
+    count = outputs[0].size // op.repeat
+    whole = outputs[0].dtype.kind != "f" and op.first == int(op.first) and op.step == int(op.step)
+    number = int if whole else float
+    return with_numpy(lambda op: (np.arange(count) * number(op.step) + number(op.first)).repeat(op.repeat))
+
+
+@numpy_kernel(Linspace)
+def linspace(op: Linspace) -> np.ndarray:
+    return np.linspace(op.start, op.stop, op.num, op.endpoint)
+
+
+@numpy_kernel(Eye)
+def eye(op: Eye) -> np.ndarray:
+    return np.eye(op.N, op.M or op.N, op.k, op.dtype)

@@ -1,0 +1,150 @@
+"""Functions that choose an operator by their arguments. Operands are numbers, or arrays that broadcast."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mxcy._core.dispatch import invoke
+from mxcy.dense import NDArray
+from mxcy.ops import binary
+from mxcy.ops.binary import Function, is_number
+from mxcy.ops.shape import Concat, Transpose
+
+__all__ = [
+    "add",
+    "concatenate",
+    "divide",
+    "equal",
+    "greater",
+    "greater_equal",
+    "lesser",
+    "lesser_equal",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
+    "maximum",
+    "minimum",
+    "modulo",
+    "moveaxis",
+    "multiply",
+    "not_equal",
+    "power",
+    "subtract",
+    "true_divide",
+]
+
+Operand = NDArray | float
+
+
+def _apply(function: Function, of_numbers: Callable[[Any, Any], Any], lhs: Operand, rhs: Operand) -> Any:
+    for operand in (lhs, rhs):
+        if not isinstance(operand, NDArray) and not is_number(operand):
+            raise TypeError(f"An operand must be an NDArray or a number, not {type(operand).__name__}.")
+    if isinstance(lhs, NDArray) or isinstance(rhs, NDArray):
+        return function(lhs, rhs)
+    result = of_numbers(lhs, rhs)
+    return int(result) if isinstance(result, bool) else result
+
+
+def add(lhs: Operand, rhs: Operand) -> Any:
+    """Return `lhs + rhs`."""
+    return _apply(binary.ADD, operator.add, lhs, rhs)
+
+
+def subtract(lhs: Operand, rhs: Operand) -> Any:
+    """Return `lhs - rhs`."""
+    return _apply(binary.SUBTRACT, operator.sub, lhs, rhs)
+
+
+def multiply(lhs: Operand, rhs: Operand) -> Any:
+    """Return `lhs * rhs`."""
+    return _apply(binary.MULTIPLY, operator.mul, lhs, rhs)
+
+
+def divide(lhs: Operand, rhs: Operand) -> Any:
+    """Return `lhs / rhs`."""
+    return _apply(binary.DIVIDE, operator.truediv, lhs, rhs)
+
+
+true_divide = divide
+
+
+def modulo(lhs: Operand, rhs: Operand) -> Any:
+    """Return `lhs % rhs`."""
+    return _apply(binary.MODULO, operator.mod, lhs, rhs)
+
+
+def power(base: Operand, exp: Operand) -> Any:
+    """Return `base ** exp`."""
+    return _apply(binary.POWER, operator.pow, base, exp)
+
+
+def maximum(lhs: Operand, rhs: Operand) -> Any:
+    """Return the larger of `lhs` and `rhs` at each place."""
+    return _apply(binary.MAXIMUM, max, lhs, rhs)
+
+
+def minimum(lhs: Operand, rhs: Operand) -> Any:
+    """Return the smaller of `lhs` and `rhs` at each place."""
+    return _apply(binary.MINIMUM, min, lhs, rhs)
+
+
+def equal(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where `lhs == rhs`, and 0 elsewhere."""
+    return _apply(binary.EQUAL, operator.eq, lhs, rhs)
+
+
+def not_equal(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where `lhs != rhs`, and 0 elsewhere."""
+    return _apply(binary.NOT_EQUAL, operator.ne, lhs, rhs)
+
+
+def greater(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where `lhs > rhs`, and 0 elsewhere."""
+    return _apply(binary.GREATER, operator.gt, lhs, rhs)
+
+
+def greater_equal(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where `lhs >= rhs`, and 0 elsewhere."""
+    return _apply(binary.GREATER_EQUAL, operator.ge, lhs, rhs)
+
+
+def lesser(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where `lhs < rhs`, and 0 elsewhere."""
+    return _apply(binary.LESSER, operator.lt, lhs, rhs)
+
+
+def lesser_equal(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where `lhs <= rhs`, and 0 elsewhere."""
+    return _apply(binary.LESSER_EQUAL, operator.le, lhs, rhs)
+
+
+def logical_and(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where both operands are not zero, and 0 elsewhere."""
+    return _apply(binary.AND, lambda a, b: bool(a) & bool(b), lhs, rhs)
+
+
+def logical_or(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where at least one operand is not zero, and 0 elsewhere."""
+    return _apply(binary.OR, lambda a, b: bool(a) | bool(b), lhs, rhs)
+
+
+def logical_xor(lhs: Operand, rhs: Operand) -> Any:
+    """Return 1 where exactly one operand is not zero, and 0 elsewhere."""
+    return _apply(binary.XOR, lambda a, b: bool(a) ^ bool(b), lhs, rhs)
+
+
+def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:
+    """Join arrays along `axis`. Without `always_copy`, a single array is returned itself."""
+    if len(arrays) == 0:
+        raise ValueError("There are no arrays to concatenate.")
+    return arrays[0] if len(arrays) == 1 and not always_copy else invoke(Concat(axis), tuple(arrays))
+
+
+def moveaxis(tensor: NDArray, source: int | Sequence[int], destination: int | Sequence[int]) -> NDArray:
+    """Return a copy with the axes `source` at the positions `destination`, and the others in their order."""
+    # Each axis has its own number as its length, so NumPy's result spells out the new order.
+    numbered = np.empty(tuple(range(tensor.ndim)))
+    return Transpose(np.moveaxis(numbered, source, destination).shape)(tensor)
