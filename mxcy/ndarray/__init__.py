@@ -7,6 +7,7 @@ from mxcy.ndarray import contrib as contrib
 from mxcy.ndarray import random as random
 from mxcy.ndarray import sparse as sparse
 from mxcy.ndarray._generated import *  # noqa: F403
+from mxcy.ndarray.cached_op import CachedOp as CachedOp
 from mxcy.ndarray.creation import *  # noqa: F403
 from mxcy.ndarray.functions import *  # noqa: F403
 from mxcy.ndarray.serialization import *  # noqa: F403

@@ -89,7 +89,7 @@ class Function:
     ) -> None:
         """`names` are those of the same-shape, broadcasting and scalar forms, each with its aliases after it."""
         self.rules = rules
-        self.keeps_zero: Callable[[float], bool] = keeps_zero
+        self.keeps_zero = keeps_zero
 
         def define(base: type[Elementwise], names: str, doc: str, reflected: bool = False) -> Any:
             formula = (primitive, 1, 0) if reflected else (primitive, 0, 1)

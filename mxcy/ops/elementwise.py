@@ -1,5 +1,6 @@
 """The base of operators that work value by value, and those of them that fill, copy, convert and select."""
 
+import ast
 from collections.abc import Hashable
 from typing import Any, ClassVar, Literal, TypeAlias
 
@@ -39,16 +40,16 @@ class Chain(Elementwise):
     """Several elementwise operators as one pass over memory. The compiler makes these."""
 
     name = "_chain"
-    variadic = True
-    formulas: tuple[Formula, ...]
+    formulas: str
     kept: Ints
     shape: Ints
+    dtype: DType
     values: Scalars
     label: str
 
     @property
     def steps(self) -> tuple[Formula, ...]:
-        return self.formulas
+        return tuple(ast.literal_eval(self.formulas))
 
     @property
     def results(self) -> tuple[int, ...]:
@@ -61,6 +62,13 @@ class Chain(Elementwise):
     def shapes(self, *shapes: Shape) -> None:
         for out in shapes[-len(self.kept) :]:
             out.require(*self.shape)
+
+    def dtypes(self, *types: Type) -> None:
+        for each in types:
+            each.require(self.dtype)
+
+    def input_names(self, count: int) -> tuple[str, ...]:
+        return ("operand",) * count
 
     def __repr__(self) -> str:
         return f"{self.name}({self.label})"

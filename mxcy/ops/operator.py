@@ -63,6 +63,8 @@ class Operator(Dispatchable, metaclass=_Interning):
     # Without `generated`, its functions in `nd` and `sym` are written by hand.
     generated: ClassVar[bool] = True
     random: ClassVar[bool] = False
+    # With `stateful`, equal inputs do not make two applications the same, so graphs neither merge nor precompute them.
+    stateful: ClassVar[bool] = False
     # With `modal`, dispatch and graphs replace the operator by `in_mode(training)`.
     modal: ClassVar[bool] = False
     # With `reshapes`, the output holds the first input's bytes unchanged, so a graph need not copy them.
@@ -115,7 +117,7 @@ class Operator(Dispatchable, metaclass=_Interning):
         return inputs[0]._apply_all(self, inputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (self.name if self.name in OPERATORS else type(self), self.attributes)
+        return _rebuild, (self.name if OPERATORS.get(self.name) is type(self) else type(self), self.attributes)
 
     def __repr__(self) -> str:
         changed = (

@@ -1,0 +1,108 @@
+"""SciPy's BLAS, kept to one thread while our own pool spreads the work. It is loaded on first use."""
+
+import os
+
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+from posix.dlfcn cimport RTLD_LAZY, dlopen, dlsym
+
+from mxcy._core.platform cimport Index, real, spin_lock, spin_unlock
+
+# Fortran takes everything by address, so one signature serves both precisions.
+ctypedef void (*Gemm)(const char*, const char*, int*, int*, int*, void*, const void*, int*, const void*, int*, void*,
+                      void*, int*) noexcept nogil
+ctypedef void (*Gemv)(const char*, int*, int*, void*, const void*, int*, const void*, int*, void*, void*,
+                      int*) noexcept nogil
+
+cdef Gemm sgemm = NULL, dgemm = NULL
+cdef Gemv sgemv = NULL, dgemv = NULL
+cdef int (*get_threads)() noexcept nogil
+cdef void (*set_threads)(int) noexcept nogil
+cdef Index lock = 0, holders = 0
+cdef int usual_threads = 1
+
+
+cdef void* address(module, str name) except NULL:
+    capsule = module.__pyx_capi__[name]
+    return PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+
+
+cdef int load_blas() except -1:
+    global sgemm, dgemm, sgemv, dgemv, get_threads, set_threads
+    if sgemm:
+        return 0
+    from scipy.linalg import cython_blas
+
+    # A module's handle also finds the symbols of the libraries that it links to.
+    cdef void* library = dlopen(os.fsencode(cython_blas.__file__), RTLD_LAZY)
+    for getter, setter in (
+        (b"scipy_openblas_get_num_threads", b"scipy_openblas_set_num_threads"),
+        (b"openblas_get_num_threads", b"openblas_set_num_threads"),
+        (b"MKL_Get_Max_Threads", b"MKL_Set_Num_Threads"),
+    ):
+        if library and dlsym(library, getter) and dlsym(library, setter):
+            get_threads = <int (*)() noexcept nogil>dlsym(library, getter)
+            set_threads = <void (*)(int) noexcept nogil>dlsym(library, setter)
+            break
+    sgemv, dgemv = <Gemv>address(cython_blas, "sgemv"), <Gemv>address(cython_blas, "dgemv")
+    dgemm, sgemm = <Gemm>address(cython_blas, "dgemm"), <Gemm>address(cython_blas, "sgemm")
+    return 0
+
+
+cdef void hold_blas() noexcept nogil:
+    # The setting belongs to the whole process, so the first holder changes it and the last one puts it back.
+    global holders, usual_threads
+    spin_lock(&lock)
+    holders += 1
+    if holders == 1 and set_threads:
+        usual_threads = get_threads()
+        set_threads(1)
+    spin_unlock(&lock)
+
+
+cdef void release_blas() noexcept nogil:
+    global holders
+    spin_lock(&lock)
+    holders -= 1
+    if holders == 0 and set_threads:
+        set_threads(usual_threads)
+    spin_unlock(&lock)
+
+
+cdef inline const char* flag(bint transpose) noexcept nogil:
+    return <const char*>b"T" if transpose else <const char*>b"N"
+
+
+cdef void gemv(bint transpose, int rows, int columns, const real* matrix, int stride, const real* x, int x_step,
+               real beta, real* y, int y_step) noexcept nogil:
+    """y = matrix @ x + beta * y, or with the transpose, for a row-major matrix of rows x columns."""
+    cdef real one = 1
+    (sgemv if real is float else dgemv)(
+        flag(not transpose), &columns, &rows, &one, matrix, &stride, x, &x_step, &beta, y, &y_step
+    )
+
+
+cdef void held_gemm(bint transpose_a, bint transpose_b, Index m, Index n, Index k, const real* a, Index a_stride,
+                    const real* b, Index b_stride, real beta, real* c, Index c_stride) noexcept nogil:
+    cdef int rows = m, columns = n, depth = k
+    cdef int lda = max(1, a_stride), ldb = max(1, b_stride), ldc = max(1, c_stride)
+    cdef real one = 1
+    if not m or not n:
+        return
+    if n == 1 and k:
+        gemv(transpose_a, k if transpose_a else m, m if transpose_a else k, a, lda, b, 1 if transpose_b else ldb, beta,
+             c, ldc)
+    elif m == 1 and k:
+        gemv(not transpose_b, n if transpose_b else k, k if transpose_b else n, b, ldb, a, lda if transpose_a else 1,
+             beta, c, 1)
+    else:
+        # A row-major product is the column-major product of the same matrices in the other order.
+        (sgemm if real is float else dgemm)(
+            flag(transpose_b), flag(transpose_a), &columns, &rows, &depth, &one, b, &ldb, a, &lda, &beta, c, &ldc
+        )
+
+
+cdef void gemm(bint transpose_a, bint transpose_b, Index m, Index n, Index k, const real* a, Index a_stride,
+               const real* b, Index b_stride, real beta, real* c, Index c_stride) noexcept nogil:
+    hold_blas()
+    held_gemm(transpose_a, transpose_b, m, n, k, a, a_stride, b, b_stride, beta, c, c_stride)
+    release_blas()

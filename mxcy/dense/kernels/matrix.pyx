@@ -1,0 +1,143 @@
+"""Dense products: BLAS on tiles of the result, spread over the thread pool."""
+
+import math
+
+import numpy as np
+
+from mxcy._core.blas cimport held_gemm, hold_blas, load_blas, release_blas
+from mxcy._core.kernel cimport native
+from mxcy._core.platform cimport Index, ceil_div, hot_void, real
+from mxcy._core.storage cimport FLOAT32, Call
+from mxcy._core.threads cimport grain_for, parallel_for
+from mxcy.dense.kernels.elementwise cimport encode_flat, run_program
+
+from mxcy._core.kernel import Expansion, kernel
+from mxcy.base import MXNetError
+from mxcy.dense.kernels.adapters import widened, with_numpy
+from mxcy.ops.matrix import BatchDot, Dot, FullyConnected
+from mxcy.ops.operator import OPERATORS
+
+# The parameters. The program of the activation follows, if there is one.
+cdef struct Product:
+    Index pairs
+    Index m
+    Index n
+    Index k
+    Index transpose_a
+    Index transpose_b
+    Index tile_rows
+    Index tile_columns
+    Index has_activation
+
+
+cdef hot_void repeat_row(real* out, Index stride, const real* row, Index rows, Index columns) noexcept nogil:
+    cdef Index i, j
+    for i in range(rows):
+        for j in range(columns):
+            out[i * stride + j] = row[j]
+
+
+cdef void multiply_tile(Call* call, Index pair, Index row, Index column, real* out) noexcept nogil:
+    cdef const Product* p = <const Product*>call.params
+    cdef Index rows = min(p.tile_rows, p.m - row), columns = min(p.tile_columns, p.n - column), i
+    cdef const real* a = <const real*>call.inputs[0].data + pair * p.m * p.k + (row if p.transpose_a else row * p.k)
+    cdef const real* b = <const real*>call.inputs[1].data + pair * p.k * p.n + column * (p.k if p.transpose_b else 1)
+    cdef bint has_bias = call.input_count == 3
+    out += (pair * p.m + row) * p.n + column
+    if has_bias:
+        repeat_row(out, p.n, <const real*>call.inputs[2].data + column, rows, columns)
+    held_gemm(
+        p.transpose_a, p.transpose_b, rows, columns, p.k, a, p.m if p.transpose_a else p.k, b,
+        p.k if p.transpose_b else p.n, <real>has_bias, out, p.n,
+    )
+    if not p.has_activation:
+        return
+    if columns == p.n:
+        rows, columns = 1, rows * columns
+    cdef char* values
+    for i in range(rows):
+        values = <char*>(out + i * p.n)
+        run_program(call, <const Index*>(p + 1), &values, &values, columns)
+
+
+cdef void multiply_tiles(void* context, Index begin, Index end) noexcept nogil:
+    cdef Call* call = <Call*>context
+    cdef const Product* p = <const Product*>call.params
+    cdef Index across = ceil_div(p.n, p.tile_columns), tiles = across * ceil_div(p.m, p.tile_rows), item, row, column
+    for item in range(begin, end):
+        row, column = item % tiles // across * p.tile_rows, item % across * p.tile_columns
+        if call.outputs[0].layout.dtype == FLOAT32:
+            multiply_tile(call, item // tiles, row, column, <float*>call.outputs[0].data)
+        else:
+            multiply_tile(call, item // tiles, row, column, <double*>call.outputs[0].data)
+
+
+cdef int multiply(Call* call) noexcept nogil:
+    cdef const Product* p = <const Product*>call.params
+    cdef Index tiles = p.pairs * ceil_div(p.m, p.tile_rows) * ceil_div(p.n, p.tile_columns)
+    hold_blas()
+    parallel_for(tiles, grain_for(p.tile_rows * p.tile_columns * p.k // 64), multiply_tiles, call)
+    release_blas()
+    return 0
+
+
+def tile_shape(m, n, k):
+    """Halve the longer side while tiles are worth a hand-off, and large enough to repay BLAS's packing of them."""
+    rows, columns, count = max(1, m), max(1, n), 1
+    while count < 64:
+        # A thin product is bound by memory, as if it were eight values thick.
+        work = max(rows, 8) * max(columns, 8) * max(k, 8)
+        longer = max(rows, columns)
+        if work < 2 ** 21 or longer < (64 if count < 2 else 192 if count < 8 else 512):
+            break
+        half = (longer + 31) // 32 * 16
+        rows, columns, count = (half, columns, count * 2) if rows >= columns else (rows, half, count * 2)
+    return rows, columns
+
+
+cdef object product(outputs, pairs, m, n, k, transpose_a, transpose_b, activation=None):
+    dtype = outputs[0].dtype
+    if dtype == np.float16:
+        return widened(outputs)
+    if max(m, n, k) >= 2 ** 31:
+        raise MXNetError(f"A product of {m} x {k} and {k} x {n} is too large: each length must be below 2**31.")
+    load_blas()
+    params = [pairs, m, n, k, transpose_a, transpose_b, *tile_shape(m, n, k), activation is not None]
+    if activation:
+        params += encode_flat(OPERATORS[activation](), [dtype], [dtype])
+    return native(multiply, params, pairs * (200 + m * n * k * 0.03 + (m * n + m * k + n * k) * 0.2))
+
+
+def integer_dot(op, lhs, rhs):
+    return np.tensordot(lhs, rhs, (0 if op.transpose_a else -1, -1 if op.transpose_b else 0))
+
+
+def integer_batch_dot(op, lhs, rhs):
+    return (lhs.mT if op.transpose_a else lhs) @ (rhs.mT if op.transpose_b else rhs)
+
+
+@kernel(Dot)
+def dot(op, inputs, outputs):
+    if outputs[0].dtype.kind != "f":
+        return with_numpy(integer_dot)
+    m, n, k = op.sizes(inputs[0].shape, inputs[1].shape)
+    if k == 1:
+        return Expansion(lambda op, lhs, rhs: (lhs.reshape((m, 1)) * rhs.reshape((1, n))).reshape(outputs[0].shape))
+    return product(outputs, 1, m, n, k, op.transpose_a, op.transpose_b)
+
+
+@kernel(BatchDot)
+def batch_dot(op, inputs, outputs):
+    if outputs[0].dtype.kind != "f":
+        return with_numpy(integer_batch_dot)
+    *leading, m, n = outputs[0].shape
+    k = inputs[0].shape[len(leading) + (not op.transpose_a)]
+    return product(outputs, math.prod(leading), m, n, k, op.transpose_a, op.transpose_b)
+
+
+@kernel(FullyConnected)
+def fully_connected(op, inputs, outputs):
+    if outputs[0].dtype.kind != "f":
+        raise MXNetError(f"FullyConnected: needs floating-point inputs, not {outputs[0].dtype}.")
+    leading, features = op.split(inputs[0].shape)
+    return product(outputs, 1, math.prod(leading), op.num_hidden, features, False, True, op._activation)

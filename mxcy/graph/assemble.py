@@ -1,0 +1,133 @@
+"""From a lowered graph to a plan: constants are folded, steps are ordered, and every value gets its memory."""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from mxcy._core.array import Spec, spec_of
+from mxcy._core.dispatch import set_recording
+from mxcy._core.kernel import PythonKernel
+from mxcy._core.plan import NativeSegment, Plan, PythonSegment, Segment
+from mxcy.base import DENSE
+from mxcy.context import Context
+from mxcy.graph.fuse import fuse_elementwise
+from mxcy.graph.lower import binding_of, is_pure, is_view, root_of
+from mxcy.graph.memory import place
+from mxcy.graph.node import Entry, Node, apply, in_order
+from mxcy.graph.recipe import Recipe
+from mxcy.graph.schedule import schedule
+from mxcy.ops.elementwise import Copy, Fill
+
+
+def constant_nodes(order: Sequence[Node]) -> set[Node]:
+    """Return the nodes that depend on no variable and no chance."""
+    constant: set[Node] = set()
+    for node in order:
+        if node.op and is_pure(node.op) and all(entry.node in constant for entry in node.inputs):
+            constant.add(node)
+    return constant
+
+
+def _fold(heads: Sequence[Entry], inputs: Collection[Entry], ctx: Context) -> dict[Entry, Any]:
+    """Compute the constants that other steps read. A plain fill is left, as it takes no memory inside a chain."""
+    order = in_order(heads, inputs)
+    constant = constant_nodes(order)
+    read = itertools.chain(heads, (entry for node in order if node not in constant for entry in node.inputs))
+    roots = dict.fromkeys(root_of(entry) for entry in read if entry.node in constant)
+    entries = [entry for entry in roots if not isinstance(entry.node.op, Fill)]
+    recording = set_recording(False)
+    try:
+        with ctx:
+            return dict(zip(entries, Recipe([], entries).run([])))
+    finally:
+        set_recording(recording)
+
+
+def _owning(heads: Sequence[Entry], given: Collection[Entry]) -> Iterator[Entry]:
+    """Yield the heads, or copies of those that cannot simply be computed into an array of their own."""
+    taken = set(given)
+    for head in heads:
+        root = root_of(head)
+        yield head if root not in taken and root.size == head.size else apply(Copy(), (head,)).outputs[0]
+        taken.add(root)
+
+
+class Assembly:
+    """One plan, with the decisions behind it."""
+
+    def __init__(
+        self, inputs: Sequence[Entry], heads: Sequence[Entry], ctx: Context, *, fuse: bool, reuse: bool
+    ) -> None:
+        self._inputs = inputs
+        self._constants = _fold(heads, set(inputs), ctx)
+        given = {*inputs, *self._constants}
+        self._heads = list(_owning(fuse_elementwise(heads, given) if fuse else heads, given))
+        self._waves = schedule(self._heads, given)
+
+        owners = [*inputs, *map(root_of, self._heads), *self._constants]
+        self._buffers = {entry: buffer for buffer, entry in enumerate(owners)}
+        made = [entry for wave in self._waves for node in wave for entry in node.outputs if entry not in self._buffers]
+        sparse = [entry for entry in made if entry.stype != DENSE]
+        self._offsets, self.arena_bytes = place(self._waves, {e for e in made if e.stype == DENSE}, reuse)
+        self._arena = len(owners)
+        self._buffers |= {entry: self._arena + 1 + number for number, entry in enumerate(sparse)}
+        self._temporaries = [spec_of((self.arena_bytes,), np.uint8, DENSE, ctx), *(entry._spec for entry in sparse)]
+
+    def _slot(self, entry: Entry) -> tuple[int, int, Spec]:
+        root = root_of(entry)
+        start = entry.node.op.start * entry.dtype.itemsize if is_view(entry) else 0
+        return self._buffers.get(root, self._arena), self._offsets.get(root, 0) + start, entry._spec
+
+    def _step(self, node: Node) -> tuple[Any, ...]:
+        return binding_of(node), node.op, list(map(self._slot, node.inputs)), list(map(self._slot, node.outputs))
+
+    def _tasks(self, bulk_size: int | None) -> Iterator[list[list[Node]]]:
+        """Cut the waves into the engine's tasks, at Python kernels and after `bulk_size` steps."""
+        task: list[list[Node]] = []
+        for wave in self._waves:
+            in_python = isinstance(binding_of(wave[0]).kernel, PythonKernel)
+            for first in range(0, len(wave), bulk_size or len(wave)):
+                part = wave[first : first + (bulk_size or len(wave))]
+                if task and (in_python or (bulk_size and sum(map(len, task)) + len(part) > bulk_size)):
+                    yield task
+                    task = []
+                task.append(part)
+            if in_python:
+                yield task
+                task = []
+        if task:
+            yield task
+
+    def _segment(self, task: list[list[Node]]) -> Segment:
+        if isinstance(binding_of(task[0][0]).kernel, PythonKernel):
+            return PythonSegment(self._step(task[0][0]))
+        return NativeSegment([[self._step(node) for node in wave] for wave in task])
+
+    def plan(self, bulk_size: int | None, static_alloc: bool) -> Plan:
+        return Plan(
+            [entry._spec for entry in self._inputs],
+            [head._spec for head in self._heads],
+            self._constants.values(),
+            self._temporaries,
+            map(self._segment, self._tasks(bulk_size)),
+            static_alloc,
+        )
+
+    def describe(self, bulk_size: int | None) -> Iterator[str]:
+        """Yield a line for each task and each step. Steps that run side by side are joined by a bar."""
+        labels = {entry: f"constant{number}" for number, entry in enumerate(self._constants)}
+        labels |= {root_of(head): f"out{number}" for number, head in enumerate(self._heads)}
+        labels |= {entry: f"arena+{offset}" for entry, offset in self._offsets.items()}
+        for entry, buffer in self._buffers.items():
+            own_name = entry.node.name if entry.node.op is None else None
+            labels.setdefault(entry, own_name or f"{'saved' if buffer < self._arena else 'sparse'}{buffer}")
+        for number, task in enumerate(self._tasks(bulk_size)):
+            yield f"  task {number}"
+            for wave in task:
+                for node in wave:
+                    results = ", ".join(f"{labels[entry]}: {entry._spec}" for entry in node.outputs)
+                    operands = ", ".join(labels[root_of(entry)] for entry in node.inputs)
+                    note = f"  # {node.name}" if node.name else ""
+                    yield f"  {'|' if len(wave) > 1 else ' '} {results} = {node.op} of ({operands}){note}"

@@ -1,0 +1,76 @@
+"""Bringing a graph down to operators that have kernels, with every value computed once."""
+
+from collections.abc import Hashable, Sequence
+
+from mxcy._core.array import Spec
+from mxcy._core.dispatch import Binding, bind
+from mxcy._core.kernel import Expansion
+from mxcy.base import DENSE
+from mxcy.graph.node import Entry, Node, apply, in_order, transform
+from mxcy.ops.elementwise import CastStorage, Convert
+from mxcy.ops.operator import Operator
+from mxcy.ops.view import View
+
+
+def binding_of(node: Node) -> Binding:
+    ctx = node.outputs[0]._spec.ctx if node.outputs else None
+    return bind(node.op, tuple(entry._spec for entry in node.inputs), ctx)
+
+
+def is_view(entry: Entry) -> bool:
+    return type(entry.node.op) is View
+
+
+def root_of(entry: Entry) -> Entry:
+    """Return the entry whose memory `entry` is. In a lowered graph, a view is never of another view."""
+    return entry.node.inputs[0] if is_view(entry) else entry
+
+
+def is_pure(op: Operator) -> bool:
+    return not (op.random or op.stateful or op.mutated)
+
+
+def _conform(entry: Entry, spec: Spec) -> Entry:
+    """Give what an expansion made the spec that its operator promises, as dispatch does for arrays."""
+    if (entry.dtype, entry._spec.ctx) != (spec.dtype, spec.ctx):
+        entry = Convert(spec.dtype, spec.ctx)(entry)
+    return entry if entry.stype == spec.stype else CastStorage(spec.stype)(entry)
+
+
+def lower(heads: Sequence[Entry]) -> list[Entry]:
+    """Inline expansions, turn copies into views, and merge equal nodes. What `heads` do not need is left behind."""
+    made: dict[Hashable, Sequence[Entry]] = {}
+
+    def view(source: Entry, shape: tuple[int, ...], start: int) -> Entry:
+        if is_view(source):
+            source, start = source.node.inputs[0], start + source.node.op.start
+        if shape == source.shape:
+            return source
+        op = View(shape, start)
+        return made.setdefault((View, shape, start, source), apply(op, (source,)).outputs)[0]
+
+    def visit(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        op = node.op
+        if op is None:
+            return node.outputs
+        first = node.outputs[0]._spec
+        if op.reshapes and first is inputs[0]._spec:
+            return inputs[:1]
+        if (op.reshapes or type(op) is View) and first.stype == inputs[0].stype == DENSE:
+            return (view(inputs[0], first.shape, op.start if type(op) is View else 0),)
+        key = (type(op), *op.attributes.values(), *inputs) if is_pure(op) else node
+        if key not in made:
+            fresh = Node(op, inputs, node.name, specs=[entry._spec for entry in node.outputs])
+            kernel = binding_of(fresh).kernel
+            made[key] = expand(fresh, kernel) if isinstance(kernel, Expansion) else fresh.outputs
+        return made[key]
+
+    def expand(node: Node, kernel: Expansion) -> Sequence[Entry]:
+        result = kernel.function(node.op, *node.inputs)
+        parts = result if isinstance(result, tuple | list) else (result,)
+        parts = [_conform(part, entry._spec) for part, entry in zip(parts, node.outputs, strict=True)]
+        for inner in in_order(parts, node.inputs):
+            inner.name = node.name
+        return transform(parts, visit, {entry: entry for entry in node.inputs})
+
+    return transform(heads, visit)

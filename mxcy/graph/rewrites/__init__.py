@@ -1,0 +1,29 @@
+"""Patterns that have a faster form. They are replaced before differentiation, so each new form has a gradient."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from mxcy.graph.node import Entry, Node, in_order, transform
+from mxcy.graph.rewrites.pattern import Rule
+
+RULES: tuple[Rule, ...] = ()
+
+
+def rewrite(heads: Sequence[Entry]) -> list[Entry]:
+    """Apply the first rule that accepts, at each node from the inputs up."""
+    uses = Counter([*heads, *(entry for node in in_order(heads) for entry in node.inputs)])
+
+    def is_private(entry: Entry) -> bool:
+        return uses[entry] <= 1
+
+    def visit(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        if node.op is None:
+            return node.outputs
+        fresh = Node(node.op, inputs, node.name, specs=[entry._spec for entry in node.outputs])
+        results = next(filter(None, (rule(fresh, is_private) for rule in RULES)), fresh.outputs)
+        for old, new in zip(node.outputs, results):
+            uses[new] += uses[old]
+            new.node.name = new.node.name or node.name
+        return results
+
+    return transform(heads, visit)
