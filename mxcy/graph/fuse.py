@@ -42,6 +42,7 @@ class _Group:
 
     def __init__(self, last: Node) -> None:
         self.last, self.members, self.kept = last, {last}, [last]
+        self.shape = last.outputs[0].shape
 
     def inputs(self) -> list[Entry]:
         read = (entry for node in self.ordered() for entry in node.inputs)
@@ -74,7 +75,7 @@ class _Group:
         return Chain(
             repr(formulas),
             tuple(nodes.index(node) for node in self.kept),
-            self.last.outputs[0].shape,
+            self.shape,
             self.last.outputs[0].dtype,
             tuple(scalars),
             ", ".join(node.op.name for node in nodes),
@@ -96,10 +97,14 @@ def _groups(order: Sequence[Node], heads: Collection[Entry]) -> list[_Group]:
             homes[node] = [group for group in around if group.admit(node, False)]
             if enclosed and len(homes[node]) == len(around) and not is_head:
                 continue
-        elif enclosed and len(around) == 1 and around[0].last.outputs[0].shape == node.outputs[0].shape:
-            if around[0].admit(node, is_head):
-                homes[node] = around
-                continue
+        elif (
+            enclosed
+            and len(around) == 1
+            and around[0].shape == node.outputs[0].shape
+            and around[0].admit(node, is_head)
+        ):
+            homes[node] = around
+            continue
         groups.append(_Group(node))
         homes[node].append(groups[-1])
     return groups

@@ -19,6 +19,7 @@ __all__ = [
     "Concat",
     "ElementWiseSum",
     "Flatten",
+    "FullyConnected",
     "Reshape",
     "SliceChannel",
     "SwapAxis",
@@ -30,6 +31,7 @@ __all__ = [
     "arcsinh",
     "arctan",
     "arctanh",
+    "batch_dot",
     "broadcast_add",
     "broadcast_axes",
     "broadcast_axis",
@@ -65,6 +67,7 @@ __all__ = [
     "cosh",
     "crop",
     "degrees",
+    "dot",
     "elemwise_add",
     "elemwise_div",
     "elemwise_mul",
@@ -184,6 +187,27 @@ def Flatten(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["Flatten"](), (data,), out)
 
 
+def FullyConnected(
+    data: NDArray,
+    weight: NDArray | None = None,
+    bias: NDArray | None = None,
+    num_hidden: int | None = None,
+    no_bias: bool = False,
+    flatten: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `data` times the transpose of `weight`, plus `bias`.
+
+    With `flatten`, all axes of `data` but the first are its features. Without, only the last one is.
+    """
+    return invoke(
+        OPERATORS["FullyConnected"](num_hidden=num_hidden, no_bias=no_bias, flatten=flatten),
+        tuple([x for x in (data, weight, bias) if x is not None]),
+        out,
+    )
+
+
 def Reshape(
     data: NDArray,
     shape: int | Sequence[int] = (),
@@ -257,6 +281,23 @@ def arctan(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def arctanh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the inverse hyperbolic tangents."""
     return invoke(OPERATORS["arctanh"](), (data,), out)
+
+
+def batch_dot(
+    lhs: NDArray,
+    rhs: NDArray,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: str | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Multiply the matrices in the last two axes of `lhs` and `rhs`, pair by pair."""
+    return invoke(
+        OPERATORS["batch_dot"](transpose_a=transpose_a, transpose_b=transpose_b, forward_stype=forward_stype),
+        (lhs, rhs),
+        out,
+    )
 
 
 def broadcast_add(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -453,6 +494,25 @@ def crop(
 def degrees(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return radians as degrees."""
     return invoke(OPERATORS["degrees"](), (data,), out)
+
+
+def dot(
+    lhs: NDArray,
+    rhs: NDArray,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: str | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Sum products over the last axis of `lhs` and the first of `rhs`. Transposing takes the axis at the other end.
+
+    A transposed CSR `lhs` gives a row_sparse result, and a dense `lhs` with a CSR `rhs` gives CSR. `forward_stype`
+    asks for another storage type.
+    """
+    return invoke(
+        OPERATORS["dot"](transpose_a=transpose_a, transpose_b=transpose_b, forward_stype=forward_stype), (lhs, rhs), out
+    )
 
 
 def elemwise_add(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:

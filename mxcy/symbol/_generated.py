@@ -18,6 +18,7 @@ __all__ = [
     "Concat",
     "ElementWiseSum",
     "Flatten",
+    "FullyConnected",
     "Reshape",
     "SliceChannel",
     "SwapAxis",
@@ -29,6 +30,7 @@ __all__ = [
     "arcsinh",
     "arctan",
     "arctanh",
+    "batch_dot",
     "broadcast_add",
     "broadcast_axes",
     "broadcast_axis",
@@ -64,6 +66,7 @@ __all__ = [
     "cosh",
     "crop",
     "degrees",
+    "dot",
     "elemwise_add",
     "elemwise_div",
     "elemwise_mul",
@@ -219,6 +222,33 @@ def Flatten(
     return Symbol._create(OPERATORS["Flatten"](), (data,), "flatten", name, attr, out, kwargs)
 
 
+def FullyConnected(
+    data: Symbol | None = None,
+    weight: Symbol | None = None,
+    bias: Symbol | None = None,
+    num_hidden: int | None = None,
+    no_bias: bool = False,
+    flatten: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data` times the transpose of `weight`, plus `bias`.
+
+    With `flatten`, all axes of `data` but the first are its features. Without, only the last one is.
+    """
+    return Symbol._create(
+        OPERATORS["FullyConnected"](num_hidden=num_hidden, no_bias=no_bias, flatten=flatten),
+        (data, weight, bias),
+        "fullyconnected",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def Reshape(
     data: Symbol | None = None,
     shape: int | Sequence[int] = (),
@@ -365,6 +395,29 @@ def arctanh(
 ) -> Any:
     """Return the inverse hyperbolic tangents."""
     return Symbol._create(OPERATORS["arctanh"](), (data,), "arctanh", name, attr, out, kwargs)
+
+
+def batch_dot(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Multiply the matrices in the last two axes of `lhs` and `rhs`, pair by pair."""
+    return Symbol._create(
+        OPERATORS["batch_dot"](transpose_a=transpose_a, transpose_b=transpose_b, forward_stype=forward_stype),
+        (lhs, rhs),
+        "batch_dot",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def broadcast_add(
@@ -807,6 +860,33 @@ def degrees(
 ) -> Any:
     """Return radians as degrees."""
     return Symbol._create(OPERATORS["degrees"](), (data,), "degrees", name, attr, out, kwargs)
+
+
+def dot(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Sum products over the last axis of `lhs` and the first of `rhs`. Transposing takes the axis at the other end.
+
+    A transposed CSR `lhs` gives a row_sparse result, and a dense `lhs` with a CSR `rhs` gives CSR. `forward_stype`
+    asks for another storage type.
+    """
+    return Symbol._create(
+        OPERATORS["dot"](transpose_a=transpose_a, transpose_b=transpose_b, forward_stype=forward_stype),
+        (lhs, rhs),
+        "dot",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def elemwise_add(

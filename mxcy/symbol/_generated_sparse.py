@@ -8,6 +8,7 @@ from typing import Any
 from mxcy.ops.operator import OPERATORS
 from mxcy.symbol._generated import (
     ElementWiseSum,
+    FullyConnected,
     abs,
     add_n,
     arccos,
@@ -30,6 +31,7 @@ from mxcy.symbol._generated import (
     cos,
     cosh,
     degrees,
+    dot,
     elemwise_add,
     elemwise_div,
     elemwise_mul,
@@ -69,6 +71,7 @@ from mxcy.symbol.symbol import Symbol
 
 __all__ = [
     "ElementWiseSum",
+    "FullyConnected",
     "abs",
     "add_n",
     "arccos",
@@ -91,6 +94,7 @@ __all__ = [
     "cos",
     "cosh",
     "degrees",
+    "dot",
     "elemwise_add",
     "elemwise_div",
     "elemwise_mul",

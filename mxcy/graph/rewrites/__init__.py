@@ -1,7 +1,7 @@
 """Patterns that have a faster form. They are replaced before differentiation, so each new form has a gradient."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from mxcy.graph.node import Entry, Node, in_order, transform
 from mxcy.graph.rewrites.pattern import Rule

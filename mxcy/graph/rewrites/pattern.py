@@ -12,7 +12,7 @@ Rule = Callable[[Node, IsPrivate], Sequence[Entry] | None]
 
 
 def private_source(entry: Entry, is_private: IsPrivate) -> Node | None:
-    """Return the node that makes the values of `entry`, looking through changes of shape, if nothing else reads them."""
+    """Return the node that makes `entry`, looking through changes of shape, if nothing else reads them."""
     while is_private(entry):
         node = entry.node
         if type(node.op) is not View or node.inputs[0].size != entry.size:
