@@ -123,6 +123,22 @@ class OperatorMethods:
         """Return the logarithms to base 2."""
         return invoke(OPERATORS["log2"](), (self,), out)
 
+    def log_softmax(
+        self,
+        axis: int = -1,
+        temperature: float | None = None,
+        dtype: DTypeLike | None = None,
+        use_length: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return the logarithms of `softmax`, accurately also where it would round to 0."""
+        return invoke(
+            OPERATORS["log_softmax"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+            (self,),
+            out,
+        )
+
     def max(
         self,
         axis: int | Sequence[int] | None = None,
@@ -306,6 +322,26 @@ class OperatorMethods:
     ) -> Any:
         """Return a copy of `data`, cut down to the lengths that `shape_like` has along `axes`, or along all axes."""
         return invoke(OPERATORS["slice_like"](axes=axes), (self, shape_like), out)
+
+    def softmax(
+        self,
+        length: Any | None = None,
+        axis: int = -1,
+        temperature: float | None = None,
+        dtype: DTypeLike | None = None,
+        use_length: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return exp(data / temperature), scaled to sum to 1 along `axis`, as `dtype`.
+
+        With `use_length`, only the first `length` values along the axis take part, and the others become 0.
+        """
+        return invoke(
+            OPERATORS["softmax"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+            tuple([x for x in (self, length) if x is not None]),
+            out,
+        )
 
     def split(
         self, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: str | None = None

@@ -17,11 +17,19 @@ __all__ = [
     "BlockGrad",
     "Cast",
     "Concat",
+    "Dropout",
     "ElementWiseSum",
     "Flatten",
     "FullyConnected",
+    "LeakyReLU",
+    "LinearRegressionOutput",
+    "LogisticRegressionOutput",
+    "MAERegressionOutput",
+    "MakeLoss",
     "Reshape",
     "SliceChannel",
+    "Softmax",
+    "SoftmaxOutput",
     "SwapAxis",
     "abs",
     "add_n",
@@ -86,7 +94,9 @@ __all__ = [
     "log1p",
     "log2",
     "log10",
+    "log_softmax",
     "logical_not",
+    "make_loss",
     "max",
     "max_axis",
     "mean",
@@ -135,6 +145,8 @@ __all__ = [
     "slice",
     "slice_axis",
     "slice_like",
+    "smooth_l1",
+    "softmax",
     "softsign",
     "split",
     "sqrt",
@@ -177,6 +189,22 @@ def Concat(*data: NDArray, dim: int = 1, num_args: int | None = None, out: Any =
     return invoke(OPERATORS["Concat"](dim=dim, num_args=num_args), data, out)
 
 
+def Dropout(
+    data: NDArray,
+    p: float = 0.5,
+    mode: str = "training",
+    axes: int | Sequence[int] = (),
+    cudnn_off: bool | None = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """In training, or with mode="always", set values to 0 with the probability `p`, and divide the rest by 1 - p.
+
+    One choice is shared along `axes`. `cudnn_off` is accepted, since it cannot change a result.
+    """
+    return invoke(OPERATORS["Dropout"](p=p, mode=mode, axes=axes, cudnn_off=cudnn_off), (data,), out)
+
+
 def ElementWiseSum(*args: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Add any number of arrays of one shape."""
     return invoke(OPERATORS["add_n"](), args, out)
@@ -204,6 +232,70 @@ def FullyConnected(
     return invoke(
         OPERATORS["FullyConnected"](num_hidden=num_hidden, no_bias=no_bias, flatten=flatten),
         tuple([x for x in (data, weight, bias) if x is not None]),
+        out,
+    )
+
+
+def LeakyReLU(
+    data: NDArray,
+    gamma: NDArray | None = None,
+    act_type: str = "leaky",
+    slope: float = 0.25,
+    lower_bound: float = 0.125,
+    upper_bound: float = 0.334,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Apply an activation function that lets some of a negative x through.
+
+    "leaky" gives slope * x there, and "elu" slope * (exp(x) - 1). "prelu" takes its slopes from `gamma`, which has one
+    value, or one for each channel along axis 1. "rrelu" draws them between the bounds in training, takes the middle
+    otherwise, and returns them as a second output. "selu" and "gelu" have no settings.
+    """
+    return invoke(
+        OPERATORS["LeakyReLU"](act_type=act_type, slope=slope, lower_bound=lower_bound, upper_bound=upper_bound),
+        tuple([x for x in (data, gamma) if x is not None]),
+        out,
+    )
+
+
+def LinearRegressionOutput(
+    data: NDArray, label: NDArray, grad_scale: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Return `data`. Its gradient is (data - label) * grad_scale / outputs per example, whatever arrives from above."""
+    return invoke(OPERATORS["LinearRegressionOutput"](grad_scale=grad_scale), (data, label), out)
+
+
+def LogisticRegressionOutput(
+    data: NDArray, label: NDArray, grad_scale: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Return sigmoid(data). The gradient is the cross-entropy's: (output - label) * grad_scale / outputs per example."""
+    return invoke(OPERATORS["LogisticRegressionOutput"](grad_scale=grad_scale), (data, label), out)
+
+
+def MAERegressionOutput(
+    data: NDArray, label: NDArray, grad_scale: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Return `data`. Its gradient is grad_scale / outputs per example where data > label, and else minus that."""
+    return invoke(OPERATORS["MAERegressionOutput"](grad_scale=grad_scale), (data, label), out)
+
+
+def MakeLoss(
+    data: NDArray,
+    grad_scale: float = 1.0,
+    valid_thresh: float = 0.0,
+    normalization: str = "null",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `data`, as a loss: its gradient is `grad_scale`, whatever arrives from above.
+
+    `normalization` divides that by the length of the first axis ("batch"), or by the number of values above
+    `valid_thresh` ("valid").
+    """
+    return invoke(
+        OPERATORS["MakeLoss"](grad_scale=grad_scale, valid_thresh=valid_thresh, normalization=normalization),
+        (data,),
         out,
     )
 
@@ -238,6 +330,49 @@ def SliceChannel(
     return invoke(
         OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis), (data,), out
     )
+
+
+def Softmax(
+    data: NDArray,
+    label: NDArray,
+    grad_scale: float = 1.0,
+    ignore_label: float = -1.0,
+    multi_output: bool = False,
+    use_ignore: bool = False,
+    preserve_shape: bool = False,
+    normalization: str = "null",
+    out_grad: bool = False,
+    smooth_alpha: float = 0.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the softmax of each example. The gradient is that of the cross-entropy with `label`, times `grad_scale`.
+
+    The classes are all axes after the first; or axis 1 with `multi_output`, which averages over the later axes; or
+    the last axis with `preserve_shape`. With `out_grad`, the gradient is multiplied by the one that arrives.
+
+    `label` holds probabilities in the shape of `data`, or class numbers. The other attributes are for class numbers.
+    `use_ignore` gives no gradient where the label is `ignore_label`. `normalization` divides by the number of
+    examples ("batch") or of labels other than `ignore_label` ("valid"). `smooth_alpha` is the probability that is
+    spread over the wrong classes.
+    """
+    return invoke(
+        OPERATORS["SoftmaxOutput"](
+            grad_scale=grad_scale,
+            ignore_label=ignore_label,
+            multi_output=multi_output,
+            use_ignore=use_ignore,
+            preserve_shape=preserve_shape,
+            normalization=normalization,
+            out_grad=out_grad,
+            smooth_alpha=smooth_alpha,
+        ),
+        (data, label),
+        out,
+    )
+
+
+SoftmaxOutput = Softmax
 
 
 def SwapAxis(data: NDArray, dim1: int = 0, dim2: int = 0, out: Any = None, name: str | None = None) -> Any:
@@ -603,9 +738,29 @@ def log2(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["log2"](), (data,), out)
 
 
+def log_softmax(
+    data: NDArray,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the logarithms of `softmax`, accurately also where it would round to 0."""
+    return invoke(
+        OPERATORS["log_softmax"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length), (data,), out
+    )
+
+
 def logical_not(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return 1 where a value is zero, and 0 elsewhere."""
     return invoke(OPERATORS["logical_not"](), (data,), out)
+
+
+def make_loss(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return `data`, as a loss: its gradient is 1, whatever arrives from above."""
+    return invoke(OPERATORS["make_loss"](), (data,), out)
 
 
 def max(
@@ -1027,6 +1182,32 @@ def slice_like(
 ) -> Any:
     """Return a copy of `data`, cut down to the lengths that `shape_like` has along `axes`, or along all axes."""
     return invoke(OPERATORS["slice_like"](axes=axes), (data, shape_like), out)
+
+
+def smooth_l1(data: NDArray, scalar: float = 1.0, out: Any = None, name: str | None = None) -> Any:
+    """Return (scalar * x) ** 2 / 2 where |x| < 1 / scalar ** 2, and |x| - 0.5 / scalar ** 2 beyond."""
+    return invoke(OPERATORS["smooth_l1"](scalar=scalar), (data,), out)
+
+
+def softmax(
+    data: NDArray,
+    length: NDArray | None = None,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return exp(data / temperature), scaled to sum to 1 along `axis`, as `dtype`.
+
+    With `use_length`, only the first `length` values along the axis take part, and the others become 0.
+    """
+    return invoke(
+        OPERATORS["softmax"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+        tuple([x for x in (data, length) if x is not None]),
+        out,
+    )
 
 
 def softsign(data: NDArray, out: Any = None, name: str | None = None) -> Any:

@@ -16,11 +16,19 @@ __all__ = [
     "BlockGrad",
     "Cast",
     "Concat",
+    "Dropout",
     "ElementWiseSum",
     "Flatten",
     "FullyConnected",
+    "LeakyReLU",
+    "LinearRegressionOutput",
+    "LogisticRegressionOutput",
+    "MAERegressionOutput",
+    "MakeLoss",
     "Reshape",
     "SliceChannel",
+    "Softmax",
+    "SoftmaxOutput",
     "SwapAxis",
     "abs",
     "add_n",
@@ -85,7 +93,9 @@ __all__ = [
     "log1p",
     "log2",
     "log10",
+    "log_softmax",
     "logical_not",
+    "make_loss",
     "max",
     "max_axis",
     "mean",
@@ -134,6 +144,8 @@ __all__ = [
     "slice",
     "slice_axis",
     "slice_like",
+    "smooth_l1",
+    "softmax",
     "softsign",
     "split",
     "sqrt",
@@ -204,6 +216,32 @@ def Concat(
     return Symbol._create(OPERATORS["Concat"](dim=dim, num_args=num_args), data, "concat", name, attr, out, kwargs)
 
 
+def Dropout(
+    data: Symbol | None = None,
+    p: float = 0.5,
+    mode: str = "training",
+    axes: int | Sequence[int] = (),
+    cudnn_off: bool | None = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """In training, or with mode="always", set values to 0 with the probability `p`, and divide the rest by 1 - p.
+
+    One choice is shared along `axes`. `cudnn_off` is accepted, since it cannot change a result.
+    """
+    return Symbol._create(
+        OPERATORS["Dropout"](p=p, mode=mode, axes=axes, cudnn_off=cudnn_off),
+        (data,),
+        "dropout",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def ElementWiseSum(
     *args: Symbol, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
 ) -> Any:
@@ -242,6 +280,124 @@ def FullyConnected(
         OPERATORS["FullyConnected"](num_hidden=num_hidden, no_bias=no_bias, flatten=flatten),
         (data, weight, bias),
         "fullyconnected",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def LeakyReLU(
+    data: Symbol | None = None,
+    gamma: Symbol | None = None,
+    act_type: str = "leaky",
+    slope: float = 0.25,
+    lower_bound: float = 0.125,
+    upper_bound: float = 0.334,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Apply an activation function that lets some of a negative x through.
+
+    "leaky" gives slope * x there, and "elu" slope * (exp(x) - 1). "prelu" takes its slopes from `gamma`, which has one
+    value, or one for each channel along axis 1. "rrelu" draws them between the bounds in training, takes the middle
+    otherwise, and returns them as a second output. "selu" and "gelu" have no settings.
+    """
+    return Symbol._create(
+        OPERATORS["LeakyReLU"](act_type=act_type, slope=slope, lower_bound=lower_bound, upper_bound=upper_bound),
+        (data, gamma),
+        "leakyrelu",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def LinearRegressionOutput(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    grad_scale: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data`. Its gradient is (data - label) * grad_scale / outputs per example, whatever arrives from above."""
+    return Symbol._create(
+        OPERATORS["LinearRegressionOutput"](grad_scale=grad_scale),
+        (data, label),
+        "linearregressionoutput",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def LogisticRegressionOutput(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    grad_scale: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return sigmoid(data). The gradient is the cross-entropy's: (output - label) * grad_scale / outputs per example."""
+    return Symbol._create(
+        OPERATORS["LogisticRegressionOutput"](grad_scale=grad_scale),
+        (data, label),
+        "logisticregressionoutput",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def MAERegressionOutput(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    grad_scale: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data`. Its gradient is grad_scale / outputs per example where data > label, and else minus that."""
+    return Symbol._create(
+        OPERATORS["MAERegressionOutput"](grad_scale=grad_scale),
+        (data, label),
+        "maeregressionoutput",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def MakeLoss(
+    data: Symbol | None = None,
+    grad_scale: float = 1.0,
+    valid_thresh: float = 0.0,
+    normalization: str = "null",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data`, as a loss: its gradient is `grad_scale`, whatever arrives from above.
+
+    `normalization` divides that by the length of the first axis ("batch"), or by the number of values above
+    `valid_thresh` ("valid").
+    """
+    return Symbol._create(
+        OPERATORS["MakeLoss"](grad_scale=grad_scale, valid_thresh=valid_thresh, normalization=normalization),
+        (data,),
+        "makeloss",
         name,
         attr,
         out,
@@ -293,6 +449,98 @@ def SliceChannel(
         OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis),
         (data,),
         "slicechannel",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def Softmax(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    grad_scale: float = 1.0,
+    ignore_label: float = -1.0,
+    multi_output: bool = False,
+    use_ignore: bool = False,
+    preserve_shape: bool = False,
+    normalization: str = "null",
+    out_grad: bool = False,
+    smooth_alpha: float = 0.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the softmax of each example. The gradient is that of the cross-entropy with `label`, times `grad_scale`.
+
+    The classes are all axes after the first; or axis 1 with `multi_output`, which averages over the later axes; or
+    the last axis with `preserve_shape`. With `out_grad`, the gradient is multiplied by the one that arrives.
+
+    `label` holds probabilities in the shape of `data`, or class numbers. The other attributes are for class numbers.
+    `use_ignore` gives no gradient where the label is `ignore_label`. `normalization` divides by the number of
+    examples ("batch") or of labels other than `ignore_label` ("valid"). `smooth_alpha` is the probability that is
+    spread over the wrong classes.
+    """
+    return Symbol._create(
+        OPERATORS["SoftmaxOutput"](
+            grad_scale=grad_scale,
+            ignore_label=ignore_label,
+            multi_output=multi_output,
+            use_ignore=use_ignore,
+            preserve_shape=preserve_shape,
+            normalization=normalization,
+            out_grad=out_grad,
+            smooth_alpha=smooth_alpha,
+        ),
+        (data, label),
+        "softmax",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SoftmaxOutput(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    grad_scale: float = 1.0,
+    ignore_label: float = -1.0,
+    multi_output: bool = False,
+    use_ignore: bool = False,
+    preserve_shape: bool = False,
+    normalization: str = "null",
+    out_grad: bool = False,
+    smooth_alpha: float = 0.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the softmax of each example. The gradient is that of the cross-entropy with `label`, times `grad_scale`.
+
+    The classes are all axes after the first; or axis 1 with `multi_output`, which averages over the later axes; or
+    the last axis with `preserve_shape`. With `out_grad`, the gradient is multiplied by the one that arrives.
+
+    `label` holds probabilities in the shape of `data`, or class numbers. The other attributes are for class numbers.
+    `use_ignore` gives no gradient where the label is `ignore_label`. `normalization` divides by the number of
+    examples ("batch") or of labels other than `ignore_label` ("valid"). `smooth_alpha` is the probability that is
+    spread over the wrong classes.
+    """
+    return Symbol._create(
+        OPERATORS["SoftmaxOutput"](
+            grad_scale=grad_scale,
+            ignore_label=ignore_label,
+            multi_output=multi_output,
+            use_ignore=use_ignore,
+            preserve_shape=preserve_shape,
+            normalization=normalization,
+            out_grad=out_grad,
+            smooth_alpha=smooth_alpha,
+        ),
+        (data, label),
+        "softmaxoutput",
         name,
         attr,
         out,
@@ -1086,6 +1334,29 @@ def log2(
     return Symbol._create(OPERATORS["log2"](), (data,), "log2", name, attr, out, kwargs)
 
 
+def log_softmax(
+    data: Symbol | None = None,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the logarithms of `softmax`, accurately also where it would round to 0."""
+    return Symbol._create(
+        OPERATORS["log_softmax"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+        (data,),
+        "log_softmax",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def logical_not(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1095,6 +1366,17 @@ def logical_not(
 ) -> Any:
     """Return 1 where a value is zero, and 0 elsewhere."""
     return Symbol._create(OPERATORS["logical_not"](), (data,), "logical_not", name, attr, out, kwargs)
+
+
+def make_loss(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data`, as a loss: its gradient is 1, whatever arrives from above."""
+    return Symbol._create(OPERATORS["make_loss"](), (data,), "make_loss", name, attr, out, kwargs)
 
 
 def max(
@@ -1886,6 +2168,45 @@ def slice_like(
 ) -> Any:
     """Return a copy of `data`, cut down to the lengths that `shape_like` has along `axes`, or along all axes."""
     return Symbol._create(OPERATORS["slice_like"](axes=axes), (data, shape_like), "slice_like", name, attr, out, kwargs)
+
+
+def smooth_l1(
+    data: Symbol | None = None,
+    scalar: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return (scalar * x) ** 2 / 2 where |x| < 1 / scalar ** 2, and |x| - 0.5 / scalar ** 2 beyond."""
+    return Symbol._create(OPERATORS["smooth_l1"](scalar=scalar), (data,), "smooth_l1", name, attr, out, kwargs)
+
+
+def softmax(
+    data: Symbol | None = None,
+    length: Symbol | None = None,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return exp(data / temperature), scaled to sum to 1 along `axis`, as `dtype`.
+
+    With `use_length`, only the first `length` values along the axis take part, and the others become 0.
+    """
+    return Symbol._create(
+        OPERATORS["softmax"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+        (data, length),
+        "softmax",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def softsign(

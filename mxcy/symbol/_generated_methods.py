@@ -203,6 +203,28 @@ class OperatorMethods:
         """Return the logarithms to base 2."""
         return self._create(OPERATORS["log2"](), (self,), "log2", name, attr, out, kwargs)
 
+    def log_softmax(
+        self,
+        axis: int = -1,
+        temperature: float | None = None,
+        dtype: DTypeLike | None = None,
+        use_length: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the logarithms of `softmax`, accurately also where it would round to 0."""
+        return self._create(
+            OPERATORS["log_softmax"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+            (self,),
+            "log_softmax",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
     def max(
         self,
         axis: int | Sequence[int] | None = None,
@@ -482,6 +504,32 @@ class OperatorMethods:
         """Return a copy of `data`, cut down to the lengths that `shape_like` has along `axes`, or along all axes."""
         return self._create(
             OPERATORS["slice_like"](axes=axes), (self, shape_like), "slice_like", name, attr, out, kwargs
+        )
+
+    def softmax(
+        self,
+        length: Any | None = None,
+        axis: int = -1,
+        temperature: float | None = None,
+        dtype: DTypeLike | None = None,
+        use_length: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return exp(data / temperature), scaled to sum to 1 along `axis`, as `dtype`.
+
+        With `use_length`, only the first `length` values along the axis take part, and the others become 0.
+        """
+        return self._create(
+            OPERATORS["softmax"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+            (self, length),
+            "softmax",
+            name,
+            attr,
+            out,
+            kwargs,
         )
 
     def split(

@@ -1,3 +1,5 @@
+from libc.string cimport memcpy
+
 from mxcy._core.platform cimport Index, real
 from mxcy._core.storage cimport FLOAT32, FLOAT64
 from mxcy.dense.kernels.primitives cimport Primitive, apply_primitive, find_primitive
@@ -19,3 +21,16 @@ cdef inline void apply_function(const Function* function, real* out, real* value
         apply_primitive(&function.single, FLOAT32, <char*>out, operands, count)
     else:
         apply_primitive(&function.wide, FLOAT64, <char*>out, operands, count)
+
+
+cdef inline Index word_of(double value) noexcept nogil:
+    """Return the bits of `value`, to pass among a kernel's parameters. `real_of` reads them."""
+    cdef Index word
+    memcpy(&word, &value, sizeof(double))
+    return word
+
+
+cdef inline double real_of(Index word) noexcept nogil:
+    cdef double value
+    memcpy(&value, &word, sizeof(double))
+    return value
