@@ -5,6 +5,7 @@ from mxcy import autograd as autograd
 from mxcy import base as base
 from mxcy import context as context
 from mxcy import engine as engine
+from mxcy import executor as executor
 from mxcy import initializer as initializer
 from mxcy import io as io
 from mxcy import kvstore as kvstore

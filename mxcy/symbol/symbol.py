@@ -17,13 +17,14 @@ from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.binary import Function
 from mxcy.ops.operator import OPERATORS, Operator
 from mxcy.symbol._generated_methods import OperatorMethods
+from mxcy.symbol.binding import BindingMethods
 from mxcy.symbol.compose import default_hint, make_node, scoped_attrs, substitute
 
 # One list for the arguments, one for the outputs and one for the auxiliary states, or three times None.
 Inferred = tuple[Any, Any, Any]
 
 
-class Symbol(Arithmetic, OperatorMethods):
+class Symbol(Arithmetic, OperatorMethods, BindingMethods):
     """The outputs of a graph of operators on named variables. Nothing is computed until it is bound to arrays."""
 
     __slots__ = ("__weakref__", "_heads")
