@@ -16,6 +16,7 @@ from mxcy import ndarray as ndarray
 from mxcy import profiler as profiler
 from mxcy import random as random
 from mxcy import symbol as symbol
+from mxcy import visualization as visualization
 from mxcy.attribute import AttrScope as AttrScope
 from mxcy.base import MXNetError as MXNetError
 from mxcy.base import StorageFallbackWarning as StorageFallbackWarning
@@ -26,3 +27,4 @@ init = initializer
 kv = kvstore
 nd = ndarray
 sym = symbol
+viz = visualization

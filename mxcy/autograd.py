@@ -7,11 +7,14 @@ from mxcy._core.dispatch import is_recording, is_training, set_recording, set_tr
 from mxcy._tape import Kept, Leaf, Scope, Step, filled, propagate
 from mxcy.base import MXNetError
 from mxcy.ndarray import NDArray
+from mxcy.symbol import Symbol
+from mxcy.symbol.tracing import trace
 
 __all__ = [
     "Function",
     "GradientCollector",
     "backward",
+    "get_symbol",
     "grad",
     "is_recording",
     "is_training",
@@ -110,6 +113,11 @@ def grad(
         grads = propagate(*_heads_with_grads(heads, head_grads), retain, arrays)
         # Copies, because one array can be the gradient of several variables, or the caller's head gradient.
         return [filled(array._spec, 0) if found is None else found.copy() for array, found in zip(arrays, grads)]
+
+
+def get_symbol(x: NDArray) -> Symbol:
+    """Return the recorded computation of `x` as a symbol. The arrays that it started from become var0, var1, ..."""
+    return trace(x)
 
 
 class Function:

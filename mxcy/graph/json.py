@@ -49,7 +49,8 @@ def to_json(heads: Sequence[Entry]) -> str:
 def from_json(text: str | bytes) -> tuple[Entry, ...]:
     """Return the heads of the graph. Errors are `MXNetError`s that say which node is wrong."""
     try:
-        document = json.loads(text)
+        # MXNet leaves control characters in strings as they are.
+        document = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
         raise MXNetError(f"This is not a symbol's JSON: {error}.") from None
     _check_keys(_expect(document, dict, "a symbol's JSON"), _FILE_KEYS)

@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
+from mxcy._files import atomic_write
 from mxcy.base import MXNetError
 from mxcy.graph.infer import as_tuple, infer_shapes, infer_types
 from mxcy.graph.json import from_json, to_json
@@ -269,8 +270,6 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
 
     def save(self, fname: str | os.PathLike[str], remove_amp_cast: bool = True) -> None:
         """Write `tojson` to a file, atomically."""
-        from mxcy._files import atomic_write
-
         with atomic_write(fname) as file:
             file.write(self.tojson(remove_amp_cast).encode())
 
