@@ -212,7 +212,7 @@ class Executor:
         return close_shapes(self._symbol._heads, {entry: spec.shape for entry, spec in zip(self._variables, specs)})
 
     def _variant(self, arrays: Sequence[NDArray], training: bool, differentiable: bool) -> _Variant:
-        key = (training, differentiable, *[array._spec for array in arrays])
+        key: tuple[Any, ...] = (training, differentiable, *[array._spec for array in arrays])
         variant = self._variants.get(key)
         if variant is None:
             if len(self._variants) >= _MOST_VARIANTS:
@@ -228,7 +228,9 @@ class Executor:
             heads, watched = _with_internals(self._variables, heads, self._monitor[1])
         wanted = self._wanted if differentiable else ()
         options = Options(static_alloc=True)
-        program = Program(self._variables, heads, specs, training=training, wanted=wanted, options=options, ctx=self._ctx)
+        program = Program(
+            self._variables, heads, specs, training=training, wanted=wanted, options=options, ctx=self._ctx
+        )
         conversions = {at: spec for at, spec in enumerate(specs) if spec is not offered[at]}
         return _Variant(conversions, program, watched, differentiable)
 
@@ -298,10 +300,11 @@ class Executor:
 
 def recycled(array: NDArray | None, spec: Spec) -> NDArray:
     """Return an array of `spec`: on the memory of `array` if it fits there, and else new zeros."""
-    if array is not None and array._spec is spec:
-        return array
-    if array is not None and spec.stype == DENSE and array.size >= spec.size and array._spec is spec.replace(array.shape):
-        return array._view(spec)
+    if array is not None:
+        if array._spec is spec:
+            return array
+        if spec.stype == DENSE and array.size >= spec.size and array._spec is spec.replace(array.shape):
+            return array._view(spec)
     with Scope(False, None):
         return zeros_of(spec)
 

@@ -4,10 +4,12 @@ import importlib.util
 import inspect
 import subprocess
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+LINE_LENGTH = 120
 if __name__ == "__main__":
     # The package itself imports what is written here, so the definitions are loaded without running it.
     sys.modules["mxcy"] = importlib.util.module_from_spec(importlib.util.find_spec("mxcy"))
@@ -57,13 +59,20 @@ def optional(name: str, annotation: str) -> str:
     return f"{name}: {annotation.removesuffix(' | None')} | None = None"
 
 
-def docstring(op: type[Operator]) -> str:
+def docstring(op: type[Operator], width: int) -> str:
+    """Paragraphs that do not fit into `width` are filled again."""
     text = inspect.cleandoc(op.__doc__ or "")
-    return f'"""{text}\n"""' if "\n" in text else f'"""{text}"""'
+    if "\n" not in text and len(text) + 6 <= width:
+        return f'"""{text}"""'
+    paragraphs = [
+        each if max(map(len, each.splitlines())) <= width else textwrap.fill(each, width, break_on_hyphens=False)
+        for each in f'"""{text}'.split("\n\n")
+    ]
+    return "\n\n".join(paragraphs) + '\n"""'
 
 
 def define(name: str, parameters: list[str], op: type[Operator], result: str, indent: str = "") -> str:
-    body = [*docstring(op).splitlines(), f"return {result}"]
+    body = [*docstring(op, LINE_LENGTH - len(indent) - 4).splitlines(), f"return {result}"]
     lines = [f"def {name}({', '.join(parameters)}) -> Any:", *(f"    {line}".rstrip() for line in body)]
     return "".join(f"{indent}{line}".rstrip() + "\n" for line in lines)
 
@@ -140,7 +149,7 @@ def sparse_symbols() -> str:
     own = {name.removeprefix("_sparse_"): op for name, op in OPERATORS.items() if name.startswith("_sparse_")}
     shared = [name for name in SPARSE if name in OPERATORS and OPERATORS[name].generated and name not in own]
     imports = f"from mxcy.symbol._generated import {', '.join(shared)}\n{SYMBOL_IMPORTS}"
-    text = module("Operators on symbols that have sparse kernels.", imports, own, symbol_function)
+    text = module("Sparse operators on symbols.", imports, own, symbol_function)
     return text.replace(f"__all__ = {sorted(own)}", f"__all__ = {sorted([*own, *shared])}")
 
 

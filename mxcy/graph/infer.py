@@ -10,7 +10,9 @@ from mxcy.base import DTYPES, STYPES, MXNetError, as_dtype
 from mxcy.graph.naming import name_of
 from mxcy.graph.node import Entry, Node, in_order, transform
 from mxcy.ops.attributes import Ints, kind_of
+from mxcy.ops.creation import Arange
 from mxcy.ops.inference import UNKNOWN, Shape, Type
+from mxcy.ops.operator import Operator
 
 _Fact = TypeVar("_Fact", Shape, Type)
 _as_ints = kind_of(Ints).convert
@@ -26,9 +28,9 @@ class _Solver(Generic[_Fact]):
         rule: str,
         certainty: Callable[[_Fact], int],
     ) -> None:
-        self.steps = [node for node in order if node.op]
+        self.steps: list[Node] = [node for node in order if node.op]
         self.facts: dict[Entry, _Fact] = facts
-        self.rule = rule
+        self.rule: str = rule
         self.certainty: Callable[[_Fact], int] = certainty
         self.touching: dict[Entry, list[int]] = {entry: [] for entry in facts}
         for position, node in enumerate(self.steps):
@@ -90,8 +92,19 @@ def _partial(shape: Any) -> tuple[int, ...] | None:
 
 
 def _is_open(node: Node) -> bool:
-    """Whether it is like `zeros((0, 8))`, which leaves a length for its readers to decide."""
-    return node.op is not None and not node.inputs and 0 in (getattr(node.op, "shape", None) or ())
+    """Whether it is like `zeros((0, 8))` or `arange(0, infer_range=True)`, whose readers decide a length."""
+    if node.op is None or node.inputs:
+        return False
+    if isinstance(node.op, Arange):
+        return node.op.infer_range and node.op.stop is None
+    return 0 in (getattr(node.op, "shape", None) or ())
+
+
+def _closed(op: Operator, shape: tuple[int, ...]) -> Operator:
+    if not isinstance(op, Arange):
+        return op.replace(shape=shape)
+    # Half a step short, so that rounding cannot add a value.
+    return op.replace(stop=op.start + op.step * (shape[0] // op.repeat - 0.5)) if shape[0] else op
 
 
 def _shape_certainty(shape: Shape) -> int:
@@ -105,7 +118,7 @@ def infer_shapes(heads: Sequence[Entry], given: Mapping[Entry, Any]) -> dict[Ent
     for node in order:
         entry = node.outputs[0]
         if _is_open(node):
-            shapes[entry].dims = _partial(node.op.shape)
+            shapes[entry].dims = _partial(getattr(node.op, "shape", (0,)))
         elif node.op is None:
             shapes[entry].dims = _partial(given.get(entry)) or _declared(node, "__shape__", _partial)
     solver = _Solver([node for node in order if not _is_open(node)], shapes, "shapes", _shape_certainty)
@@ -142,7 +155,7 @@ def close_shapes(heads: Sequence[Entry], given: Mapping[Entry, tuple[int, ...]])
     shapes = infer_shapes(heads, given)
 
     def rebuild(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
-        op = node.op.replace(shape=as_tuple(shapes[node.outputs[0]])) if _is_open(node) else node.op
+        op = _closed(node.op, as_tuple(shapes[node.outputs[0]])) if _is_open(node) else node.op
         return (Node(op, inputs, node.name, node.attrs) if op else node).outputs
 
     return transform(heads, rebuild)

@@ -17,7 +17,7 @@ _UNVERSIONED, _STORES_AUXILIARY, _STORES_INITIAL_VALUES, _ARGMAX_HAS_LAST_AXIS =
 _FILE_KEYS = {"nodes", "arg_nodes", "node_row_ptr", "heads", "attrs"}
 _ATTRS_KEYS = ("param", "attr", "attrs")
 _NODE_KEYS = {"op", "name", "inputs", "backward_source_id", *_ATTRS_KEYS}
-_KINDS = {dict: "an object", list: "a list", str: "a string"}
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
 
 def to_json(heads: Sequence[Entry]) -> str:

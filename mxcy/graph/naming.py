@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mxcy.base import MXNetError
 from mxcy.graph.node import Entry, Node, in_order
 from mxcy.ops.operator import REQUIRED, Operator
 

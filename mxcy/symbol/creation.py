@@ -13,11 +13,28 @@ from mxcy.graph.node import Node
 from mxcy.ops import binary
 from mxcy.ops.attributes import Ints, kind_of
 from mxcy.ops.binary import Function, is_number
-from mxcy.ops.operator import OPERATORS
+from mxcy.ops.creation import Arange, Eye, Linspace
+from mxcy.ops.elementwise import Full, Ones, Zeros
+from mxcy.ops.operator import Operator
 from mxcy.symbol.compose import scoped_attrs
 from mxcy.symbol.symbol import Symbol
 
-__all__ = ["Group", "Variable", "arange", "full", "hypot", "maximum", "minimum", "ones", "pow", "power", "var", "zeros"]
+__all__ = [
+    "Group",
+    "Variable",
+    "arange",
+    "eye",
+    "full",
+    "hypot",
+    "linspace",
+    "maximum",
+    "minimum",
+    "ones",
+    "pow",
+    "power",
+    "var",
+    "zeros",
+]
 
 
 def var(
@@ -65,24 +82,24 @@ def Group(symbols: Iterable[Symbol], create_fn: Callable[..., Symbol] = Symbol) 
     return create_fn(head for member in members for head in member._heads)
 
 
-def _constant(op_name: str, keywords: dict[str, Any], **attributes: Any) -> Symbol:
+def _constant(op: type[Operator], keywords: dict[str, Any], **attributes: Any) -> Symbol:
     name, attr, ctx = (keywords.pop(key, None) for key in ("name", "attr", "ctx"))
-    return Symbol._create(OPERATORS[op_name](ctx=ctx, **attributes), (), op_name, name, attr, keywords=keywords)
+    return Symbol._create(op(ctx=ctx, **attributes), (), op.name, name, attr, keywords=keywords)
 
 
 def zeros(shape: int | Sequence[int], dtype: DTypeLike | None = None, **kwargs: Any) -> Symbol:
     """Return zeros. A length of 0 is inferred from the operators that read them."""
-    return _constant("_zeros", kwargs, shape=shape, dtype=dtype)
+    return _constant(Zeros, kwargs, shape=shape, dtype=dtype)
 
 
 def ones(shape: int | Sequence[int], dtype: DTypeLike | None = None, **kwargs: Any) -> Symbol:
     """Return ones. A length of 0 is inferred from the operators that read them."""
-    return _constant("_ones", kwargs, shape=shape, dtype=dtype)
+    return _constant(Ones, kwargs, shape=shape, dtype=dtype)
 
 
 def full(shape: int | Sequence[int], val: float, dtype: DTypeLike | None = None, **kwargs: Any) -> Symbol:
     """Return `val` in every place. A length of 0 is inferred from the operators that read the result."""
-    return _constant("_full", kwargs, shape=shape, dtype=dtype, value=val)
+    return _constant(Full, kwargs, shape=shape, dtype=dtype, value=val)
 
 
 def arange(
@@ -94,9 +111,24 @@ def arange(
     name: str | None = None,
     dtype: DTypeLike | None = None,
 ) -> Symbol:
-    """Return the numbers from `start` up to `stop`, or from 0 up to `start`, each `repeat` times."""
+    """Return the numbers from `start` up to `stop`, or from 0 up to `start`, each `repeat` times.
+
+    With `infer_range` and no `stop`, count from `start` as far as the operators that read the result need.
+    """
     bounds = {"start": start, "stop": stop, "step": step}
-    return _constant("_arange", {"name": name}, **bounds, repeat=repeat, infer_range=infer_range, dtype=dtype)
+    return _constant(Arange, {"name": name}, **bounds, repeat=repeat, infer_range=infer_range, dtype=dtype)
+
+
+def linspace(
+    start: float, stop: float, num: int, endpoint: bool = True, name: str | None = None, dtype: DTypeLike | None = None
+) -> Symbol:
+    """Return `num` evenly spaced values from `start` to `stop`, which is left out without `endpoint`."""
+    return _constant(Linspace, {"name": name}, start=start, stop=stop, num=num, endpoint=endpoint, dtype=dtype)
+
+
+def eye(N: int, M: int = 0, k: int = 0, dtype: DTypeLike | None = None, **kwargs: Any) -> Symbol:
+    """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones on diagonal `k`."""
+    return _constant(Eye, kwargs, N=N, M=M, k=k, dtype=dtype)
 
 
 def _either(function: Function, of_numbers: Callable[[Any, Any], Any], lhs: Any, rhs: Any) -> Any:

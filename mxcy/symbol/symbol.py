@@ -16,13 +16,15 @@ from mxcy.graph.node import Entry, Node, in_order
 from mxcy.ops import binary
 from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.binary import Function
-from mxcy.ops.operator import OPERATORS, Operator
+from mxcy.ops.elementwise import Cast, CastStorage
+from mxcy.ops.operator import Operator
+from mxcy.ops.shape import ExpandDims, Flatten, Reshape, Squeeze, Transpose
 from mxcy.symbol._generated_methods import OperatorMethods
 from mxcy.symbol.binding import BindingMethods
 from mxcy.symbol.compose import default_hint, make_node, scoped_attrs, substitute
 
 # One list for the arguments, one for the outputs and one for the auxiliary states, or three times None.
-Inferred = tuple[Any, Any, Any]
+Inferred = tuple[Any, ...]
 
 
 class Symbol(Arithmetic, OperatorMethods, BindingMethods):
@@ -35,6 +37,8 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
 
     def __init__(self, handle: Iterable[Entry]) -> None:
         self._heads = tuple(handle)
+        if not self._heads:
+            raise ValueError("A symbol needs at least one output.")
 
     # Applying operators
 
@@ -95,24 +99,24 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
     def reshape(self, *shape: Any, reverse: bool = False, name: str | None = None, **kwargs: Any) -> "Symbol":
         """Return the values in another shape, given as a tuple or as separate lengths. See `sym.reshape`."""
         lengths = shape[0] if len(shape) == 1 else shape or kwargs.pop("shape", None)
-        return self._create(OPERATORS["Reshape"](shape=lengths, reverse=reverse), (self,), name=name, keywords=kwargs)
+        return self._create(Reshape(shape=lengths, reverse=reverse), (self,), name=name, keywords=kwargs)
 
     def flatten(self, inplace: bool = False, name: str | None = None) -> "Symbol":
         """Return the values as a matrix that keeps the first axis. The compiler avoids the copy, whatever `inplace`."""
-        return self._create(OPERATORS["Flatten"](), (self,), name=name)
+        return self._create(Flatten(), (self,), name=name)
 
     def expand_dims(self, axis: int, inplace: bool = False, name: str | None = None) -> "Symbol":
         """Return the values with a new axis of length 1. The compiler avoids the copy, whatever `inplace`."""
-        return self._create(OPERATORS["expand_dims"](axis=axis), (self,), name=name)
+        return self._create(ExpandDims(axis=axis), (self,), name=name)
 
     def squeeze(self, axis: Any = None, inplace: bool = False, name: str | None = None) -> "Symbol":
         """Return the values without axes of length 1. The compiler avoids the copy, whatever `inplace`."""
-        return self._create(OPERATORS["squeeze"](axis=axis), (self,), name=name)
+        return self._create(Squeeze(axis=axis), (self,), name=name)
 
     def transpose(self, *axes: Any, name: str | None = None, **kwargs: Any) -> "Symbol":
         """Return the values with their axes in the given order, or by default reversed."""
         order = axes[0] if len(axes) == 1 else axes or kwargs.pop("axes", None)
-        return self._create(OPERATORS["transpose"](axes=order), (self,), name=name, keywords=kwargs)
+        return self._create(Transpose(axes=order), (self,), name=name, keywords=kwargs)
 
     @property
     def T(self) -> "Symbol":
@@ -121,11 +125,11 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
 
     def astype(self, dtype: DTypeLike, copy: bool = True, name: str | None = None) -> "Symbol":
         """Return the values as `dtype`. Symbols never change, so `copy` makes no difference."""
-        return self._create(OPERATORS["Cast"](dtype=dtype), (self,), name=name)
+        return self._create(Cast(dtype=dtype), (self,), name=name)
 
     def tostype(self, stype: str) -> "Symbol":
         """Return the values in the storage type `stype`."""
-        return self._create(OPERATORS["cast_storage"](stype=stype), (self,))
+        return self._create(CastStorage(stype=stype), (self,))
 
     # Looking at the graph
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
 from mxcy._tape import Leaf, Step
@@ -11,7 +11,9 @@ from mxcy.dense import NDArray
 from mxcy.graph.naming import attrs_of
 from mxcy.graph.node import Entry, Node, transform, variable
 from mxcy.ops.elementwise import Cast, Convert
-from mxcy.ops.operator import OPERATORS, Operator
+from mxcy.ops.operator import Operator
+from mxcy.ops.shape import Reshape
+from mxcy.ops.slicing import SliceAxis
 from mxcy.ops.view import View
 from mxcy.symbol.symbol import Symbol
 
@@ -31,7 +33,8 @@ def trace(array: NDArray) -> Symbol:
             outputs[step] = [variable() for _ in step.specs]
         else:
             outputs[step] = step.trace([outputs[parent][at] for parent, at in step.parents])
-    return Symbol(_published([outputs[last][index]]))
+    sizes = {entry: spec.size for step, entries in outputs.items() for entry, spec in zip(entries, step.specs)}
+    return Symbol(_published([outputs[last][index]], sizes))
 
 
 def _is_released(step: Step) -> bool:
@@ -47,24 +50,25 @@ def _history(last: Step) -> list[Step]:
     return sorted(found, key=attrgetter("serial"))
 
 
-def _public_forms(op: Operator) -> list[Operator]:
+def _public_forms(op: Operator, input_size: int | None) -> list[Operator]:
     """Array methods run private operators, which no JSON can hold."""
     if isinstance(op, Convert):
         return [Cast(op.dtype)]
-    if isinstance(op, View):
-        reshape, window = OPERATORS["Reshape"], {"begin": op.start, "end": op.start + math.prod(op.shape)}
-        return [reshape(shape=-1), OPERATORS["slice_axis"](axis=0, **window), reshape(shape=op.shape)]
+    if isinstance(op, View) and op.shape and 0 not in op.shape:
+        size = math.prod(op.shape)
+        window = [] if size == input_size else [Reshape(-1), SliceAxis(0, op.start, op.start + size)]
+        return [*window, Reshape(op.shape)]
     return [op]
 
 
-def _published(heads: Sequence[Entry]) -> list[Entry]:
+def _published(heads: Sequence[Entry], sizes: Mapping[Entry, int]) -> list[Entry]:
     """Copy a graph of bare nodes, with the names and attributes that a symbol's nodes have."""
     variable_numbers, node_numbers = itertools.count(), itertools.count()
 
     def copy(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
         if node.op is None:
             return [variable(name=f"var{next(variable_numbers)}")]
-        for op in _public_forms(node.op):
+        for op in _public_forms(node.op, sizes.get(node.inputs[0]) if inputs else None):
             inputs = Node(op, inputs, f"node_{next(node_numbers)}", attrs_of(op, len(inputs))).outputs
         return inputs
 
