@@ -346,7 +346,9 @@ class OperatorMethods:
     def split(
         self, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: str | None = None
     ) -> Any:
-        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length 1."""
+        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length
+        1.
+        """
         return invoke(
             OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis), (self,), out
         )
@@ -377,8 +379,8 @@ class OperatorMethods:
     def take(self, indices: Any, axis: int = 0, mode: str = "clip", out: Any = None, name: str | None = None) -> Any:
         """Return the items of `a` at `indices` along `axis`, which the axes of `indices` replace.
 
-        An index outside the axis becomes the nearest one with `mode="clip"`, and wraps around with "wrap". With "raise",
-        it is an error.
+        An index outside the axis becomes the nearest one with `mode="clip"`, and wraps around with "wrap". With
+        "raise", it is an error.
         """
         return invoke(OPERATORS["take"](axis=axis, mode=mode), (self, indices), out)
 

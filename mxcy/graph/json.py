@@ -13,6 +13,8 @@ from mxcy.ops.operator import OPERATORS, Operator
 # Versions are major * 10000 + minor * 100 + patch.
 VERSION = 10901
 _UNVERSIONED, _STORES_AUXILIARY, _STORES_INITIAL_VALUES, _ARGMAX_HAS_LAST_AXIS = 800, 900, 904, 905
+# A few bytes of a file can ask for a split into any number of parts.
+_MOST_EXTRA_OUTPUTS = 500_000
 
 _FILE_KEYS = {"nodes", "arg_nodes", "node_row_ptr", "heads", "attrs"}
 _ATTRS_KEYS = ("param", "attr", "attrs")
@@ -56,9 +58,11 @@ def from_json(text: str | bytes) -> tuple[Entry, ...]:
     _check_keys(_expect(document, dict, "a symbol's JSON"), _FILE_KEYS)
     version = _version_of(document)
     nodes: list[Node] = []
+    allowance = _MOST_EXTRA_OUTPUTS
     for position, record in enumerate(_expect(document.get("nodes"), list, '"nodes"')):
         try:
-            nodes.append(_read_node(_expect(record, dict, "it"), nodes, version))
+            nodes.append(_read_node(_expect(record, dict, "it"), nodes, version, allowance))
+            allowance -= len(nodes[-1].outputs) - 1
         except MXNetError as error:
             name = f" ({record['name']!r:.80})" if isinstance(record, dict) and "name" in record else ""
             raise MXNetError(f"Node {position}{name}: {error}") from None
@@ -96,7 +100,7 @@ def _read_entry(reference: Any, nodes: list[Node]) -> Entry:
     raise MXNetError(f"{reference!r:.40} is not [node, output] for an output of an earlier node.")
 
 
-def _read_node(record: dict[str, Any], nodes: list[Node], version: int) -> Node:
+def _read_node(record: dict[str, Any], nodes: list[Node], version: int, allowance: int) -> Node:
     _check_keys(record, _NODE_KEYS)
     op_name, name = _expect(record.get("op"), str, '"op"'), _expect(record.get("name"), str, '"name"')
     inputs = [_read_entry(reference, nodes) for reference in _expect(record.get("inputs"), list, '"inputs"')]
@@ -116,6 +120,8 @@ def _read_node(record: dict[str, Any], nodes: list[Node], version: int) -> Node:
     if version < _ARGMAX_HAS_LAST_AXIS and op_name in ("argmax", "argmin") and attrs.get("axis") == "-1":
         del attrs["axis"]
     op = _read_operator(OPERATORS[op_name], attrs, len(inputs))
+    if len(op.outputs) - 1 > allowance:
+        raise MXNetError(f"the operators have more than {_MOST_EXTRA_OUTPUTS} outputs beyond their first ones.")
     if version < _STORES_AUXILIARY:
         missing = [op.used_inputs[position] for position in op.auxiliary if position >= len(inputs)]
         inputs += [Node(None, (), f"{name}_{role}", annotations_of(attrs)).outputs[0] for role in missing]

@@ -1,5 +1,6 @@
 """How a symbol's graph is named and annotated, following MXNet."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -63,9 +64,15 @@ def suggest_initial_values(node: Node) -> None:
             entry.node.attrs.setdefault("__init__", initial)
 
 
+@functools.lru_cache(maxsize=64)
+def _output_names(op: Operator) -> tuple[str, ...]:
+    """Cached, because a split makes all of its names whenever it is asked for one."""
+    return op.outputs
+
+
 def name_of(entry: Entry) -> str:
     node = entry.node
-    return node.name if node.op is None else f"{node.name}_{node.op.outputs[entry.index]}"
+    return node.name if node.op is None else f"{node.name}_{_output_names(node.op)[entry.index]}"
 
 
 def visible_outputs(node: Node) -> tuple[Entry, ...]:

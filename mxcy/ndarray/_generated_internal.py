@@ -550,7 +550,9 @@ def _random_generalized_negative_binomial(
 def _random_generalized_negative_binomial_like(
     data: NDArray, mu: float = 1.0, alpha: float = 1.0, out: Any = None, name: str | None = None
 ) -> Any:
-    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu + alpha * mu ** 2`."""
+    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu +
+    alpha * mu ** 2`.
+    """
     return invoke(OPERATORS["_random_generalized_negative_binomial_like"](mu=mu, alpha=alpha), (data,), out)
 
 
@@ -590,7 +592,9 @@ def _random_normal(
 def _random_normal_like(
     data: NDArray, loc: float = 0.0, scale: float = 1.0, out: Any = None, name: str | None = None
 ) -> Any:
-    """Draw, in the shape of `data`, from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    """Draw, in the shape of `data`, from the normal distribution with the mean `loc` and the standard deviation
+    `scale`.
+    """
     return invoke(OPERATORS["_random_normal_like"](loc=loc, scale=scale), (data,), out)
 
 

@@ -1127,7 +1127,9 @@ def _random_generalized_negative_binomial_like(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu + alpha * mu ** 2`."""
+    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu +
+    alpha * mu ** 2`.
+    """
     return Symbol._create(
         OPERATORS["_random_generalized_negative_binomial_like"](mu=mu, alpha=alpha),
         (data,),
@@ -1215,7 +1217,9 @@ def _random_normal_like(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Draw, in the shape of `data`, from the normal distribution with the mean `loc` and the standard deviation `scale`."""
+    """Draw, in the shape of `data`, from the normal distribution with the mean `loc` and the standard deviation
+    `scale`.
+    """
     return Symbol._create(
         OPERATORS["_random_normal_like"](loc=loc, scale=scale), (data,), "_random_normal_like", name, attr, out, kwargs
     )

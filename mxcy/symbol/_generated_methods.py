@@ -542,7 +542,9 @@ class OperatorMethods:
         out: None = None,
         **kwargs: Any,
     ) -> Any:
-        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length 1."""
+        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length
+        1.
+        """
         return self._create(
             OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis),
             (self,),
@@ -604,8 +606,8 @@ class OperatorMethods:
     ) -> Any:
         """Return the items of `a` at `indices` along `axis`, which the axes of `indices` replace.
 
-        An index outside the axis becomes the nearest one with `mode="clip"`, and wraps around with "wrap". With "raise",
-        it is an error.
+        An index outside the axis becomes the nearest one with `mode="clip"`, and wraps around with "wrap". With
+        "raise", it is an error.
         """
         return self._create(OPERATORS["take"](axis=axis, mode=mode), (self, indices), "take", name, attr, out, kwargs)
 

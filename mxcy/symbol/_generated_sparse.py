@@ -1,4 +1,4 @@
-"""Operators on symbols that have sparse kernels. Written by tools/generate.py: change the operators, and run `make generate`."""
+"""Sparse operators on symbols. Written by tools/generate.py: change the operators, and run `make generate`."""
 
 from __future__ import annotations
 
