@@ -1,0 +1,7 @@
+from mxcy.io._rows import Rows
+
+SLACK: int
+
+def parse_libsvm(
+    rows: Rows, text: bytearray, size: int, width: int, needs_label: bool, exact_labels: bool
+) -> tuple[int, str] | None: ...
