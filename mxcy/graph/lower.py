@@ -7,7 +7,7 @@ from mxcy._core.dispatch import Binding, bind
 from mxcy._core.kernel import Expansion
 from mxcy.base import DENSE
 from mxcy.graph.node import Entry, Node, apply, in_order, transform
-from mxcy.ops.elementwise import CastStorage, Convert
+from mxcy.ops.elementwise import Convert, stored_as
 from mxcy.ops.operator import Operator
 from mxcy.ops.view import View
 
@@ -34,7 +34,7 @@ def _conform(entry: Entry, spec: Spec) -> Entry:
     """Give what an expansion made the spec that its operator promises, as dispatch does for arrays."""
     if (entry.dtype, entry._spec.ctx) != (spec.dtype, spec.ctx):
         entry = Convert(spec.dtype, spec.ctx)(entry)
-    return entry if entry.stype == spec.stype else CastStorage(spec.stype)(entry)
+    return stored_as(entry, spec.stype)
 
 
 def lower(heads: Sequence[Entry]) -> list[Entry]:

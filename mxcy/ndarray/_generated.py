@@ -19,6 +19,7 @@ __all__ = [
     "Concat",
     "Dropout",
     "ElementWiseSum",
+    "Embedding",
     "Flatten",
     "FullyConnected",
     "LeakyReLU",
@@ -32,6 +33,7 @@ __all__ = [
     "SoftmaxOutput",
     "SwapAxis",
     "abs",
+    "adam_update",
     "add_n",
     "arccos",
     "arccosh",
@@ -88,6 +90,7 @@ __all__ = [
     "flatten",
     "flip",
     "floor",
+    "ftrl_update",
     "gather_nd",
     "identity",
     "log",
@@ -137,6 +140,8 @@ __all__ = [
     "sample_poisson",
     "sample_uniform",
     "scatter_nd",
+    "sgd_mom_update",
+    "sgd_update",
     "shuffle",
     "sigmoid",
     "sign",
@@ -208,6 +213,27 @@ def Dropout(
 def ElementWiseSum(*args: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Add any number of arrays of one shape."""
     return invoke(OPERATORS["add_n"](), args, out)
+
+
+def Embedding(
+    data: NDArray,
+    weight: NDArray,
+    input_dim: int,
+    output_dim: int,
+    dtype: DTypeLike = "float32",
+    sparse_grad: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Look up one row of `weight` for each id in `data`. An id outside [0, input_dim) is an error.
+
+    With `sparse_grad`, the weight's gradient is row_sparse. `dtype` is the type that a symbol infers for its weight.
+    """
+    return invoke(
+        OPERATORS["Embedding"](input_dim=input_dim, output_dim=output_dim, dtype=dtype, sparse_grad=sparse_grad),
+        (data, weight),
+        out,
+    )
 
 
 def Flatten(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -383,6 +409,42 @@ def SwapAxis(data: NDArray, dim1: int = 0, dim2: int = 0, out: Any = None, name:
 def abs(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the absolute values."""
     return invoke(OPERATORS["abs"](), (data,), out)
+
+
+def adam_update(
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    lr: float,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-08,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Move `mean` and `var` towards g and its square, and return `weight - lr * mean / (sqrt(var) + epsilon)`.
+
+    Weight decay is added to the gradient before it is clipped. Bias correction belongs in `lr`. See `sgd_update`.
+    """
+    return invoke(
+        OPERATORS["adam_update"](
+            lr=lr,
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            lazy_update=lazy_update,
+        ),
+        (weight, grad, mean, var),
+        out,
+    )
 
 
 add_n = ElementWiseSum
@@ -706,6 +768,30 @@ def flip(data: NDArray, axis: int | Sequence[int], out: Any = None, name: str | 
 def floor(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the values rounded down."""
     return invoke(OPERATORS["floor"](), (data,), out)
+
+
+def ftrl_update(
+    weight: NDArray,
+    grad: NDArray,
+    z: NDArray,
+    n: NDArray,
+    lr: float,
+    lamda1: float = 0.01,
+    beta: float = 1.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Take a step of follow-the-regularised-leader, with the L1 strength `lamda1` and the L2 strength `wd`."""
+    return invoke(
+        OPERATORS["ftrl_update"](
+            lr=lr, lamda1=lamda1, beta=beta, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, z, n),
+        out,
+    )
 
 
 def gather_nd(data: NDArray, indices: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -1140,6 +1226,58 @@ def scatter_nd(
 ) -> Any:
     """Return zeros of `shape`, with `data` where `gather_nd` would read it. Of values for one place, the last stays."""
     return invoke(OPERATORS["scatter_nd"](shape=shape), (data, indices), out)
+
+
+def sgd_mom_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    lr: float,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Set `mom = momentum * mom - lr * (g + wd * weight)`, and return `weight + mom`. See `sgd_update`."""
+    return invoke(
+        OPERATORS["sgd_mom_update"](
+            lr=lr,
+            momentum=momentum,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            lazy_update=lazy_update,
+        ),
+        (weight, grad, mom),
+        out,
+    )
+
+
+def sgd_update(
+    weight: NDArray,
+    grad: NDArray,
+    lr: float,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `weight - lr * (g + wd * weight)`, where g is the rescaled and clipped gradient.
+
+    With `lazy_update`, only the rows that a row_sparse gradient stores change. A negative `clip_gradient` is off.
+    """
+    return invoke(
+        OPERATORS["sgd_update"](
+            lr=lr, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient, lazy_update=lazy_update
+        ),
+        (weight, grad),
+        out,
+    )
 
 
 def shuffle(data: NDArray, out: Any = None, name: str | None = None) -> Any:

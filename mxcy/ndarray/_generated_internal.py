@@ -110,6 +110,7 @@ __all__ = [
     "_shuffle",
     "_slice_assign",
     "_slice_assign_scalar",
+    "_sparse_adagrad_update",
     "_sparse_retain",
     "_square_sum",
     "_sub",
@@ -766,6 +767,28 @@ _slice_assign = _crop_assign
 
 
 _slice_assign_scalar = _crop_assign_scalar
+
+
+def _sparse_adagrad_update(
+    weight: NDArray,
+    grad: NDArray,
+    history: NDArray,
+    lr: float,
+    epsilon: float = 1e-07,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Add g squared to `history`, and return `weight - lr * (g / sqrt(history + epsilon) + wd * weight)`."""
+    return invoke(
+        OPERATORS["_sparse_adagrad_update"](
+            lr=lr, epsilon=epsilon, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, history),
+        out,
+    )
 
 
 def _sparse_retain(data: NDArray, indices: NDArray, out: Any = None, name: str | None = None) -> Any:

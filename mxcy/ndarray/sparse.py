@@ -6,13 +6,14 @@ from typing import Any
 
 from mxcy.dense import NDArray
 from mxcy.ndarray._generated import *  # noqa: F403
-from mxcy.ndarray._generated_internal import _sparse_retain
+from mxcy.ndarray._generated_internal import _sparse_adagrad_update, _sparse_retain
 from mxcy.ops import binary as _binary
 from mxcy.sparse import BaseSparseNDArray as BaseSparseNDArray
 from mxcy.sparse import CSRNDArray as CSRNDArray
 from mxcy.sparse import RowSparseNDArray as RowSparseNDArray
 from mxcy.sparse.creation import *  # noqa: F403
 
+adagrad_update = _sparse_adagrad_update
 retain = _sparse_retain
 
 

@@ -3,10 +3,12 @@
 from mxcy.ops import binary as binary
 from mxcy.ops import creation as creation
 from mxcy.ops import elementwise as elementwise
+from mxcy.ops import embedding as embedding
 from mxcy.ops import indexing as indexing
 from mxcy.ops import loss as loss
 from mxcy.ops import matrix as matrix
 from mxcy.ops import nn as nn
+from mxcy.ops import optimizer as optimizer
 from mxcy.ops import random as random
 from mxcy.ops import reduce as reduce
 from mxcy.ops import shape as shape

@@ -217,6 +217,10 @@ class CastStorage(Operator):
         return grad
 
 
+def stored_as(value: Value, stype: str) -> Value:
+    return value if value.stype == stype else CastStorage(stype)(value)
+
+
 class Stretch(Elementwise):
     """`data` broadcast to `shape`."""
 

@@ -18,6 +18,7 @@ __all__ = [
     "Concat",
     "Dropout",
     "ElementWiseSum",
+    "Embedding",
     "Flatten",
     "FullyConnected",
     "LeakyReLU",
@@ -31,6 +32,7 @@ __all__ = [
     "SoftmaxOutput",
     "SwapAxis",
     "abs",
+    "adam_update",
     "add_n",
     "arccos",
     "arccosh",
@@ -87,6 +89,7 @@ __all__ = [
     "flatten",
     "flip",
     "floor",
+    "ftrl_update",
     "gather_nd",
     "identity",
     "log",
@@ -136,6 +139,8 @@ __all__ = [
     "sample_poisson",
     "sample_uniform",
     "scatter_nd",
+    "sgd_mom_update",
+    "sgd_update",
     "shuffle",
     "sigmoid",
     "sign",
@@ -247,6 +252,33 @@ def ElementWiseSum(
 ) -> Any:
     """Add any number of arrays of one shape."""
     return Symbol._create(OPERATORS["add_n"](), args, "elementwisesum", name, attr, out, kwargs)
+
+
+def Embedding(
+    data: Symbol | None = None,
+    weight: Symbol | None = None,
+    input_dim: int | None = None,
+    output_dim: int | None = None,
+    dtype: DTypeLike = "float32",
+    sparse_grad: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Look up one row of `weight` for each id in `data`. An id outside [0, input_dim) is an error.
+
+    With `sparse_grad`, the weight's gradient is row_sparse. `dtype` is the type that a symbol infers for its weight.
+    """
+    return Symbol._create(
+        OPERATORS["Embedding"](input_dim=input_dim, output_dim=output_dim, dtype=dtype, sparse_grad=sparse_grad),
+        (data, weight),
+        "embedding",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def Flatten(
@@ -570,6 +602,48 @@ def abs(
 ) -> Any:
     """Return the absolute values."""
     return Symbol._create(OPERATORS["abs"](), (data,), "abs", name, attr, out, kwargs)
+
+
+def adam_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    mean: Symbol | None = None,
+    var: Symbol | None = None,
+    lr: float | None = None,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-08,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Move `mean` and `var` towards g and its square, and return `weight - lr * mean / (sqrt(var) + epsilon)`.
+
+    Weight decay is added to the gradient before it is clipped. Bias correction belongs in `lr`. See `sgd_update`.
+    """
+    return Symbol._create(
+        OPERATORS["adam_update"](
+            lr=lr,
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            lazy_update=lazy_update,
+        ),
+        (weight, grad, mean, var),
+        "adam_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def add_n(
@@ -1265,6 +1339,36 @@ def floor(
 ) -> Any:
     """Return the values rounded down."""
     return Symbol._create(OPERATORS["floor"](), (data,), "floor", name, attr, out, kwargs)
+
+
+def ftrl_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    z: Symbol | None = None,
+    n: Symbol | None = None,
+    lr: float | None = None,
+    lamda1: float = 0.01,
+    beta: float = 1.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Take a step of follow-the-regularised-leader, with the L1 strength `lamda1` and the L2 strength `wd`."""
+    return Symbol._create(
+        OPERATORS["ftrl_update"](
+            lr=lr, lamda1=lamda1, beta=beta, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, z, n),
+        "ftrl_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def gather_nd(
@@ -2068,6 +2172,70 @@ def scatter_nd(
 ) -> Any:
     """Return zeros of `shape`, with `data` where `gather_nd` would read it. Of values for one place, the last stays."""
     return Symbol._create(OPERATORS["scatter_nd"](shape=shape), (data, indices), "scatter_nd", name, attr, out, kwargs)
+
+
+def sgd_mom_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    mom: Symbol | None = None,
+    lr: float | None = None,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Set `mom = momentum * mom - lr * (g + wd * weight)`, and return `weight + mom`. See `sgd_update`."""
+    return Symbol._create(
+        OPERATORS["sgd_mom_update"](
+            lr=lr,
+            momentum=momentum,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            lazy_update=lazy_update,
+        ),
+        (weight, grad, mom),
+        "sgd_mom_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def sgd_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    lr: float | None = None,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `weight - lr * (g + wd * weight)`, where g is the rescaled and clipped gradient.
+
+    With `lazy_update`, only the rows that a row_sparse gradient stores change. A negative `clip_gradient` is off.
+    """
+    return Symbol._create(
+        OPERATORS["sgd_update"](
+            lr=lr, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient, lazy_update=lazy_update
+        ),
+        (weight, grad),
+        "sgd_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def shuffle(

@@ -109,6 +109,7 @@ __all__ = [
     "_shuffle",
     "_slice_assign",
     "_slice_assign_scalar",
+    "_sparse_adagrad_update",
     "_sparse_retain",
     "_square_sum",
     "_sub",
@@ -1585,6 +1586,34 @@ def _slice_assign_scalar(
         OPERATORS["_slice_assign_scalar"](begin=begin, end=end, step=step, scalar=scalar),
         (data,),
         "_slice_assign_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _sparse_adagrad_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    history: Symbol | None = None,
+    lr: float | None = None,
+    epsilon: float = 1e-07,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Add g squared to `history`, and return `weight - lr * (g / sqrt(history + epsilon) + wd * weight)`."""
+    return Symbol._create(
+        OPERATORS["_sparse_adagrad_update"](
+            lr=lr, epsilon=epsilon, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, history),
+        "_sparse_adagrad_update",
         name,
         attr,
         out,

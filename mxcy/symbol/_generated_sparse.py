@@ -8,11 +8,13 @@ from typing import Any
 from mxcy.ops.operator import OPERATORS
 from mxcy.symbol._generated import (
     ElementWiseSum,
+    Embedding,
     FullyConnected,
     LinearRegressionOutput,
     LogisticRegressionOutput,
     MAERegressionOutput,
     abs,
+    adam_update,
     add_n,
     arccos,
     arccosh,
@@ -43,6 +45,7 @@ from mxcy.symbol._generated import (
     expm1,
     fix,
     floor,
+    ftrl_update,
     log,
     log1p,
     log2,
@@ -56,6 +59,8 @@ from mxcy.symbol._generated import (
     rint,
     round,
     rsqrt,
+    sgd_mom_update,
+    sgd_update,
     sigmoid,
     sign,
     sin,
@@ -75,11 +80,14 @@ from mxcy.symbol.symbol import Symbol
 
 __all__ = [
     "ElementWiseSum",
+    "Embedding",
     "FullyConnected",
     "LinearRegressionOutput",
     "LogisticRegressionOutput",
     "MAERegressionOutput",
     "abs",
+    "adagrad_update",
+    "adam_update",
     "add_n",
     "arccos",
     "arccosh",
@@ -110,6 +118,7 @@ __all__ = [
     "expm1",
     "fix",
     "floor",
+    "ftrl_update",
     "log",
     "log1p",
     "log2",
@@ -124,6 +133,8 @@ __all__ = [
     "rint",
     "round",
     "rsqrt",
+    "sgd_mom_update",
+    "sgd_update",
     "sigmoid",
     "sign",
     "sin",
@@ -139,6 +150,34 @@ __all__ = [
     "where",
     "zeros_like",
 ]
+
+
+def adagrad_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    history: Symbol | None = None,
+    lr: float | None = None,
+    epsilon: float = 1e-07,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Add g squared to `history`, and return `weight - lr * (g / sqrt(history + epsilon) + wd * weight)`."""
+    return Symbol._create(
+        OPERATORS["_sparse_adagrad_update"](
+            lr=lr, epsilon=epsilon, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, history),
+        "adagrad_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def retain(

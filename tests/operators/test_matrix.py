@@ -1,10 +1,12 @@
+import functools
 import itertools
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import mxcy as mx
-from tests.cases import FLOATS, Case, dense, table
+from tests.cases import FLOATS, Case, csr, dense, rsp, table
 
 FLAGS = list(itertools.product([False, True], repeat=2))
 
@@ -74,3 +76,47 @@ def test_lengths_that_do_not_meet_are_named():
         mx.nd.dot(mx.nd.ones((2, 3)), mx.nd.ones((4, 5)))
     with pytest.raises(mx.MXNetError, match=r"weight has the shape \(5, 4\), where \(5, 3\) is needed"):
         mx.nd.FullyConnected(mx.nd.ones((2, 3)), mx.nd.ones((5, 4)), num_hidden=5, no_bias=True)
+
+
+test_sparse_products = table(
+    *(product("dot", csr, dense, 6, 7, n, dtypes=(*FLOATS, "int32")) for n in (1, 3, 16, 127, 200)),
+    *(product("dot", csr, dense, 7, 6, n, True, result="row_sparse") for n in (1, 3, 16, 127)),
+    product("dot", csr, rsp, 6, 7, 3),
+    product("dot", csr, rsp, 7, 6, 3, True, result="row_sparse"),
+    product("dot", csr, functools.partial(rsp, density=1), 6, 7, 3),
+    product("dot", csr, functools.partial(rsp, density=0), 6, 7, 3),
+    product("dot", functools.partial(csr, density=0.01), functools.partial(rsp, density=0.7), 2, 300, 3),
+    product("dot", functools.partial(csr, density=0), dense, 7, 6, 3, True, result="row_sparse"),
+    product("dot", csr, dense, 300, 200, 5, True, result="row_sparse", dtypes=["float64"]),
+    product("dot", csr, dense, 7, 6, 3, True, forward_stype="default"),
+    product("dot", csr, dense, 7, 6, 3, forward_stype="row_sparse", result="row_sparse"),
+    *(product("dot", csr, dense, 7, 6, 3, a, True) for a in (False, True)),
+    *(product("dot", dense, csr, 4, 6, 5, a, b, result="default" if a else "csr") for a, b in FLAGS),
+    *(product("dot", dense, csr, 4, 6, 5, False, b, forward_stype="default") for b in (False, True)),
+    *(product("dot", csr, csr, 4, 6, 5, a, b) for a, b in FLAGS),
+    *(product("dot", csr, csr, 40, 60, 50, a, b, forward_stype="csr", result="csr") for a, b in FLAGS),
+    product("dot", rsp, dense, 4, 6, 5, falls_back=True),
+    product("dot", dense, dense, 4, 6, 5, forward_stype="row_sparse", result="row_sparse", falls_back=True),
+    Case("dot", csr(5, 7), dense(7), expect=np.dot),
+    Case("dot", csr(5, 7), dense(5), transpose_a=True, expect=lambda a, b: a.T @ b, result="row_sparse"),
+    Case("dot", dense(5), csr(5, 7), expect=np.dot),
+    Case("dot", csr(5, 7), dense(7, 2, 3), expect=lambda a, b: np.tensordot(a, b, 1)),
+)
+
+
+@pytest.mark.parametrize("columns", [50, 10**6, 2**44, 2**52])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_transposed_product_follows_the_batch_at_any_width(rng, columns, threads):
+    rows, per_row = 40, 900 if columns > 50 else 9
+    pool = np.unique(rng.integers(0, columns, 4 * per_row))
+    indices = np.concatenate([np.sort(rng.choice(pool, per_row, replace=False)) for _ in range(rows)])
+    values, grad = rng.random(indices.size), rng.random((rows, 3))
+    parts = values, indices, np.arange(rows + 1) * per_row
+    batch = mx.nd.sparse.csr_matrix(parts, shape=(rows, columns), dtype="float64")
+    previous = mx.engine.set_num_threads(threads)
+    result = mx.nd.dot(batch, mx.nd.array(grad, dtype="float64"), transpose_a=True)
+    mx.engine.set_num_threads(previous)
+
+    touched, compact = np.unique(indices, return_inverse=True)
+    np.testing.assert_array_equal(result.indices.asnumpy(), touched)
+    np.testing.assert_allclose(result.data.asnumpy(), scipy.sparse.csr_array((values, compact, parts[2])).T @ grad)

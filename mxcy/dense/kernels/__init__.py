@@ -2,6 +2,7 @@
 
 from mxcy.dense.kernels import creation as creation
 from mxcy.dense.kernels import elementwise as elementwise
+from mxcy.dense.kernels import embedding as embedding
 from mxcy.dense.kernels import indexing as indexing
 from mxcy.dense.kernels import loss as loss
 from mxcy.dense.kernels import matrix as matrix

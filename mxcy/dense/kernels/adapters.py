@@ -66,3 +66,11 @@ def widened(outputs: tuple[Spec, ...], wide: Any = None, keep: tuple[int, ...] =
         return [as_type(result, spec.dtype) for result, spec in zip(results, outputs)]
 
     return Expansion(expand)
+
+
+def in_floats(outputs: tuple[Spec, ...], keep: tuple[int, ...] = ()) -> Expansion | None:
+    """Return the `widened` kernel for an operator whose loops are float32 and float64, or None for those two."""
+    dtype = outputs[0].dtype
+    if dtype in (np.float32, np.float64):
+        return None
+    return widened(outputs, np.float32 if dtype == np.float16 else np.float64, keep)

@@ -4,9 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mxcy.graph.node import Entry, Node, in_order, transform
+from mxcy.graph.rewrites import lookups, products
 from mxcy.graph.rewrites.pattern import Rule
 
-RULES: tuple[Rule, ...] = ()
+RULES: tuple[Rule, ...] = (
+    lookups.pool_lookup,
+    lookups.join_lookups,
+    products.activate_in_tile,
+    products.sum_products,
+    products.touch_rows_only,
+)
 
 
 def rewrite(heads: Sequence[Entry]) -> list[Entry]:

@@ -1,0 +1,25 @@
+from mxcy._core.platform cimport Index
+from mxcy._core.storage cimport DataType
+
+# In the order of `ops.optimizer.STATE_COUNTS`.
+cdef enum Rule:
+    SGD, MOMENTUM, ADAM, ADAGRAD, GROUP_ADAGRAD, FTRL
+
+cdef struct Step:
+    Rule rule
+    double rescale
+    double clip  # Infinite when off.
+    double constants[3]
+    double rate
+    double decay
+
+# Row i of `grad` belongs to row `ids[i]` of the weight and its states, or with no `ids` to row i.
+cdef struct Rows:
+    DataType dtype  # FLOAT32 or FLOAT64.
+    Index width
+    const Index* ids
+    const char* grad
+    char* weight
+    char* states[2]
+
+cdef void update_rows(const Step* step, const Rows* rows, Index begin, Index end) noexcept nogil

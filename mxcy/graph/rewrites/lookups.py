@@ -1,0 +1,58 @@
+"""Lookups that sum their bags as they go, and that write straight into the array that joins them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mxcy.base import DENSE
+from mxcy.graph.node import Entry, Node
+from mxcy.graph.rewrites.pattern import IsPrivate, private_source
+from mxcy.ops.embedding import Embedding, Lookups, SparseEmbedding
+from mxcy.ops.reduce import Mean, Sum
+from mxcy.ops.slicing import Concat, Stack
+
+
+def _lookup_behind(entry: Entry, is_private: IsPrivate) -> tuple[str, Entry, Entry] | None:
+    """Return the kind, the ids as (rows, bag), and the table, if `entry` is one lookup in a dense table of floats."""
+    node = private_source(entry, is_private)
+    if node is None or entry.dtype not in (np.float32, np.float64) or not entry.size:
+        return None
+    if isinstance(node.op, Lookups) and len(node.op.kinds) == 1:
+        return node.op.kinds[0], *node.inputs  # type: ignore[return-value]
+    if isinstance(node.op, Embedding | SparseEmbedding) and all(each.stype == DENSE for each in node.inputs):
+        ids, table = node.inputs
+        return "sparse" if node.op.sparse_grad else "dense", ids.reshape((ids.size, 1)), table
+    return None
+
+
+def pool_lookup(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+    """A sum or mean over the axes just before a lookup's last one."""
+    if type(node.op) not in (Sum, Mean) or not (lookup := _lookup_behind(node.inputs[0], is_private)):
+        return None
+    kind, ids, table = lookup
+    shape = node.inputs[0].shape
+    axes = node.op.axes(len(shape))
+    if not axes or axes != tuple(range(axes[0], len(shape) - 1)) or shape[-1] != table.shape[1]:
+        return None
+    count = node.op.count(shape)
+    total = Lookups((kind,))(ids.reshape((ids.shape[0] // count, ids.shape[1] * count)), table)
+    return [(total / count if type(node.op) is Mean else total).reshape(node.outputs[0].shape)]
+
+
+def join_lookups(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+    """A concat or stack of which some parts are lookups with one row for each row of the result."""
+    if not isinstance(node.op, Concat | Stack) or any(entry.stype != DENSE or not entry.size for entry in node.inputs):
+        return None
+    shape = node.outputs[0].shape
+    rows = math.prod(shape[: node.op.dim if isinstance(node.op, Concat) else node.op.axis])
+    kinds, inputs = [], []
+    for entry in node.inputs:
+        lookup = _lookup_behind(entry, is_private)
+        if lookup and lookup[1].shape[0] == rows:
+            kinds.append(lookup[0])
+            inputs += lookup[1:]
+        else:
+            kinds.append("copy")
+            inputs.append(entry.reshape((rows, entry.size // rows)))
+    return None if set(kinds) == {"copy"} else [Lookups(tuple(kinds))(*inputs).reshape(shape)]

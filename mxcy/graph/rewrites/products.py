@@ -1,0 +1,70 @@
+"""Products that take their neighbours in, so that a large intermediate array is never written."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mxcy.base import CSR, DENSE, ROW_SPARSE
+from mxcy.graph.node import Entry, Node
+from mxcy.graph.rewrites.pattern import IsPrivate
+from mxcy.ops import unary
+from mxcy.ops.binary import MULTIPLY, Binary, WithScalar
+from mxcy.ops.embedding import TouchedRows
+from mxcy.ops.matrix import Dot, FullyConnected
+from mxcy.ops.reduce import InnerProduct, SquareSum, Sum
+
+
+def _private_dense_input(node: Node, is_private: IsPrivate) -> Node | None:
+    """Return the node that makes the first input for this node alone, if it works on dense float32 or float64."""
+    entry = node.inputs[0]
+    all_dense = all(each.stype == DENSE for each in (entry, *entry.node.inputs))
+    return entry.node if is_private(entry) and all_dense and entry.dtype in (np.float32, np.float64) else None
+
+
+def activate_in_tile(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+    """An activation after FullyConnected is applied to each tile of the product while that is in the cache."""
+    function = node.op.function if isinstance(node.op, unary.Activation) else node.op
+    if function.name not in ("relu", "sigmoid", "tanh") or not (layer := _private_dense_input(node, is_private)):
+        return None
+    if not isinstance(layer.op, FullyConnected) or layer.op._activation:
+        return None
+    return [layer.op.replace(_activation=function.name)(*layer.inputs)]
+
+
+def sum_products(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+    """A sum of products or of squares, over the last axis."""
+    if type(node.op) is not Sum or not (product := _private_dense_input(node, is_private)):
+        return None
+    ndim = node.inputs[0].ndim
+    multiplies = isinstance(product.op, Binary) and product.op.function is MULTIPLY
+    if node.op.axes(ndim) != (ndim - 1,) or not (multiplies or product.op.name == "square"):
+        return None
+    lhs, rhs = product.inputs[0], product.inputs[-1]
+    if lhs.shape != rhs.shape:
+        return None
+    total = SquareSum(-1, True)(lhs) if lhs is rhs else InnerProduct()(lhs, rhs)
+    return [total.reshape(node.outputs[0].shape)]
+
+
+def _is_row_wise(node: Node) -> bool:
+    """Whether the node makes each row from that row alone, and leaves a row_sparse array row_sparse."""
+    if not isinstance(node.op, unary.Unary | WithScalar | SquareSum) or node.inputs[0].stype == CSR:
+        return False
+    return node.inputs[0].ndim > 0 and node.op.storage(node.inputs[0]._spec.replace(stype=ROW_SPARSE)) == ROW_SPARSE
+
+
+def touch_rows_only(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+    """A function of a whole table that feeds a CSR product is computed for the rows that the batch reads."""
+    if type(node.op) is not Dot or node.inputs[0].stype != CSR or node.op.transpose_a or node.op.transpose_b:
+        return None
+    batch, table = node.inputs
+    functions = []
+    while is_private(table) and _is_row_wise(table.node):
+        functions.append(table.node.op)
+        table = table.node.inputs[0]
+    if not functions:
+        return None
+    rows = TouchedRows()(batch, table)
+    for function in reversed(functions):
+        rows = function(rows)
+    return [node.op(batch, rows)]

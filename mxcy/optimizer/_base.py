@@ -1,0 +1,138 @@
+"""What all optimizers share: rates, decay, update counts, and the registry of their names."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from mxcy.ndarray import NDArray
+
+_Class = TypeVar("_Class", bound="type[Optimizer]")
+
+
+class Optimizer:
+    """The base of optimizers. A subclass defines `create_state` and `update`.
+
+    A gradient is multiplied by `rescale_grad`, and then limited to ±`clip_gradient` if that is set. `wd` is the weight
+    decay. With `multi_precision`, float16 weights are trained through a float32 copy. Multipliers of the rate and the
+    decay come from `param_dict`, or else by name, through `param_idx2name`, from `set_lr_mult`, `set_wd_mult` and the
+    attributes of `sym`.
+    """
+
+    opt_registry: ClassVar[dict[str, "type[Optimizer]"]] = {}
+
+    def __init__(
+        self,
+        rescale_grad: float = 1.0,
+        param_idx2name: Mapping[Any, str] | None = None,
+        wd: float = 0.0,
+        clip_gradient: float | None = None,
+        learning_rate: float | None = None,
+        lr_scheduler: Any = None,
+        sym: Any = None,
+        begin_num_update: int = 0,
+        multi_precision: bool = False,
+        param_dict: Mapping[Any, Any] | None = None,
+    ) -> None:
+        self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
+        self.lr = 0.01 if learning_rate is None else learning_rate
+        self.lr_scheduler = lr_scheduler
+        if lr_scheduler is not None and learning_rate is not None:
+            lr_scheduler.base_lr = learning_rate
+        self.begin_num_update = self.num_update = begin_num_update
+        self.multi_precision = multi_precision
+        self.idx2name = dict(param_idx2name or {})
+        self.param_dict = param_dict or {}
+        self._index_update_count: dict[Any, int] = {}
+        self._symbol_attrs = {} if sym is None else sym.attr_dict()
+        self.set_lr_mult({})
+        self.set_wd_mult({})
+
+    @staticmethod
+    def register(klass: _Class) -> _Class:
+        """Let `create` make this class under its name, in any letter case."""
+        Optimizer.opt_registry[klass.__name__.lower()] = klass
+        return klass
+
+    @staticmethod
+    def create_optimizer(name: str, **kwargs: Any) -> "Optimizer":
+        """Make the registered optimizer `name` with the given arguments."""
+        if name.lower() not in Optimizer.opt_registry:
+            raise ValueError(f"There is no optimizer {name!r}. Use one of {', '.join(sorted(Optimizer.opt_registry))}.")
+        return Optimizer.opt_registry[name.lower()](**kwargs)
+
+    @property
+    def learning_rate(self) -> float:
+        """The present rate, before each weight's multiplier."""
+        return self.lr if self.lr_scheduler is None else self.lr_scheduler(self.num_update)
+
+    def set_learning_rate(self, lr: float) -> None:
+        """Change the rate. That is an error while a scheduler decides it."""
+        if self.lr_scheduler is not None:
+            raise UserWarning("The learning rate follows lr_scheduler, so it cannot be set.")
+        self.lr = lr
+
+    def _from_symbol(self, key: str) -> dict[str, float]:
+        return {name: float(attrs[key]) for name, attrs in self._symbol_attrs.items() if key in attrs}
+
+    def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
+        """Set the multipliers of the rate, by the weights' names or indices."""
+        self.lr_mult: dict[Any, float] = {**self._from_symbol("__lr_mult__"), **args_lr_mult}
+
+    def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
+        """Set the multipliers of the decay. Names that end in neither `_weight` nor `_gamma` have 0 by default."""
+        undecayed = {name: 0.0 for name in self.idx2name.values() if not name.endswith(("_weight", "_gamma"))}
+        self.wd_mult: dict[Any, float] = {**undecayed, **self._from_symbol("__wd_mult__"), **args_wd_mult}
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        """Return what `update` keeps for one weight: None, an array, or a tuple of them."""
+        return None
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        """Change `weight` and `state` in place, by one step."""
+        raise TypeError(f"{type(self).__name__} must define update.")
+
+    def _has_master_copy(self, weight: NDArray) -> bool:
+        return self.multi_precision and weight.dtype == np.float16
+
+    def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
+        """Return the state, after a float32 copy of the weight if `multi_precision` calls for one."""
+        if not self._has_master_copy(weight):
+            return self.create_state(index, weight)
+        master = weight.astype(np.float32)
+        return master, self.create_state(index, master)
+
+    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        """Call `update` with a state from `create_state_multi_precision`."""
+        if not self._has_master_copy(weight):
+            self.update(index, weight, grad, state)
+            return
+        master, inner_state = state
+        self.update(index, master, grad.astype(np.float32), inner_state)
+        master.copyto(weight)
+
+    # These three are what MXNet programs call in the `update` of their own optimizers.
+
+    def _update_count(self, index: Any) -> None:
+        counts = self._index_update_count
+        for each in index if isinstance(index, list | tuple) else (index,):
+            counts[each] = count = counts.get(each, self.begin_num_update) + 1
+            if count > self.num_update:
+                self.num_update = count
+
+    def _get_lr(self, index: Any) -> float:
+        return self.learning_rate * self._multipliers(index)[0]
+
+    def _get_wd(self, index: Any) -> float:
+        return self.wd * self._multipliers(index)[1]
+
+    def _multipliers(self, index: Any) -> tuple[float, float]:
+        parameter = self.param_dict.get(index)
+        if parameter is not None:
+            return parameter.lr_mult, parameter.wd_mult
+        name = self.idx2name.get(index)
+        return self.lr_mult.get(index, self.lr_mult.get(name, 1.0)), self.wd_mult.get(index, self.wd_mult.get(name, 1.0))
+
+
+register = Optimizer.register
+create = Optimizer.create_optimizer

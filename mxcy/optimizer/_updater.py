@@ -1,0 +1,150 @@
+"""An optimizer together with the states of its weights, and the format in which those are saved."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from mxcy import lr_scheduler
+from mxcy import ndarray as nd
+from mxcy.base import MXNetError
+from mxcy.context import Context
+from mxcy.ndarray import NDArray
+from mxcy.ndarray.serialization import to_bytes
+from mxcy.optimizer._base import Optimizer
+from mxcy.optimizer._rules import NativeOptimizer
+
+# Saved states are an `nd.save` file. Its first array is JSON text, which refers to the others by their positions.
+_FORMAT = "mxcy optimizer states"
+_VERSION = 1
+
+
+class Updater:
+    """Calls an optimizer, and makes each weight's state when it is first needed."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self.optimizer = optimizer
+        self.states: dict[Any, Any] = {}
+        # Its own, since the updaters of several contexts share one optimizer, and together take one step.
+        self._counts: dict[Any, int] = {}
+        self._ready: set[Any] = set()
+
+    def __call__(self, index: Any, grad: Any, weight: Any) -> None:
+        """Update `weight` in place. All three arguments may be lists."""
+        if isinstance(weight, NDArray):
+            index, grad, weight = [index], [grad], [weight]
+        optimizer, states = self.optimizer, self.states
+        if not self._ready.issuperset(index):
+            for each, array in zip(index, weight):
+                if each in states:
+                    states[each] = self.sync_state_context(states[each], array.context)
+                else:
+                    states[each] = optimizer.create_state_multi_precision(each, array)
+                self._ready.add(each)
+        optimizer._index_update_count = self._counts
+        kind = type(optimizer)
+        if (
+            kind.update is NativeOptimizer.update
+            and kind.update_multi_precision is Optimizer.update_multi_precision
+            and not optimizer.multi_precision
+        ):
+            optimizer.update(index, weight, grad, [states[each] for each in index])
+            return
+        for each, one_weight, one_grad in zip(index, weight, grad):
+            optimizer.update_multi_precision(each, one_weight, one_grad, states[each])
+
+    def sync_state_context(self, state: Any, context: Context) -> Any:
+        """Return a state with its arrays on `context`."""
+        if isinstance(state, list | tuple):
+            return type(state)(self.sync_state_context(part, context) for part in state)
+        return state.as_in_context(context) if isinstance(state, NDArray) else state
+
+    def get_states(self, dump_optimizer: bool = False) -> bytes:
+        """Return the states and update counts. `dump_optimizer` adds the settings of the optimizer and its scheduler."""
+        arrays: list[NDArray] = []
+        contents = {"states": self.states, "counts": self._counts, "num_update": self.optimizer.num_update}
+        if dump_optimizer:
+            contents["optimizer"] = _settings(self.optimizer)
+            contents["scheduler"] = self.optimizer.lr_scheduler and _settings(self.optimizer.lr_scheduler)
+        text = json.dumps({"format": _FORMAT, "version": _VERSION, "contents": _encode(contents, arrays)})
+        return to_bytes([nd.array(np.frombuffer(text.encode(), np.uint8), dtype=np.uint8), *arrays])
+
+    def set_states(self, states: bytes) -> None:
+        """Take over what `get_states` returned."""
+        try:
+            first, *arrays = nd.load_frombuffer(states)
+            header = json.loads(first.asnumpy().tobytes())
+            if (header["format"], header["version"]) != (_FORMAT, _VERSION):
+                raise ValueError(f"they have the format {header['format']!r}, version {header['version']}")
+            contents = _decode(header["contents"], arrays)
+            loaded, counts, num_update = contents["states"], contents["counts"], contents["num_update"]
+        except (MXNetError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise MXNetError(
+                f"These are not optimizer states that this mxcy can read ({error}). MXNet's own are pickles, which "
+                "are never loaded."
+            ) from None
+        if "optimizer" in contents:
+            self._restore_optimizer(contents["optimizer"], contents["scheduler"])
+        self.states, self._counts, self.optimizer.num_update = loaded, counts, num_update
+        self._ready.clear()
+
+    def _restore_optimizer(self, settings: tuple[str, dict[str, Any]], scheduler: Any) -> None:
+        previous, name = self.optimizer, settings[0]
+        if type(previous).__name__ != name:
+            self.optimizer = Optimizer.create_optimizer(name, param_dict=previous.param_dict)
+        vars(self.optimizer).update(settings[1])
+        if scheduler is None:
+            self.optimizer.lr_scheduler = None
+            return
+        if type(previous.lr_scheduler).__name__ == scheduler[0]:
+            self.optimizer.lr_scheduler = previous.lr_scheduler
+        elif scheduler[0] in lr_scheduler.__all__:
+            self.optimizer.lr_scheduler = object.__new__(getattr(lr_scheduler, scheduler[0]))
+        else:
+            raise MXNetError(f"The states were saved with a {scheduler[0]}. Give the optimizer one before loading them.")
+        if hasattr(self.optimizer.lr_scheduler, "__dict__"):
+            vars(self.optimizer.lr_scheduler).update(scheduler[1])
+
+
+def _settings(owner: object) -> tuple[str, dict[str, Any]]:
+    """Return the name of an object's class, and those of its attributes that are plain data."""
+    kept = {}
+    for name, value in getattr(owner, "__dict__", {}).items():
+        try:
+            _encode(value, [])
+        except TypeError:
+            continue
+        if name not in ("param_dict", "lr_scheduler", "_index_update_count"):
+            kept[name] = value
+    return type(owner).__name__, kept
+
+
+def _encode(value: Any, arrays: list[NDArray]) -> Any:
+    """JSON has no arrays, no tuples, and only text as keys, so each of those is tagged."""
+    if isinstance(value, NDArray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, dict):
+        return {"dict": [_encode(list(item), arrays) for item in value.items()]}
+    if isinstance(value, list | tuple):
+        parts = [_encode(part, arrays) for part in value]
+        return parts if isinstance(value, list) else {"tuple": parts}
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, int | float | str):
+        return value
+    raise TypeError(f"An optimizer's state can hold NDArrays, numbers and text, but no {type(value).__name__}.")
+
+
+def _decode(value: Any, arrays: list[NDArray]) -> Any:
+    if isinstance(value, list):
+        return [_decode(part, arrays) for part in value]
+    if not isinstance(value, dict):
+        return value
+    ((tag, body),) = value.items()
+    return arrays[body] if tag == "array" else {"dict": dict, "tuple": tuple}[tag](_decode(body, arrays))
+
+
+def get_updater(optimizer: Optimizer) -> Updater:
+    """Return an `Updater` for `optimizer`."""
+    return Updater(optimizer)

@@ -1,0 +1,126 @@
+"""The row_sparse gradient of lookups, and lookups in row_sparse tables."""
+
+from libc.string cimport memcpy
+
+from mxcy._core.kernel cimport native
+from mxcy._core.memory cimport release
+from mxcy._core.platform cimport Index, real
+from mxcy._core.storage cimport DENSE, FLOAT32, Call, Storage, Tensor, reserve, scratch
+from mxcy._core.threads cimport parallel_for
+from mxcy.dense.kernels.rows cimport Pooling, fail_on_id, pool_rows, read_ids
+from mxcy.sparse.kernels.stored_rows cimport pool_from
+
+from mxcy._core.kernel import expansion, kernel
+from mxcy.dense.kernels.adapters import in_floats
+from mxcy.ops.embedding import Embedding, Group, ScatterRows, SparseEmbedding, SumGroups, TakeGroups, TouchedRows
+
+
+cdef Pooling into(Tensor* out, Index width, const Index* sources) noexcept nogil:
+    return Pooling(out.layout.dtype, width, NULL, 1, sources, NULL, NULL, 0, out.data, width)
+
+
+cdef int look_up(Call* call) noexcept nogil:
+    cdef Tensor* table = &call.inputs[1]
+    cdef Index count = call.inputs[0].layout.size
+    cdef Index* ids = <Index*>scratch(call, count * sizeof(Index))
+    if not ids:
+        return -1
+    cdef Pooling pooling = into(&call.outputs[0], table.layout.width, ids)
+    cdef int status
+    if read_ids(ids, &call.inputs[0], 0, count, table.layout.shape[0]):
+        status = pool_from(call, &pooling, count, count, table)
+    else:
+        status = fail_on_id(call, &call.inputs[0], table.layout.shape[0])
+    release(ids)
+    return status
+
+
+@kernel(Embedding, "default", "row_sparse")
+@kernel(SparseEmbedding, "default", "row_sparse")
+def embedding(op, inputs, outputs):
+    return in_floats(outputs, keep=(0,)) or native(look_up, [], outputs[0].size * 0.5 + inputs[0].size * 20)
+
+
+cdef int start_from_groups(Call* call) noexcept nogil:
+    """Give the output one row for each group."""
+    cdef Storage* groups = call.inputs[0].storage
+    if reserve(call, &call.outputs[0], groups.count):
+        return -1
+    memcpy(call.outputs[0].storage.indices, groups.indices, groups.count * sizeof(Index))
+    return 0
+
+
+cdef int take_groups(Call* call) noexcept nogil:
+    cdef Storage* groups = call.inputs[0].storage
+    if start_from_groups(call):
+        return -1
+    cdef Pooling pooling = into(&call.outputs[0], call.outputs[0].layout.width, groups.indices)
+    return pool_from(call, &pooling, groups.count, groups.count, &call.inputs[1])
+
+
+@kernel(TakeGroups, "grouped", "default")
+@kernel(TakeGroups, "grouped", "row_sparse")
+def take(op, inputs, outputs):
+    return in_floats(outputs, keep=(0,)) or native(take_groups, [], 0, 10 + outputs[0].size / max(1, outputs[0].shape[0]))
+
+
+@expansion(TouchedRows, "csr", None)
+def touched_rows(op, batch, table):
+    return TakeGroups()(Group(batch.shape[1])(batch), table)
+
+
+cdef struct Reordering:
+    const Index* positions
+    const Tensor* matrix
+    char* weights
+
+
+cdef inline void reorder(real* out, const real* values, const Index* positions, Index begin, Index end) noexcept nogil:
+    cdef Index i
+    for i in range(begin, end):
+        out[i] = values[positions[i]]
+
+
+cdef void reorder_weights(void* context, Index begin, Index end) noexcept nogil:
+    cdef Reordering* job = <Reordering*>context
+    if job.matrix.layout.dtype == FLOAT32:
+        reorder(<float*>job.weights, <const float*>job.matrix.data, job.positions, begin, end)
+    else:
+        reorder(<double*>job.weights, <const double*>job.matrix.data, job.positions, begin, end)
+
+
+cdef int sum_groups(Call* call) noexcept nogil:
+    cdef Storage* groups = call.inputs[0].storage
+    cdef Tensor* data = &call.inputs[1]
+    cdef Index count = groups.indptr[groups.count]
+    cdef Reordering job = Reordering(<const Index*>groups.data + count, &call.inputs[2], NULL)
+    if start_from_groups(call):
+        return -1
+    cdef Pooling pooling = into(&call.outputs[0], call.outputs[0].layout.width, <const Index*>groups.data)
+    pooling.starts = groups.indptr
+    if call.input_count == 3:
+        pooling.weights = job.weights = <char*>scratch(call, count * data.layout.itemsize)
+        if not job.weights:
+            return -1
+        parallel_for(count, 16384, reorder_weights, &job)
+    cdef int status = 0
+    if data.layout.stype == DENSE:
+        pooling.table, pooling.table_stride = data.data + call.params[1] * data.layout.itemsize, call.params[0]
+        pool_rows(&pooling, groups.count)
+    else:
+        status = pool_from(call, &pooling, groups.count, count, data)
+    release(job.weights)
+    return status
+
+
+@kernel(SumGroups, "grouped", "default")
+@kernel(SumGroups, "grouped", "default", "csr")
+@kernel(SumGroups, "grouped", "row_sparse", "csr")
+def sum_of_groups(op, inputs, outputs):
+    width = outputs[0].size / max(1, outputs[0].shape[0])
+    return in_floats(outputs, keep=(0,)) or native(sum_groups, [op.stride, op.column], inputs[1].size * 0.2, 5 + width / 2)
+
+
+@expansion(ScatterRows, "default", "default")
+def scatter_rows(op, ids, grad):
+    return SumGroups(op.shape, grad.shape[grad.ndim - 1], op.column)(Group(op.shape[0], op.bag)(ids), grad)

@@ -1,0 +1,245 @@
+"""Optimizer steps on dense and row_sparse arrays alike: which rows are visited, and on which threads."""
+
+from libc.math cimport INFINITY
+from libc.string cimport memcpy, memset
+from libcpp.algorithm cimport lower_bound
+
+from mxcy._core.kernel cimport native
+from mxcy._core.memory cimport allocate, release
+from mxcy._core.platform cimport Index, atomic_set
+from mxcy._core.storage cimport DENSE, FLOAT16, FLOAT32, Call, Storage, Tensor, fail, reserve, scratch
+from mxcy._core.threads cimport grain_for, parallel_for
+from mxcy.dense.kernels.convert cimport convert
+from mxcy.dense.kernels.update_rules cimport GROUP_ADAGRAD, Rows, Rule, Step, update_rows
+
+from mxcy._core.kernel import kernel
+from mxcy.base import CSR, MXNetError
+from mxcy.ops.attributes import SCALAR
+from mxcy.ops.optimizer import STATE_COUNTS, Update, UpdateMany
+
+# The parameters. All but the first four are positions among the scalars. Each further weight has its own rate and decay.
+cdef struct Setup:
+    Index rule
+    Index lazy
+    Index span
+    Index weight_count
+    Index rescale
+    Index clip
+    Index constants[3]
+    Index rate
+    Index decay
+
+cdef struct Job:
+    Call* call
+    Index out_of_memory
+
+cdef struct Table:
+    Job* job
+    Step step
+    Rows rows
+    Index state_count
+    Index itemsize
+    const Storage* sparse_grad
+
+
+cdef int store_every_row(Call* call, Tensor* tensor) noexcept nogil:
+    """A row_sparse weight or state is updated like a dense one, so its missing rows are added, once."""
+    cdef Storage* storage = tensor.storage
+    cdef Index rows = tensor.layout.shape[0], size = tensor.layout.width * tensor.layout.itemsize, i
+    if tensor.layout.stype != DENSE and storage.count != rows:
+        data, indices = <char*>scratch(call, rows * size), <Index*>scratch(call, rows * sizeof(Index))
+        if not data or not indices:
+            release(data)
+            release(indices)
+            return -1
+        memset(data, 0, rows * size)
+        for i in range(storage.count):
+            memcpy(data + storage.indices[i] * size, storage.data + i * size, size)
+        for i in range(rows):
+            indices[i] = i
+        release(storage.data)
+        release(storage.indices)
+        storage.data, storage.indices, storage.count = data, indices, rows
+    tensor.data = storage.data + tensor.offset
+    return 0
+
+
+cdef Rows from_row(const Table* table, Index row, Index width, const char* grad) noexcept nogil:
+    """Return the values from the start of `row` on, as rows of `width`."""
+    cdef Rows rows = table.rows
+    cdef Index skipped = row * rows.width * table.itemsize, i
+    rows.weight += skipped
+    for i in range(table.state_count):
+        rows.states[i] += row * table.itemsize if table.step.rule == GROUP_ADAGRAD else skipped
+    rows.ids = NULL
+    rows.grad, rows.width = grad, width
+    return rows
+
+
+cdef void update_one(const Table* table, Rows rows, float* wide) noexcept nogil:
+    """Update the first of `rows`. float16 values are computed in `wide`, which has room for four rows."""
+    if rows.dtype != FLOAT16:
+        update_rows(&table.step, &rows, 0, 1)
+        return
+    cdef char* narrow[4]
+    narrow[:] = [<char*>rows.grad, rows.weight, rows.states[0], rows.states[1]]
+    cdef Index state_width = 1 if table.step.rule == GROUP_ADAGRAD else rows.width, i
+    for i in range(2 + table.state_count):
+        convert(wide + i * rows.width, FLOAT32, narrow[i], FLOAT16, rows.width if i < 2 else state_width)
+    rows.dtype, rows.grad, rows.weight = FLOAT32, <char*>wide, <char*>(wide + rows.width)
+    rows.states[0], rows.states[1] = <char*>(wide + 2 * rows.width), <char*>(wide + 3 * rows.width)
+    update_rows(&table.step, &rows, 0, 1)
+    for i in range(1, 2 + table.state_count):
+        convert(narrow[i], FLOAT16, wide + i * rows.width, FLOAT32, rows.width if i < 2 else state_width)
+
+
+cdef void update_singly(void* context, Index begin, Index end) noexcept nogil:
+    """The general way, row by row: for float16, and for a row_sparse gradient that is applied to every row."""
+    cdef Table* table = <Table*>context
+    cdef const Storage* stored = table.sparse_grad
+    cdef Index width = table.rows.width, size = width * table.itemsize, i, at = 0
+    cdef char* zeros = <char*>allocate(width * (sizeof(double) + 4 * sizeof(float)))
+    if not zeros:
+        atomic_set(&table.job.out_of_memory, True)
+        return
+    memset(zeros, 0, size)
+    if stored:
+        at = lower_bound(stored.indices, stored.indices + stored.count, begin) - stored.indices
+    cdef const char* grad
+    for i in range(begin, end):
+        grad = table.rows.grad + i * size
+        if stored:
+            grad = zeros
+            if at < stored.count and stored.indices[at] == i:
+                grad = table.rows.grad + at * size
+                at += 1
+        update_one(
+            table, from_row(table, table.rows.ids[i] if table.rows.ids else i, width, grad),
+            <float*>(zeros + width * sizeof(double)),
+        )
+    release(zeros)
+
+
+cdef void update_together(void* context, Index begin, Index end) noexcept nogil:
+    cdef Table* table = <Table*>context
+    cdef Rows rows = table.rows
+    if rows.ids or table.step.rule == GROUP_ADAGRAD:
+        update_rows(&table.step, &rows, begin, end)
+    else:
+        # Where a rule treats every value alike, neighbouring rows are one long row.
+        rows = from_row(table, begin, (end - begin) * rows.width, rows.grad + begin * rows.width * table.itemsize)
+        update_rows(&table.step, &rows, 0, 1)
+
+
+cdef void update_table(Job* job, const Tensor* weight, const Tensor* inputs, Index number) noexcept nogil:
+    cdef const Setup* setup = <const Setup*>job.call.params
+    cdef const Tensor* grad = &inputs[1]
+    cdef Table table
+    cdef Index i, count = weight.layout.shape[0] if weight.layout.ndim else 1
+    memset(&table, 0, sizeof(Table))
+    table.job, table.state_count, table.itemsize = job, setup.span - 2, weight.layout.itemsize
+    table.step.rule, table.step.rescale = <Rule>setup.rule, job.call.scalars[setup.rescale].real
+    table.step.clip = job.call.scalars[setup.clip].real if job.call.scalars[setup.clip].real >= 0 else INFINITY
+    table.step.rate = job.call.scalars[setup.rate + 2 * number].real
+    table.step.decay = job.call.scalars[setup.decay + 2 * number].real
+    for i in range(3):
+        table.step.constants[i] = job.call.scalars[setup.constants[i]].real
+    table.rows.dtype, table.rows.width = weight.layout.dtype, weight.layout.width
+    table.rows.grad, table.rows.weight = grad.data, weight.data
+    for i in range(table.state_count):
+        table.rows.states[i] = inputs[2 + i].data
+    if grad.layout.stype != DENSE and setup.lazy:
+        table.rows.ids, count = grad.storage.indices, grad.storage.count
+    elif grad.layout.stype != DENSE:
+        table.sparse_grad = grad.storage
+    if weight.layout.size:
+        parallel_for(
+            count, grain_for(table.rows.width + 8 * (table.rows.ids != NULL)),
+            update_singly if table.sparse_grad or table.rows.dtype == FLOAT16 else update_together, &table,
+        )
+
+
+cdef void update_tables(void* context, Index begin, Index end) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Index span = (<const Setup*>job.call.params).span, number
+    for number in range(begin, end):
+        update_table(job, &job.call.inputs[number * span], &job.call.inputs[number * span], number)
+
+
+cdef int prepare_written(Call* call) noexcept nogil:
+    cdef int i
+    for i in range(call.input_count + call.output_count):
+        if call.inputs[i].written and store_every_row(call, &call.inputs[i]):
+            return -1
+    for i in range(call.input_count):
+        # The same array may also be given as an input that is only read.
+        call.inputs[i].data = call.inputs[i].storage.data + call.inputs[i].offset
+    return 0
+
+
+cdef int update_many(Call* call) noexcept nogil:
+    cdef const Setup* setup = <const Setup*>call.params
+    cdef Job job = Job(call, False)
+    if prepare_written(call):
+        return -1
+    parallel_for(setup.weight_count, 1, update_tables, &job)
+    return fail(call, "out of memory.") if job.out_of_memory else 0
+
+
+cdef int copy_weight(Call* call, const Tensor* weight, Tensor* out) noexcept nogil:
+    cdef Index size = weight.layout.size
+    if weight.layout.stype != DENSE:
+        if reserve(call, out, weight.storage.count):
+            return -1
+        memcpy(out.storage.indices, weight.storage.indices, weight.storage.count * sizeof(Index))
+        size = weight.storage.count * weight.layout.width
+    memcpy(out.data, weight.data, size * weight.layout.itemsize)
+    return 0
+
+
+cdef inline bint is_same(const Tensor* one, const Tensor* other) noexcept nogil:
+    return one.storage == other.storage and one.offset == other.offset
+
+
+cdef int update_into(Call* call) noexcept nogil:
+    cdef Job job = Job(call, False)
+    cdef int i
+    if not is_same(&call.inputs[0], &call.outputs[0]):
+        for i in range(1, call.input_count):
+            if is_same(&call.inputs[i], &call.outputs[0]):
+                return fail(call, "out must be the weight or an array of its own, not the gradient or a state.")
+        if copy_weight(call, &call.inputs[0], &call.outputs[0]):
+            return -1
+    if prepare_written(call):
+        return -1
+    update_table(&job, &call.outputs[0], call.inputs, 0)
+    return fail(call, "out of memory.") if job.out_of_memory else 0
+
+
+cdef tuple costs(op, inputs, Index span):
+    for spec in inputs:
+        if spec.dtype.kind != "f":
+            raise MXNetError(f"{op.name}: only floating-point arrays can be trained, not {spec.dtype}.")
+    grads = inputs[1::span]
+    lazy = [spec for spec in grads if spec.stype != "default" and op.attributes.get("lazy_update", True)]
+    widest = max([spec.size / max(1, spec.shape[0]) for spec in lazy], default=0)
+    return sum([spec.size for spec in grads if spec not in lazy]), 10 + 1.5 * widest
+
+
+@kernel(Update, None, ...)
+def update(op, inputs, outputs):
+    if any([spec.stype == CSR for spec in inputs]):
+        return None
+    position = [name for name, field in op.fields.items() if field.kind is SCALAR].index
+    names = ["rescale_grad", "clip_gradient", *(op.constants + ("lr",) * 3)[:3], "lr", "wd"]
+    params = [list(STATE_COUNTS).index(op.rule), op.attributes.get("lazy_update", True), len(inputs), 1]
+    cost, entry_cost = costs(op, inputs, len(inputs))
+    return native(update_into, params + [position(name) for name in names], cost, entry_cost, True)
+
+
+@kernel(UpdateMany, None, ...)
+def update_all(op, inputs, outputs):
+    if any([spec.stype == CSR for spec in inputs]):
+        raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
+    cost, entry_cost = costs(op, inputs, op.span)
+    return native(update_many, [list(STATE_COUNTS).index(op.rule), op.lazy_update, op.span, op.count, *range(7)], cost, entry_cost)

@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+
+import mxcy as mx
+from mxcy import nd
+
+RATE, DECAY, RESCALE, CLIP = 0.1, 0.05, 0.5, 0.4
+
+
+def clipped(grad):
+    return np.clip(grad, -CLIP, CLIP)
+
+
+# Each takes the weight, the rescaled gradient, two states and the step's number, and returns the first and the states.
+def sgd(w, g, a, b, t):
+    return w - RATE * (clipped(g) + DECAY * w), a, b
+
+
+def momentum(w, g, a, b, t):
+    a = 0.9 * a - RATE * (clipped(g) + DECAY * w)
+    return w + a, a, b
+
+
+def adam(w, g, a, b, t):
+    g = clipped(g + DECAY * w)
+    a, b = 0.9 * a + 0.1 * g, 0.9 * b + 0.1 * g**2
+    return w - RATE * np.sqrt(1 - 0.9**t) / (1 - 0.9**t) * a / (np.sqrt(b) + 1e-3), a, b
+
+
+def adagrad(w, g, a, b, t):
+    a = a + clipped(g) ** 2
+    return w - RATE * (clipped(g) / np.sqrt(a + 1e-3) + DECAY * w), a, b
+
+
+def row_adagrad(w, g, a, b, t):
+    a = a + np.mean(clipped(g) ** 2, axis=1, keepdims=True)
+    return w - RATE * (clipped(g) / np.sqrt(a + 1e-5) + DECAY * w), a, b
+
+
+def ftrl(w, g, z, n, t):
+    g = clipped(g)
+    z, n = z + g - (np.sqrt(n + g**2) - np.sqrt(n)) * w / RATE, n + g**2
+    return np.where(abs(z) > 0.2, (np.sign(z) * 0.2 - z) / ((1 + np.sqrt(n)) / RATE + DECAY), 0), z, n
+
+
+RULES = [
+    (sgd, "sgd", {}),
+    (momentum, "sgd", {"momentum": 0.9}),
+    (adam, "adam", {"beta2": 0.9, "epsilon": 1e-3}),
+    (adagrad, "adagrad", {"eps": 1e-3}),
+    (row_adagrad, "groupadagrad", {}),
+    (ftrl, "ftrl", {"lamda1": 0.2}),
+]
+
+
+def make(name, **options):
+    return mx.optimizer.create(name, learning_rate=RATE, wd=DECAY, rescale_grad=RESCALE, clip_gradient=CLIP, **options)
+
+
+@pytest.mark.parametrize(("rule", "name", "options"), RULES, ids=lambda x: getattr(x, "__name__", ""))
+@pytest.mark.parametrize("weight_stype", ["default", "row_sparse"])
+@pytest.mark.parametrize("grad_kind", ["dense", "lazy", "every row"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-10), ("float32", 1e-5), ("float16", 2e-2)])
+def test_steps_follow_the_formulas(rng, rule, name, options, weight_stype, grad_kind, dtype, tolerance):
+    updater = mx.optimizer.get_updater(make(name, lazy_update=grad_kind != "every row", **options))
+    shapes = [(9, 1), (9, 19), (900, 40)]
+    expected = [np.zeros((3, *shape)) for shape in shapes]
+    for values in expected:
+        values[0, 2:] = rng.normal(size=values[0, 2:].shape).astype(dtype)
+    weights = [nd.array(values[0], dtype=dtype).tostype(weight_stype) for values in expected]
+    for step, density in enumerate([0.5, 0, 0.5, 1], 1):
+        grads = []
+        for values, shape in zip(expected, shapes):
+            rows = np.flatnonzero(rng.random(shape[0]) < density)
+            grad = np.zeros(shape)
+            grad[rows[1:]] = rng.normal(size=grad[rows[1:]].shape).astype(dtype)
+            stored = nd.sparse.row_sparse_array((grad[rows], rows), shape=shape, dtype=dtype)
+            grads.append(stored.tostype("default") if grad_kind == "dense" else stored)
+            rows = rows if grad_kind == "lazy" else slice(None)
+            values[:, rows] = rule(values[0, rows], RESCALE * grad[rows], values[1, rows], values[2, rows], step)
+        updater([0, 1, 2], grads, weights)
+    for weight, values in zip(weights, expected):
+        assert weight.stype == weight_stype
+        np.testing.assert_allclose(weight.asnumpy(), values[0], tolerance, tolerance)
+
+
+OPERATORS = [
+    (sgd, nd.sgd_update, 0, {}),
+    (momentum, nd.sgd_mom_update, 1, {"momentum": 0.9}),
+    (adam, nd.adam_update, 2, {"beta2": 0.9, "epsilon": 1e-3, "lr": RATE * 0.1**0.5 / 0.1}),
+    (adagrad, nd.sparse.adagrad_update, 1, {"epsilon": 1e-3}),
+    (row_adagrad, nd.contrib.group_adagrad_update, 1, {}),
+    (ftrl, nd.ftrl_update, 2, {"lamda1": 0.2}),
+]
+
+
+@pytest.mark.parametrize(
+    ("rule", "update", "state_count", "options"), OPERATORS, ids=lambda x: getattr(x, "__name__", "")
+)
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+@pytest.mark.parametrize("in_place", [False, True])
+def test_an_update_operator_changes_the_weight_only_through_out(
+    rng, lane, rule, update, state_count, options, stype, in_place
+):
+    start, grad = rng.normal(size=(2, 5, 3)).astype("float32")
+    weight = nd.array(start).tostype(stype)
+    states = [nd.zeros((5, 1 if rule is row_adagrad else 3), stype=stype) for _ in range(state_count)]
+    settings = {"lr": RATE, "wd": DECAY, "rescale_grad": RESCALE, "clip_gradient": CLIP} | options
+    result = update(weight, nd.array(grad).tostype(stype), *states, out=weight if in_place else None, **settings)
+    expected = rule(start, RESCALE * grad, 0, 0, 1)
+    for found, answer in zip([result, *states], expected):
+        np.testing.assert_allclose(found.asnumpy(), answer, 1e-5, 1e-6)
+    np.testing.assert_allclose(weight.asnumpy(), expected[0] if in_place else start, 1e-5, 1e-6)
+
+
+def test_impossible_updates_are_refused():
+    weight, grad = nd.ones((3, 2)), nd.ones((3, 2))
+    with pytest.raises(mx.MXNetError, match="grad"):
+        mx.optimizer.SGD().update(0, weight, nd.ones((2, 2)), None)
+    with pytest.raises(mx.MXNetError, match="create_state"):
+        mx.optimizer.Adam().update(0, weight, grad, None)
+    with pytest.raises(mx.MXNetError, match="floating-point"):
+        nd.sgd_update(weight.astype("int32"), grad.astype("int32"), lr=1)
+    with pytest.raises(mx.MXNetError, match="out must be the weight"):
+        nd.sgd_update(weight, grad, lr=1, out=grad).wait_to_read()
+
+
+def test_multipliers_follow_names_and_biases_do_not_decay():
+    optimizer = mx.optimizer.SGD(learning_rate=1, wd=0.5, param_idx2name={0: "fc_weight", 1: "fc_bias"})
+    optimizer.set_lr_mult({"fc_bias": 0.25})
+    weights = [nd.ones(1), nd.ones(1)]
+    mx.optimizer.get_updater(optimizer)([0, 1], [nd.ones(1)] * 2, weights)
+    assert [weight.asscalar() for weight in weights] == [-0.5, 0.75]
+
+
+def test_multi_precision_keeps_steps_that_float16_would_lose():
+    weight, grad = nd.ones(1, dtype="float16"), nd.ones(1, dtype="float16")
+    updater = mx.optimizer.get_updater(mx.optimizer.SGD(learning_rate=1e-4, multi_precision=True))
+    for _ in range(100):
+        updater(0, grad, weight)
+    assert weight.asscalar() == np.float16(0.99)
+
+
+def test_a_subclass_gets_one_weight_at_a_time():
+    class Doubling(mx.optimizer.SGD):
+        def update(self, index, weight, grad, state):
+            super().update(index, weight, grad * 2, state)
+
+    weights = [nd.zeros(1), nd.zeros(1)]
+    mx.optimizer.get_updater(Doubling(learning_rate=1))([0, 1], [nd.ones(1)] * 2, weights)
+    assert [weight.asscalar() for weight in weights] == [-2, -2]
+
+
+@pytest.mark.parametrize("dump_optimizer", [False, True])
+def test_saved_states_resume_exactly_on_another_context(rng, dump_optimizer):
+    def scheduled():
+        return mx.optimizer.Adam(learning_rate=0.1, lr_scheduler=mx.lr_scheduler.FactorScheduler(2, 0.5))
+
+    grads = [nd.array(rng.normal(size=(3, 2))) for _ in range(6)]
+    weight, first = nd.ones((3, 2)), mx.optimizer.get_updater(scheduled())
+    for grad in grads[:3]:
+        first("w", grad, weight)
+    resumed, second = (
+        weight.copyto(mx.cpu(1)),
+        mx.optimizer.get_updater(mx.optimizer.SGD() if dump_optimizer else scheduled()),
+    )
+    second.set_states(first.get_states(dump_optimizer))
+    for grad in grads[3:]:
+        first("w", grad, weight)
+        second("w", grad, resumed)
+    np.testing.assert_array_equal(resumed.asnumpy(), weight.asnumpy())
+
+
+def test_other_bytes_are_not_taken_for_states():
+    with pytest.raises(mx.MXNetError, match="not optimizer states"):
+        mx.optimizer.get_updater(mx.optimizer.SGD()).set_states(b"\x80\x04}\x94.")
