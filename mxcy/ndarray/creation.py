@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mxcy._core.array import from_numpy, spec_of
+from mxcy._core.array import from_numpy
 from mxcy._core.dispatch import invoke
-from mxcy.base import DENSE, as_dtype
+from mxcy.base import DENSE, MXNetError, as_dtype
 from mxcy.context import Context, current_context
-from mxcy.dense.array import NDArray, zeros_of
+from mxcy.dense import NDArray
 from mxcy.ops.creation import Arange, Eye, Linspace
 from mxcy.ops.elementwise import Convert, Full, Ones, Zeros
+from mxcy.sparse import creation as sparse
 
 __all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
 
@@ -26,7 +27,7 @@ def _as_float32(source: Any) -> np.ndarray:
         with np.errstate(invalid="ignore"):
             changed = values[converted.astype(values.dtype) != values]
         if changed.size:
-            raise ValueError(
+            raise MXNetError(
                 f"float32, the default data type, cannot hold the integer {changed[0]}. "
                 "Pass dtype='int64' to keep it, or dtype='float32' to round it."
             )
@@ -41,6 +42,8 @@ def array(source_array: Any, ctx: Context | None = None, dtype: DTypeLike | None
     ctx = ctx or current_context()
     if isinstance(source_array, NDArray):
         return invoke(Convert(source_array.dtype if dtype is None else dtype, ctx), (source_array,))
+    if sparse.is_scipy(source_array):
+        return sparse.array(source_array, ctx, dtype)
     return from_numpy(_as_float32(source_array) if dtype is None else np.asarray(source_array, as_dtype(dtype)), ctx)
 
 
@@ -57,7 +60,7 @@ def zeros(
     op = Zeros(shape, ctx, dtype)
     if stype is None or stype == DENSE:
         return invoke(op, (), out)
-    result = zeros_of(spec_of(op.shape, op.dtype, stype, ctx or current_context()))
+    result = sparse.zeros(stype, op.shape, ctx, dtype)
     return result if out is None else result.copyto(out)
 
 
