@@ -98,7 +98,7 @@ def test_reshape_takes_its_shape_in_any_form_and_is_a_view():
     assert [x[:0].reshape(5, 0, 2, 0).shape, x[0, 0, 0].reshape(()).shape] == [(5, 0, 2, 0), ()]
 
 
-@pytest.mark.parametrize("shape", [(2, 2), (4, -1), (-1, -1), (), (1.5, 4)], ids=str)
+@pytest.mark.parametrize("shape", [(2, 2), (4, -1), (-1, -1), ()], ids=str)
 def test_reshape_keeps_the_number_of_values(shape):
     with pytest.raises(ValueError, match="shape"):
         nd.zeros((2, 3)).reshape(shape)

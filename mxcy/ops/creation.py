@@ -10,7 +10,7 @@ from mxcy.ops.inference import UNKNOWN, Shape, Type
 from mxcy.ops.operator import Stepwise, register
 
 # As exact as a `Scalar`, but part of the binding, since it decides the shape.
-Exact = Annotated[float, Kind(SCALAR.convert, "float")]
+Exact = Annotated[float, Kind(lambda value: SCALAR.convert(value), "float")]
 
 
 class Creating(Stepwise):
