@@ -146,11 +146,20 @@ def _rows(parts: list[Any], shape: tuple[int, ...], adjacent: bool) -> Rows:
     return Rows(np.shape(rows) + shape[split:] or (1,), matrix, np.ravel(rows))
 
 
-def select(key: Any, shape: tuple[int, ...]) -> Block | Rows:
-    """Return what `key` selects from an array of `shape`, or raise `IndexError`."""
+def _items(key: Any) -> list[Any]:
     items = [_as_index(item) for item in (key if isinstance(key, tuple) else (key,))]
     # NumPy's integers, and arrays of them with no axes, count as plain integers.
-    items = [int(item) if isinstance(item, np.ndarray) and not item.ndim else item for item in items]
+    return [int(item) if isinstance(item, np.ndarray) and not item.ndim else item for item in items]
+
+
+def parts_of(key: Any, shape: tuple[int, ...]) -> list[Part]:
+    """Return what `key` says about each axis of an array of `shape`, or raise `IndexError`."""
+    return _parts(_items(key), shape)
+
+
+def select(key: Any, shape: tuple[int, ...]) -> Block | Rows:
+    """Return what `key` selects from an array of `shape`, or raise `IndexError`."""
+    items = _items(key)
     parts = _parts(items, shape)
     if not any(isinstance(part, np.ndarray) for part in parts):
         return _block(parts, shape)

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from mxcy._core.array import Spec
-from mxcy.base import CSR, DENSE, MXNetError
+from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
 from mxcy.context import Context
 from mxcy.ops.attributes import DType, Ints, Scalar, Scalars
 from mxcy.ops.inference import UNKNOWN, Shape, Type, same_shape, same_type
@@ -230,6 +230,10 @@ class Stretch(Elementwise):
     def shapes(self, data: Shape, out: Shape) -> None:
         out.require(*self.shape)
         out.require(*broadcast_shape(data, out))
+
+    def storage(self, data: Spec) -> str:
+        by_row = data.stype == ROW_SPARSE and (data.ndim, data.shape[:1]) == (len(self.shape), self.shape[:1])
+        return ROW_SPARSE if by_row else DENSE
 
     def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
         return unbroadcast(grad, data.shape)

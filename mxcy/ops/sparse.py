@@ -3,8 +3,10 @@
 from mxcy._core.array import Spec
 from mxcy.base import CSR, ROW_SPARSE, MXNetError
 from mxcy.ops.elementwise import CastStorage
+from mxcy.ops.indexing import Take
 from mxcy.ops.inference import Shape, Type, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Value, register
+from mxcy.ops.slicing import Slice
 
 
 @register("_sparse_retain")
@@ -44,3 +46,22 @@ class TransposeCsr(Operator):
 
     def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
         return self(CastStorage(CSR)(grad))
+
+
+class SliceCsr(Slice):
+    """`slice` of a CSR matrix, which stays CSR with any steps."""
+
+    name = "_slice_csr"
+
+    def storage(self, data: Spec) -> str:
+        return data.stype
+
+
+class TakeColumns(Take):
+    """`take` of a list of columns of a CSR matrix, which stays CSR."""
+
+    name = "_take_columns"
+    axis: int = 1
+
+    def storage(self, a: Spec, indices: Spec) -> str:
+        return a.stype

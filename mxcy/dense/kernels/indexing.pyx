@@ -19,9 +19,6 @@ from mxcy.ops.elementwise import Zeros
 from mxcy.ops.indexing import GatherND, OneHot, Pick, Put, Ravel, ScatterND, Take, Unpick, Untake, flat_rows
 from mxcy.ops.view import View
 
-cdef enum Mode:
-    CLIP, WRAP, RAISE, FROM_END
-
 cdef enum:
     AHEAD = 8  # How many items ahead memory is prefetched.
     MOST_BANDS = 8

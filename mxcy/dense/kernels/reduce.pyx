@@ -21,9 +21,6 @@ from mxcy.dense.kernels.adapters import as_type, computing_type, widened
 from mxcy.ops.reduce import InnerProduct, Max, Mean, Min, Norm, Prod, Scale, SquareSum, Sum
 from mxcy.ops.unary import absolute, sqrt, square
 
-cdef enum Mode:
-    SUM, PRODUCTS, PROD, MAX, MIN
-
 cdef enum:
     LANES = 16
     ROW_RUN = 4096
@@ -125,11 +122,11 @@ cdef void reduce_chunk(void* context, Index begin, Index end) noexcept nogil:
         reduce_typed(job, <int64_t*>job.out, begin, end)
 
 
-cdef int reduce_axis(Call* call, Mode mode, const char* data, const char* factors, Index length) noexcept nogil:
-    cdef Index outer = call.params[1], inner = call.params[3]
+cdef int reduce_axis(Call* call, Mode mode, char* out, const char* data, const char* factors, Index outer,
+                     Index length, Index inner) noexcept nogil:
     cdef Index run = ROW_RUN if inner == 1 else COLUMN_RUN
     cdef Job job = Job(
-        mode, call.outputs[0].layout.dtype, data, factors, call.outputs[0].data, length, inner, run,
+        mode, call.outputs[0].layout.dtype, data, factors, out, length, inner, run,
         max(1, ceil_div(length, run)), ceil_div(inner, COLUMN_TILE),
     )
     if job.runs > 1:
@@ -139,14 +136,15 @@ cdef int reduce_axis(Call* call, Mode mode, const char* data, const char* factor
     parallel_for(outer * job.runs * job.tiles, grain_for(min(run, length) * min(inner, COLUMN_TILE)), reduce_chunk, &job)
     if job.runs == 1:
         return 0
-    cdef int status = reduce_axis(call, SUM if mode == PRODUCTS else mode, job.out, job.out, job.runs)
+    cdef int status = reduce_axis(call, SUM if mode == PRODUCTS else mode, out, job.out, job.out, outer, job.runs, inner)
     release(job.out)
     return status
 
 
 cdef int run_reduction(Call* call) noexcept nogil:
     return reduce_axis(
-        call, <Mode>call.params[0], call.inputs[0].data, call.inputs[call.input_count - 1].data, call.params[2]
+        call, <Mode>call.params[0], call.outputs[0].data, call.inputs[0].data, call.inputs[call.input_count - 1].data,
+        call.params[1], call.params[2], call.params[3],
     )
 
 
