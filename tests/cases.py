@@ -120,8 +120,35 @@ def queued(case, arrays):
         engine.set_inline_limit(previous)
 
 
+class _Bound(mx.autograd.Function):
+    """An executor as a step on the tape."""
+
+    def __init__(self, symbol, wanted):
+        self.symbol, self.wanted = symbol, wanted
+
+    def forward(self, *arrays):
+        self.names = [f"input{at}" for at in range(len(arrays))]
+        named = dict(zip(self.names, arrays))
+        grads = {name: mx.nd.ones(x.shape, dtype=x.dtype) for (name, x), want in zip(named.items(), self.wanted) if want}
+        self.executor = self.symbol.bind(mx.cpu(), named, grads, aux_states=named)
+        outputs = self.executor.forward(mx.autograd.is_training())
+        if all(x.size and x.ndim for x in arrays):
+            shapes = {name: named[name].shape for name in self.symbol.list_inputs()}
+            assert self.symbol.infer_shape(**shapes)[1] == [output.shape for output in outputs]
+        return outputs
+
+    def backward(self, *head_grads):
+        self.executor.backward(head_grads)
+        return [self.executor.grad_dict.get(name) for name in self.names]
+
+
+def symbolic(case, arrays):
+    symbol = mx.sym.Group(as_list(case(mx.sym, *(mx.sym.var(f"input{at}") for at in range(len(arrays))))))
+    return _Bound(mx.sym.load_json(symbol.tojson()), [array.grad is not None for array in arrays])(*arrays)
+
+
 # Each takes (case, arrays), and is recorded by autograd like eager code.
-RUNNERS = [eager, queued]
+RUNNERS = [eager, queued, symbolic]
 
 
 def check_values(case, run, dtype):
