@@ -135,7 +135,7 @@ class _Bound(mx.autograd.Function):
         if all(x.size and x.ndim for x in arrays):
             shapes = {name: named[name].shape for name in self.symbol.list_inputs()}
             assert self.symbol.infer_shape(**shapes)[1] == [output.shape for output in outputs]
-        return outputs
+        return outputs if len(outputs) > 1 else outputs[0]
 
     def backward(self, *head_grads):
         self.executor.backward(head_grads)
