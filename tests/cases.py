@@ -129,7 +129,9 @@ class _Bound(mx.autograd.Function):
     def forward(self, *arrays):
         self.names = [f"input{at}" for at in range(len(arrays))]
         named = dict(zip(self.names, arrays))
-        grads = {name: mx.nd.ones(x.shape, dtype=x.dtype) for (name, x), want in zip(named.items(), self.wanted) if want}
+        grads = {
+            name: mx.nd.ones(x.shape, dtype=x.dtype) for (name, x), want in zip(named.items(), self.wanted) if want
+        }
         self.executor = self.symbol.bind(mx.cpu(), named, grads, aux_states=named)
         outputs = self.executor.forward(mx.autograd.is_training())
         if all(x.size and x.ndim for x in arrays):

@@ -54,6 +54,8 @@ def test_inner_attributes_win_and_reach_automatic_weights():
     assert net.list_attr()["num_hidden"] == "1"
     expected = {"__lr_mult__": "2", "lr_mult": "2", "__wd_mult__": "0", "wd_mult": "0", "__part__": "inner"}
     assert net.attr_dict()["fc_weight"] == expected
+    net._set_attr(mirror_stage="True")
+    assert net.attr("__mirror_stage__") == "True"
     assert sym.var("later").list_attr() == {}
 
 
@@ -110,6 +112,7 @@ MISTAKES = {
     "inputs are symbols, not NDArray": lambda: sym.exp(nd.ones(1)),
     "symbols, not NDArray": lambda: A + nd.ones(1),
     "not NDArray": lambda: nd.ones(1) * A,
+    "not NoneType": lambda: sym.concat(A, None),
     "has 2 outputs": lambda: sym.split(A, 2) + 1,
     "written to out": lambda: sym.exp(A, out=A),
     "neither true nor false": lambda: bool(A > 0),
@@ -147,6 +150,8 @@ def test_partial_inference_returns_what_is_known():
 
 def test_types_flow_forwards_and_backwards():
     assert mlp().infer_type(fc2_weight="float16") == ([np.float16] * 4, [np.float16], [])
+    assert sym.SoftmaxOutput(A).infer_type(a="float64")[0] == [np.float64, np.float64]
+    assert sym.SoftmaxOutput(A).infer_type("float64", "int32")[0] == [np.float64, np.int32]
     mixed = A.astype("float64") + sym.var("b")
     assert mixed.infer_type_partial() == ([None, np.float64], [np.float64], [])
     with pytest.warns(UserWarning, match="not known for: a"):

@@ -18,10 +18,11 @@ from mxcy.ops.operator import OPERATORS, REQUIRED, Operator  # noqa: E402
 
 # The operators that MXNet also offers as methods, less those that the classes define themselves.
 METHODS = """
-    abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmin argsort broadcast_axes broadcast_like broadcast_to
-    cbrt ceil clip cos cosh degrees exp expm1 fix flip floor log log10 log1p log2 log_softmax max mean min norm one_hot
-    ones_like pick prod radians rcbrt reciprocal relu repeat reshape_like rint round rsqrt sigmoid sign sin sinh slice
-    slice_axis slice_like softmax sort split sqrt square sum swapaxes take tan tanh tile topk trunc zeros_like
+    abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort broadcast_axes broadcast_like
+    broadcast_to cbrt ceil clip cos cosh degrees depth_to_space diag exp expm1 fix flip floor log log10 log1p log2
+    log_softmax max mean min nanprod nansum norm one_hot ones_like pad pick prod radians rcbrt reciprocal relu repeat
+    reshape_like rint round rsqrt shape_array sigmoid sign sin sinh size_array slice slice_axis slice_like softmax
+    softmin sort space_to_depth split sqrt square sum swapaxes take tan tanh tile topk trunc zeros_like
 """.split()  # noqa: SIM905
 
 # The operators that MXNet also offers under `sym.sparse`, beside those whose names start with `_sparse_`.

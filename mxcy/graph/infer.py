@@ -136,10 +136,22 @@ def infer_types(heads: Sequence[Entry], given: Mapping[Entry, Any], default: Any
         types[entry].dtype = _declared(entry.node, "__dtype__", _read_dtype) if dtype is None else as_dtype(dtype)
     solver = _Solver(order, types, "dtypes", lambda known: known.dtype is not None)
     solver.settle(range(len(solver.steps)))
-    for entry in variables if default is not None else ():
-        if types[entry].dtype is None:
-            types[entry].dtype = np.dtype(default)
+
+    def assume(entry: Entry, dtype: Any) -> None:
+        if types[entry].dtype is None and dtype is not None:
+            types[entry].dtype = np.dtype(dtype)
             solver.settle(solver.touching[entry])
+
+    # A label may have any type. With no word on it, it has that of the data, which MXNet insists on.
+    data_of = {
+        entry: node.inputs[0]
+        for node in solver.steps
+        for role, entry in zip(node.op.used_inputs, node.inputs)
+        if role == "label"
+    }
+    for entry in variables:
+        assume(entry, types[data_of[entry]].dtype if entry in data_of else None)
+        assume(entry, default)
     return types
 
 

@@ -11,7 +11,7 @@ from mxcy._files import atomic_write
 from mxcy.base import MXNetError
 from mxcy.graph.infer import as_tuple, infer_shapes, infer_types
 from mxcy.graph.json import from_json, to_json
-from mxcy.graph.naming import SHORTHANDS, Variables, full_key, name_of, visible_outputs
+from mxcy.graph.naming import SHORTHANDS, Variables, full_key, is_annotation, name_of, visible_outputs
 from mxcy.graph.node import Entry, Node, in_order
 from mxcy.ops import binary
 from mxcy.ops.arithmetic import Arithmetic
@@ -55,7 +55,7 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
         """Return `op` on `inputs`, which follow `op.inputs`. One that is None becomes a new variable."""
         if out is not None:
             raise TypeError(f"{op.name}: a symbol cannot be written to out.")
-        entries = [None if each is None else _only_head(each, op.name) for each in inputs]
+        entries = [None if each is None and not op.variadic else _only_head(each, op.name) for each in inputs]
         node = make_node(op, entries, hint or default_hint(op), name, scoped_attrs(attr, keywords or {}))
         return Symbol(visible_outputs(node))
 
@@ -191,6 +191,13 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
     def attr(self, key: str) -> str | None:
         """Return one attribute of the variable or operator, or None if it lacks that."""
         return None if self.name is None else self._heads[0].node.attrs.get(full_key(key))
+
+    def _set_attr(self, **kwargs: str) -> None:
+        """Annotate the variable or operator in place, as model definitions written for MXNet do."""
+        notes = {full_key(key): str(value) for key, value in kwargs.items()}
+        if self.name is None or not all(map(is_annotation, notes)):
+            raise MXNetError("Only one variable or operator can be changed, and only in attributes like '__key__'.")
+        self._heads[0].node.attrs.update(notes)
 
     def list_attr(self, recursive: bool = False) -> dict[str, str]:
         """Return the attributes of the variable or operator."""

@@ -5,9 +5,9 @@ from mxcy.sparse.kernels import cast as cast
 from mxcy.sparse.kernels import elementwise as elementwise
 from mxcy.sparse.kernels import embedding as embedding
 from mxcy.sparse.kernels import grouping as grouping
+from mxcy.sparse.kernels import indexing as indexing
 from mxcy.sparse.kernels import matrix as matrix
 from mxcy.sparse.kernels import optimizer as optimizer
-from mxcy.sparse.kernels import indexing as indexing
 from mxcy.sparse.kernels import reduce as reduce
 from mxcy.sparse.kernels import retain as retain
 from mxcy.sparse.kernels import scale as scale
