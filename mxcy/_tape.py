@@ -131,7 +131,7 @@ class OperatorStep(Step):
         return results
 
     def trace(self, inputs: Sequence[Entry]) -> Sequence[Entry]:
-        return Node(self.op, inputs).outputs
+        return Node(self.op.without_mode(), inputs).outputs
 
     def release(self) -> None:
         self.parents, self.tracked, self.kept = [], False, None

@@ -28,6 +28,9 @@ class Modal(Operator):
     def in_mode(self, training: bool) -> Operator:
         return self.replace(_training=training) if vars(self)["_training"] is None else self
 
+    def without_mode(self) -> Operator:
+        return self.replace(_training=None)
+
 
 class Normalizing(Operator):
     logarithmic: ClassVar[bool]

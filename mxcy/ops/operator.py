@@ -84,7 +84,9 @@ class Operator(Dispatchable, metaclass=_Interning):
         scalars: list[float] = []
         for name, (kind, default) in self.fields.items():
             value = attributes.get(name)
-            if value is None and (value := default) is REQUIRED:
+            # None asks for the default, unless it is a value of its own, as in `sort(axis=None)`.
+            given = value is not None or (name in attributes and kind.annotation.endswith("| None"))
+            if not given and (value := default) is REQUIRED:
                 raise MXNetError(f"{self.name}: the attribute {name!r} is required.")
             try:
                 vars(self)[name] = value = kind.convert(value)
@@ -168,6 +170,10 @@ class Operator(Dispatchable, metaclass=_Interning):
         return ()
 
     def in_mode(self, training: bool) -> "Operator":
+        return self
+
+    def without_mode(self) -> "Operator":
+        """Undo `in_mode`."""
         return self
 
     def densified(self) -> "Operator":
