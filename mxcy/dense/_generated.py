@@ -42,6 +42,33 @@ class OperatorMethods:
         """Return the inverse hyperbolic tangents."""
         return invoke(OPERATORS["arctanh"](), (self,), out)
 
+    def argmax(self, axis: int | None = None, keepdims: bool = False, out: Any = None, name: str | None = None) -> Any:
+        """Return the index of the first largest value, or NaN, along `axis` or in the flattened array.
+
+        The result has the data type of `data`. An index that it cannot hold exactly is an error: `topk` takes a
+        `dtype`.
+        """
+        return invoke(OPERATORS["argmax"](axis=axis, keepdims=keepdims), (self,), out)
+
+    def argmin(self, axis: int | None = None, keepdims: bool = False, out: Any = None, name: str | None = None) -> Any:
+        """Return the index of the first smallest value, or NaN, along `axis` or in the flattened array.
+
+        The result has the data type of `data`. An index that it cannot hold exactly is an error: `topk` takes a
+        `dtype`.
+        """
+        return invoke(OPERATORS["argmin"](axis=axis, keepdims=keepdims), (self,), out)
+
+    def argsort(
+        self,
+        axis: int | None = -1,
+        is_ascend: bool = True,
+        dtype: DTypeLike = "float32",
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return, as `dtype`, the indices that sort along `axis`. Equal values keep their order."""
+        return invoke(OPERATORS["argsort"](axis=axis, is_ascend=is_ascend, dtype=dtype), (self,), out)
+
     def broadcast_axes(
         self, axis: int | Sequence[int] = (), size: int | Sequence[int] = (), out: Any = None, name: str | None = None
     ) -> Any:
@@ -343,6 +370,10 @@ class OperatorMethods:
             out,
         )
 
+    def sort(self, axis: int | None = -1, is_ascend: bool = True, out: Any = None, name: str | None = None) -> Any:
+        """Sort along `axis`, or with axis=None the flattened array. NaN counts as the largest value."""
+        return invoke(OPERATORS["sort"](axis=axis, is_ascend=is_ascend), (self,), out)
+
     def split(
         self, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: str | None = None
     ) -> Any:
@@ -395,6 +426,26 @@ class OperatorMethods:
     def tile(self, reps: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
         """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
         return invoke(OPERATORS["tile"](reps=reps), (self,), out)
+
+    def topk(
+        self,
+        axis: int | None = -1,
+        k: int = 1,
+        ret_typ: str = "indices",
+        is_ascend: bool = False,
+        dtype: DTypeLike = "float32",
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Find the `k` largest values along `axis`, or with `is_ascend` the smallest, in order. k=0 means all of them.
+
+        `ret_typ` asks for their "indices" as `dtype`, their "value", "both", or a "mask" of ones in the shape of
+        `data`. With axis=None the array is flattened. Ties go to the lower index, and NaN counts as the largest value.
+        An index that `dtype` cannot hold exactly is an error.
+        """
+        return invoke(
+            OPERATORS["topk"](axis=axis, k=k, ret_typ=ret_typ, is_ascend=is_ascend, dtype=dtype), (self,), out
+        )
 
     def trunc(self, out: Any = None, name: str | None = None) -> Any:
         """Return the values with their fractions cut off."""

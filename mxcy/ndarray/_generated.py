@@ -41,6 +41,9 @@ __all__ = [
     "arcsinh",
     "arctan",
     "arctanh",
+    "argmax",
+    "argmin",
+    "argsort",
     "batch_dot",
     "broadcast_add",
     "broadcast_axes",
@@ -153,6 +156,7 @@ __all__ = [
     "smooth_l1",
     "softmax",
     "softsign",
+    "sort",
     "split",
     "sqrt",
     "square",
@@ -166,6 +170,7 @@ __all__ = [
     "tan",
     "tanh",
     "tile",
+    "topk",
     "transpose",
     "trunc",
     "uniform",
@@ -478,6 +483,38 @@ def arctan(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def arctanh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the inverse hyperbolic tangents."""
     return invoke(OPERATORS["arctanh"](), (data,), out)
+
+
+def argmax(
+    data: NDArray, axis: int | None = None, keepdims: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the index of the first largest value, or NaN, along `axis` or in the flattened array.
+
+    The result has the data type of `data`. An index that it cannot hold exactly is an error: `topk` takes a `dtype`.
+    """
+    return invoke(OPERATORS["argmax"](axis=axis, keepdims=keepdims), (data,), out)
+
+
+def argmin(
+    data: NDArray, axis: int | None = None, keepdims: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the index of the first smallest value, or NaN, along `axis` or in the flattened array.
+
+    The result has the data type of `data`. An index that it cannot hold exactly is an error: `topk` takes a `dtype`.
+    """
+    return invoke(OPERATORS["argmin"](axis=axis, keepdims=keepdims), (data,), out)
+
+
+def argsort(
+    data: NDArray,
+    axis: int | None = -1,
+    is_ascend: bool = True,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return, as `dtype`, the indices that sort along `axis`. Equal values keep their order."""
+    return invoke(OPERATORS["argsort"](axis=axis, is_ascend=is_ascend, dtype=dtype), (data,), out)
 
 
 def batch_dot(
@@ -1353,6 +1390,11 @@ def softsign(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["softsign"](), (data,), out)
 
 
+def sort(data: NDArray, axis: int | None = -1, is_ascend: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Sort along `axis`, or with axis=None the flattened array. NaN counts as the largest value."""
+    return invoke(OPERATORS["sort"](axis=axis, is_ascend=is_ascend), (data,), out)
+
+
 split = SliceChannel
 
 
@@ -1421,6 +1463,25 @@ def tanh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def tile(data: NDArray, reps: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
     """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
     return invoke(OPERATORS["tile"](reps=reps), (data,), out)
+
+
+def topk(
+    data: NDArray,
+    axis: int | None = -1,
+    k: int = 1,
+    ret_typ: str = "indices",
+    is_ascend: bool = False,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Find the `k` largest values along `axis`, or with `is_ascend` the smallest, in order. k=0 means all of them.
+
+    `ret_typ` asks for their "indices" as `dtype`, their "value", "both", or a "mask" of ones in the shape of `data`.
+    With axis=None the array is flattened. Ties go to the lower index, and NaN counts as the largest value. An index
+    that `dtype` cannot hold exactly is an error.
+    """
+    return invoke(OPERATORS["topk"](axis=axis, k=k, ret_typ=ret_typ, is_ascend=is_ascend, dtype=dtype), (data,), out)
 
 
 def transpose(data: NDArray, axes: int | Sequence[int] = (), out: Any = None, name: str | None = None) -> Any:

@@ -9,6 +9,7 @@ from mxcy.ops import loss as loss
 from mxcy.ops import matrix as matrix
 from mxcy.ops import nn as nn
 from mxcy.ops import optimizer as optimizer
+from mxcy.ops import ordering as ordering
 from mxcy.ops import random as random
 from mxcy.ops import reduce as reduce
 from mxcy.ops import shape as shape

@@ -1,5 +1,6 @@
 """Sampling. Each distribution is drawn from with numbers, in the shape of an array, or with arrays of parameters."""
 
+import math
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -9,7 +10,9 @@ from mxcy.base import MXNetError
 from mxcy.context import Context
 from mxcy.ops.attributes import DType, Ints, Scalar
 from mxcy.ops.inference import Shape, Type, require_real, same_shape, same_type
-from mxcy.ops.operator import Operator, Stepwise, register, subclass
+from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register, subclass
+from mxcy.ops.ordering import AddAlong
+from mxcy.ops.unary import exp
 
 
 class Sampling(Stepwise):
@@ -188,6 +191,14 @@ class Multinomial(Operator):
         drawn.require(self.dtype)
         same_type(data, *logarithms)
         require_real(*logarithms)
+
+    def gradient(self, *values: Value) -> Gradients:
+        if not self.get_prob:
+            return None
+        _, grad, data, drawn, logarithms = values
+        rows, draws = math.prod(data.shape[:-1]), math.prod(self.shape or ())
+        slopes, drawn = (grad * exp(-logarithms)).reshape((rows, draws)), drawn.reshape((rows, draws))
+        return AddAlong(1, (rows, data.shape[-1]))(slopes, drawn).reshape(data.shape)
 
 
 @register("_shuffle", "shuffle")

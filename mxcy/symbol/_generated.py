@@ -40,6 +40,9 @@ __all__ = [
     "arcsinh",
     "arctan",
     "arctanh",
+    "argmax",
+    "argmin",
+    "argsort",
     "batch_dot",
     "broadcast_add",
     "broadcast_axes",
@@ -152,6 +155,7 @@ __all__ = [
     "smooth_l1",
     "softmax",
     "softsign",
+    "sort",
     "split",
     "sqrt",
     "square",
@@ -165,6 +169,7 @@ __all__ = [
     "tan",
     "tanh",
     "tile",
+    "topk",
     "transpose",
     "trunc",
     "uniform",
@@ -717,6 +722,54 @@ def arctanh(
 ) -> Any:
     """Return the inverse hyperbolic tangents."""
     return Symbol._create(OPERATORS["arctanh"](), (data,), "arctanh", name, attr, out, kwargs)
+
+
+def argmax(
+    data: Symbol | None = None,
+    axis: int | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the index of the first largest value, or NaN, along `axis` or in the flattened array.
+
+    The result has the data type of `data`. An index that it cannot hold exactly is an error: `topk` takes a `dtype`.
+    """
+    return Symbol._create(OPERATORS["argmax"](axis=axis, keepdims=keepdims), (data,), "argmax", name, attr, out, kwargs)
+
+
+def argmin(
+    data: Symbol | None = None,
+    axis: int | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the index of the first smallest value, or NaN, along `axis` or in the flattened array.
+
+    The result has the data type of `data`. An index that it cannot hold exactly is an error: `topk` takes a `dtype`.
+    """
+    return Symbol._create(OPERATORS["argmin"](axis=axis, keepdims=keepdims), (data,), "argmin", name, attr, out, kwargs)
+
+
+def argsort(
+    data: Symbol | None = None,
+    axis: int | None = -1,
+    is_ascend: bool = True,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return, as `dtype`, the indices that sort along `axis`. Equal values keep their order."""
+    return Symbol._create(
+        OPERATORS["argsort"](axis=axis, is_ascend=is_ascend, dtype=dtype), (data,), "argsort", name, attr, out, kwargs
+    )
 
 
 def batch_dot(
@@ -2388,6 +2441,19 @@ def softsign(
     return Symbol._create(OPERATORS["softsign"](), (data,), "softsign", name, attr, out, kwargs)
 
 
+def sort(
+    data: Symbol | None = None,
+    axis: int | None = -1,
+    is_ascend: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Sort along `axis`, or with axis=None the flattened array. NaN counts as the largest value."""
+    return Symbol._create(OPERATORS["sort"](axis=axis, is_ascend=is_ascend), (data,), "sort", name, attr, out, kwargs)
+
+
 def split(
     data: Symbol | None = None,
     num_outputs: int | None = None,
@@ -2563,6 +2629,35 @@ def tile(
 ) -> Any:
     """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
     return Symbol._create(OPERATORS["tile"](reps=reps), (data,), "tile", name, attr, out, kwargs)
+
+
+def topk(
+    data: Symbol | None = None,
+    axis: int | None = -1,
+    k: int = 1,
+    ret_typ: str = "indices",
+    is_ascend: bool = False,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Find the `k` largest values along `axis`, or with `is_ascend` the smallest, in order. k=0 means all of them.
+
+    `ret_typ` asks for their "indices" as `dtype`, their "value", "both", or a "mask" of ones in the shape of `data`.
+    With axis=None the array is flattened. Ties go to the lower index, and NaN counts as the largest value. An index
+    that `dtype` cannot hold exactly is an error.
+    """
+    return Symbol._create(
+        OPERATORS["topk"](axis=axis, k=k, ret_typ=ret_typ, is_ascend=is_ascend, dtype=dtype),
+        (data,),
+        "topk",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def transpose(

@@ -56,6 +56,63 @@ class OperatorMethods:
         """Return the inverse hyperbolic tangents."""
         return self._create(OPERATORS["arctanh"](), (self,), "arctanh", name, attr, out, kwargs)
 
+    def argmax(
+        self,
+        axis: int | None = None,
+        keepdims: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the index of the first largest value, or NaN, along `axis` or in the flattened array.
+
+        The result has the data type of `data`. An index that it cannot hold exactly is an error: `topk` takes a
+        `dtype`.
+        """
+        return self._create(
+            OPERATORS["argmax"](axis=axis, keepdims=keepdims), (self,), "argmax", name, attr, out, kwargs
+        )
+
+    def argmin(
+        self,
+        axis: int | None = None,
+        keepdims: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the index of the first smallest value, or NaN, along `axis` or in the flattened array.
+
+        The result has the data type of `data`. An index that it cannot hold exactly is an error: `topk` takes a
+        `dtype`.
+        """
+        return self._create(
+            OPERATORS["argmin"](axis=axis, keepdims=keepdims), (self,), "argmin", name, attr, out, kwargs
+        )
+
+    def argsort(
+        self,
+        axis: int | None = -1,
+        is_ascend: bool = True,
+        dtype: DTypeLike = "float32",
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return, as `dtype`, the indices that sort along `axis`. Equal values keep their order."""
+        return self._create(
+            OPERATORS["argsort"](axis=axis, is_ascend=is_ascend, dtype=dtype),
+            (self,),
+            "argsort",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
     def broadcast_axes(
         self,
         axis: int | Sequence[int] = (),
@@ -532,6 +589,18 @@ class OperatorMethods:
             kwargs,
         )
 
+    def sort(
+        self,
+        axis: int | None = -1,
+        is_ascend: bool = True,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Sort along `axis`, or with axis=None the flattened array. NaN counts as the largest value."""
+        return self._create(OPERATORS["sort"](axis=axis, is_ascend=is_ascend), (self,), "sort", name, attr, out, kwargs)
+
     def split(
         self,
         num_outputs: int,
@@ -633,6 +702,34 @@ class OperatorMethods:
     ) -> Any:
         """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
         return self._create(OPERATORS["tile"](reps=reps), (self,), "tile", name, attr, out, kwargs)
+
+    def topk(
+        self,
+        axis: int | None = -1,
+        k: int = 1,
+        ret_typ: str = "indices",
+        is_ascend: bool = False,
+        dtype: DTypeLike = "float32",
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Find the `k` largest values along `axis`, or with `is_ascend` the smallest, in order. k=0 means all of them.
+
+        `ret_typ` asks for their "indices" as `dtype`, their "value", "both", or a "mask" of ones in the shape of
+        `data`. With axis=None the array is flattened. Ties go to the lower index, and NaN counts as the largest value.
+        An index that `dtype` cannot hold exactly is an error.
+        """
+        return self._create(
+            OPERATORS["topk"](axis=axis, k=k, ret_typ=ret_typ, is_ascend=is_ascend, dtype=dtype),
+            (self,),
+            "topk",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
 
     def trunc(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any

@@ -103,6 +103,16 @@ def test_multinomial_draws_in_proportion():
     assert nd.random.multinomial(nd.array([0, 0, 1])).asnumpy().tolist() == [2]
 
 
+def test_the_logarithms_of_a_multinomial_have_a_gradient():
+    chances = nd.array([[0.2, 0.8], [0.5, 0.5]])
+    chances.attach_grad()
+    with mx.autograd.record():
+        drawn, logarithms = nd.random.multinomial(chances, (2, 5), get_prob=True)
+    logarithms.backward()
+    counts = np.array([np.bincount(row.ravel(), minlength=2) for row in drawn.asnumpy()])
+    np.testing.assert_allclose(chances.grad.asnumpy(), counts / chances.asnumpy(), 1e-5)
+
+
 def test_shuffle_keeps_rows_whole():
     rows = np.arange(60).reshape(20, 3).tolist()
     shuffled = nd.random.shuffle(nd.array(rows)).asnumpy().tolist()

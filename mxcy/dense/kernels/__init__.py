@@ -7,6 +7,7 @@ from mxcy.dense.kernels import indexing as indexing
 from mxcy.dense.kernels import loss as loss
 from mxcy.dense.kernels import matrix as matrix
 from mxcy.dense.kernels import nn as nn
+from mxcy.dense.kernels import ordering as ordering
 from mxcy.dense.kernels import random as random
 from mxcy.dense.kernels import reduce as reduce
 from mxcy.dense.kernels import shape as shape
