@@ -102,12 +102,12 @@ class Type:
 
 
 def same_shape(*shapes: Shape) -> None:
-    for source in shapes:
-        if source.dims is not None:
-            shapes[0].require(*source)
-    for target in shapes[1:]:
-        if shapes[0].dims is not None:
-            target.require(*shapes[0])
+    # Forwards, which gathers all that is known and blames the later of two that differ, and then back.
+    known = None
+    for shape in (*shapes, *reversed(shapes)):
+        if known is not None:
+            shape.require(*known)
+        known = shape.dims
 
 
 def same_type(*types: Type) -> None:

@@ -68,6 +68,6 @@ def test_the_second_derivative_counts_repeated_ids():
     weight.attach_grad()
     with mx.autograd.record():
         loss = nd.Embedding(nd.array([2, 0, 2]), weight, 3, 1) ** 3
-        slope = mx.autograd.grad(loss, weight, create_graph=True)
+        (slope,) = mx.autograd.grad(loss, weight, create_graph=True)
     slope.backward()
     np.testing.assert_allclose(weight.grad.asnumpy().ravel(), [6 * 1, 0, 2 * 6 * 3])

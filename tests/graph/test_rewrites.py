@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+import scipy.sparse
+
+from mxcy import nd
+from tests.graph.compiled import assert_same_as_eager, compile_function
+
+
+def doubles(rng, *shape):
+    return nd.array(rng.normal(size=shape), dtype="float64")
+
+
+def ids(rng, *shape):
+    return nd.array(rng.integers(0, 30, shape), dtype="int32")
+
+
+def forward_steps(plan):
+    return [
+        line.split(" = ")[1].split("(")[0] for line in plan.split("backward: arena")[0].splitlines() if " = " in line
+    ]
+
+
+@pytest.mark.parametrize("sparse_grad", [False, True])
+@pytest.mark.parametrize("width", [1, 10, 64, 100])
+@pytest.mark.parametrize(("reduction", "axis"), [("sum", 2), ("sum", (1, 2)), ("mean", -2), ("sum", (0, 1, 2))])
+def test_a_lookup_and_its_sum_are_one_step(rng, sparse_grad, width, reduction, axis):
+    def function(F, positions, table):
+        return getattr(F, reduction)(F.Embedding(positions, table, 30, width, sparse_grad=sparse_grad), axis=axis)
+
+    steps = forward_steps(assert_same_as_eager(function, [ids(rng, 70, 3, 4), doubles(rng, 30, width)]))
+    assert steps == ["_fused_Embedding"] + ["_div_scalar"] * (reduction == "mean")
+
+
+@pytest.mark.parametrize("axis", [0, 2, (1, 2), None])
+def test_other_sums_of_a_lookup_are_left_alone(rng, axis):
+    def function(F, positions, table):
+        return F.sum(F.Embedding(positions, table, 30, 5), axis=axis)
+
+    assert forward_steps(assert_same_as_eager(function, [ids(rng, 4, 3), doubles(rng, 30, 5)])) == ["Embedding", "sum"]
+
+
+def test_sibling_lookups_write_into_their_concat(rng):
+    def function(F, single, bags, numbers, narrow, wide):
+        pooled = F.sum(F.Embedding(bags, wide, 30, 17, sparse_grad=True), axis=1)
+        again = F.Embedding(single, wide, 30, 17, sparse_grad=True)
+        return F.concat(F.Embedding(single, narrow, 30, 3), numbers, pooled, again, dim=-1)
+
+    arrays = [ids(rng, 600), ids(rng, 600, 5), doubles(rng, 600, 2), doubles(rng, 30, 3), doubles(rng, 30, 17)]
+    assert forward_steps(assert_same_as_eager(function, arrays)) == ["_fused_Embedding"]
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2, -1, -2])
+def test_a_stack_of_lookups_is_right_along_every_axis(rng, axis):
+    def function(F, first, second, table):
+        return F.stack(*(F.Embedding(each, table, 30, 4, sparse_grad=True) for each in (first, second)), axis=axis)
+
+    steps = forward_steps(assert_same_as_eager(function, [ids(rng, 5, 3), ids(rng, 5, 3), doubles(rng, 30, 4)]))
+    assert (steps == ["_fused_Embedding"]) == (axis in (2, -2))
+
+
+@pytest.mark.parametrize("activation", ["relu", "sigmoid", "tanh"])
+@pytest.mark.parametrize("sizes", [(5, 4, 3), (300, 70, 500)])
+def test_bias_and_activation_are_part_of_the_product(rng, activation, sizes):
+    rows, features, units = sizes
+
+    def function(F, x, weight, bias):
+        return F.Activation(F.FullyConnected(x, weight, bias, num_hidden=units), activation)
+
+    arrays = [doubles(rng, rows, features), doubles(rng, units, features), doubles(rng, units)]
+    assert forward_steps(assert_same_as_eager(function, arrays)) == ["FullyConnected"]
+
+
+def test_a_product_that_others_read_keeps_its_own_step(rng):
+    def function(F, x, weight):
+        product = F.FullyConnected(x, weight, num_hidden=3, no_bias=True)
+        return F.relu(product), product
+
+    plan = assert_same_as_eager(function, [doubles(rng, 5, 4), doubles(rng, 3, 4)])
+    assert forward_steps(plan) == ["FullyConnected", "relu"]
+
+
+def test_sums_of_products_and_squares_are_one_step_each(rng):
+    def function(F, a, b):
+        return F.sum(a * b, axis=1), F.sum(F.square(a), axis=-1, keepdims=True)
+
+    plan = assert_same_as_eager(function, [doubles(rng, 5, 37), doubles(rng, 5, 37)])
+    assert sorted(forward_steps(plan)) == ["_inner_product", "_square_sum"]
+
+
+@pytest.mark.filterwarnings("ignore::mxcy.base.StorageFallbackWarning")
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+@pytest.mark.parametrize(
+    "of_table",
+    [
+        lambda F, v: F._internal._square_sum(v, axis=1, keepdims=True),
+        lambda F, v: F.tanh(v) * 2,
+        lambda F, v: F.square(v),
+    ],
+)
+def test_a_function_of_a_table_is_computed_for_the_rows_of_the_batch(rng, stype, of_table):
+    def function(F, batch, table):
+        return F.dot(F.square(batch), of_table(F, table)), F.dot(batch, table)
+
+    batch = nd.sparse.array(scipy.sparse.random_array((8, 500), density=0.02, rng=rng), dtype="float64")
+    table = nd.array(rng.normal(size=(500, 3)) * (rng.random((500, 1)) < 0.8), dtype="float64").tostype(stype)
+    assert "_take_groups" in assert_same_as_eager(function, [batch, table])
+
+    program, _ = compile_function(function, [batch, table])
+    assert program.activation_bytes < 500 * 8
+    grad = program.backward(program.forward([batch, table])[1], [None, None])[1]
+    np.testing.assert_array_equal(grad.indices.asnumpy(), np.unique(batch.indices.asnumpy()))
