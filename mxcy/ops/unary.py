@@ -64,7 +64,7 @@ _define("arccos", "the inverse cosines", lambda g, x, y: -g * rsqrt(1 - square(x
 _zero_keeping("arctan", "the inverse tangents", lambda g, x, y: g / (square(x) + 1))
 sinh: Unary = _zero_keeping("sinh", "the hyperbolic sines", lambda g, x, y: g * cosh(x))
 cosh: Unary = _define("cosh", "the hyperbolic cosines", lambda g, x, y: g * sinh(x))
-tanh = _zero_keeping("tanh", "the hyperbolic tangents", lambda g, x, y: g * (1 - square(y)))
+tanh = _zero_keeping("tanh", "the hyperbolic tangents", lambda g, x, y: g - g * square(y))
 _zero_keeping("arcsinh", "the inverse hyperbolic sines", lambda g, x, y: g * rsqrt(square(x) + 1))
 _define("arccosh", "the inverse hyperbolic cosines", lambda g, x, y: g * rsqrt(square(x) - 1))
 _zero_keeping("arctanh", "the inverse hyperbolic tangents", lambda g, x, y: g / (1 - square(x)))
