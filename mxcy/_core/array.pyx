@@ -14,7 +14,7 @@ from libcpp.vector cimport vector
 
 from mxcy._core cimport trace
 from mxcy._core.engine cimport is_readable, run_here, wait_for
-from mxcy._core.platform cimport MESSAGE_BYTES, Index, atomic_add
+from mxcy._core.platform cimport MESSAGE_BYTES, Index, atomic_add, atomic_get
 from mxcy._core.storage cimport (
     CSR, DENSE, MOST_AXES, ROW_SPARSE, Call, DataType, Layout, Storage, StorageType, Tensor, drop, materialize,
     new_storage, release_orphans, reserve,
@@ -310,6 +310,24 @@ def wrap_numpy(cnp.ndarray values not None, ctx):
     array.storage.owner = <PyObject*>values
     array.storage.data, array.storage.filled = <char*>cnp.PyArray_DATA(values), True
     return array
+
+
+def attach(Array array, value):
+    """Fill a new array of no values with a Python object, which lives as long as the array or any view of it.
+
+    An array that is part of a larger buffer, as in a plan that has no later use for it, takes none.
+    """
+    cdef Storage* storage = checked(array).storage
+    if array._spec.layout.stype == DENSE and not (
+        storage.size or storage.data or storage.owner or atomic_get(&storage.variable.pending_writes)
+    ):
+        Py_INCREF(value)
+        storage.owner, storage.filled = <PyObject*>value, True
+
+
+def attached(Array array):
+    """Return what `attach` gave to an array, or None."""
+    return <object>array.storage.owner if checked(array).storage.owner else None
 
 
 cdef bint ascend_below(const Index* values, Index count, Index limit) noexcept nogil:

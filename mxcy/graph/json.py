@@ -142,7 +142,7 @@ def _read_operator(cls: type[Operator], attrs: dict[str, str], input_count: int)
         if "num_args" not in cls.fields:
             attributes.pop("num_args", None)
     try:
-        return cls(**attributes)
+        return cls.from_attributes(attributes)
     except (RecursionError, MemoryError, OverflowError):  # How Python's parser refuses a hostile literal.
         raise MXNetError(f"{cls.name}: an attribute is too large, or nested too deeply.") from None
 

@@ -48,7 +48,7 @@ def attrs_of(op: Operator, input_count: int) -> dict[str, str]:
         name: as_text(value)
         for name, value in op.attributes.items()
         if name[0] != "_" and not _is_default(op, name, value)
-    }
+    } | dict(op.free_attributes)
     return attrs | {"num_args": str(input_count)} if op.variadic else attrs
 
 

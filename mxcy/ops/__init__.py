@@ -2,6 +2,7 @@
 
 from mxcy.ops import binary as binary
 from mxcy.ops import creation as creation
+from mxcy.ops import custom as custom
 from mxcy.ops import elementwise as elementwise
 from mxcy.ops import embedding as embedding
 from mxcy.ops import indexing as indexing

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar, get_origin
 
 from mxcy._core.array import Spec, spec_of
@@ -138,6 +138,16 @@ class Operator(Dispatchable, metaclass=_Interning):
 
     # What subclasses define
 
+    @classmethod
+    def from_attributes(cls, attributes: Mapping[str, Any]) -> Self:
+        """Return the operator that the attributes of a saved node describe."""
+        return cls(**attributes)
+
+    @property
+    def free_attributes(self) -> Mapping[str, str]:
+        """What `from_attributes` took besides the fields, to be saved with them."""
+        return {}
+
     def check(self) -> None:
         """Raise `MXNetError` for attributes that can never work."""
 
@@ -174,6 +184,10 @@ class Operator(Dispatchable, metaclass=_Interning):
 
     def without_mode(self) -> "Operator":
         """Undo `in_mode`."""
+        return self
+
+    def kept_by(self, owner: object) -> "Operator":
+        """Return the operator for one node of an executor, where it may keep state for as long as `owner` lives."""
         return self
 
     def densified(self) -> "Operator":
