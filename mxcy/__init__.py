@@ -13,8 +13,8 @@ from mxcy import lr_scheduler as lr_scheduler
 from mxcy import metric as metric
 from mxcy import name as name
 from mxcy import ndarray as ndarray
-from mxcy import optimizer as optimizer
 from mxcy import operator as operator
+from mxcy import optimizer as optimizer
 from mxcy import profiler as profiler
 from mxcy import random as random
 from mxcy import symbol as symbol

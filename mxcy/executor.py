@@ -15,7 +15,7 @@ from mxcy.graph.compile import Options, Program
 from mxcy.graph.infer import as_tuple, close_shapes, infer_shapes
 from mxcy.graph.integers import integers_to_keep
 from mxcy.graph.naming import Variables, name_of, visible_outputs
-from mxcy.graph.node import Entry, Node, in_order, specialize, variable
+from mxcy.graph.node import Entry, Node, in_order, specialize, transform, variable
 from mxcy.ops.elementwise import BlockGrad
 
 __all__ = ["Executor"]
@@ -57,6 +57,7 @@ class Executor:
                 raise MXNetError(f"group2ctx puts {group!r} on {place}, and only CPU contexts are supported.")
         self.arg_arrays, self.grad_arrays, self.aux_arrays = handle
         self._symbol, self._ctx, self._requests = symbol, ctx, list(grad_req)
+        self._heads = _kept_by(self, symbol._heads)
         self._named = Variables(symbol._heads)
         self._variables = self._named.arguments + self._named.auxiliary
         requests = self._requests + ["null"] * len(self.aux_arrays)
@@ -209,7 +210,7 @@ class Executor:
     # Compiling
 
     def _heads_for(self, specs: Sequence[Spec]) -> Sequence[Entry]:
-        return close_shapes(self._symbol._heads, {entry: spec.shape for entry, spec in zip(self._variables, specs)})
+        return close_shapes(self._heads, {entry: spec.shape for entry, spec in zip(self._variables, specs)})
 
     def _variant(self, arrays: Sequence[NDArray], training: bool, differentiable: bool) -> _Variant:
         key: tuple[Any, ...] = (training, differentiable, *[array._spec for array in arrays])
@@ -307,6 +308,15 @@ def recycled(array: NDArray | None, spec: Spec) -> NDArray:
             return array._view(spec)
     with Scope(False, None):
         return zeros_of(spec)
+
+
+def _kept_by(executor: Executor, heads: Sequence[Entry]) -> Sequence[Entry]:
+    """Return the graph, on the same variables, with operators whose state belongs to `executor`."""
+
+    def rebuild(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        return (Node(node.op.kept_by(executor), inputs, node.name, node.attrs) if node.op else node).outputs
+
+    return transform(heads, rebuild)
 
 
 def _by_name(entries: Sequence[Entry], arrays: Sequence[Any]) -> dict[str, Any]:

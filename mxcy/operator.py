@@ -75,7 +75,7 @@ class CustomOpProp:
         return arguments, [value] * len(self.list_outputs()), [value] * len(self.list_auxiliary_states())
 
     def infer_shape(self, in_shape: list[list[int]]) -> tuple[Any, ...]:
-        """Return all shapes, given the arguments', of which an unknown one is []. By default outputs are as the first."""
+        """Return all shapes, given the arguments', of which an unknown one is []. By default, the first's."""
         return in_shape, [in_shape[0]] * len(self.list_outputs()), []
 
     def infer_type(self, in_type: list[Any]) -> tuple[Any, ...]:
@@ -147,60 +147,60 @@ def _create(op: Custom, specs: tuple[Spec, ...], ctx: Context) -> CustomOp:
 
 
 @contextlib.contextmanager
-def _filling(targets: tuple[NDArray, ...], where: str, training: bool) -> Iterator[list[NDArray]]:
-    """Yield zeros for the user to fill, and copy them to `targets`. An error marks the targets, as any kernel's does."""
+def _running(where: str, outputs: tuple[NDArray, ...], training: bool) -> Iterator[None]:
+    """A scope for the user's code. An error in it marks the outputs, as any kernel's does."""
     try:
-        with Scope(False, training), targets[0].context:
-            results = [zeros_of(target._spec) for target in targets]
-            yield results
-            for target, result in zip(targets, results, strict=True):
-                target._assign(result)
+        with Scope(False, training), outputs[0].context:
+            yield
     except Exception as error:
-        _, *frames = traceback.format_tb(error.__traceback__)
-        failure = MXNetError(f"{where} failed with {type(error).__name__}: {error}\n{''.join(frames)}".rstrip())
+        frames = "".join(traceback.format_tb(error.__traceback__)[2:])
+        failure = MXNetError(f"{where} failed with {type(error).__name__}: {error}\n{frames}".rstrip())
 
         def fail(*views: Any) -> None:
             raise failure
 
-        borrow(fail, (), outputs=targets, deferring_as="Custom")
+        borrow(fail, (), outputs=outputs, deferring_as="Custom")
+
+
+@contextlib.contextmanager
+def _filling(targets: tuple[NDArray, ...]) -> Iterator[list[NDArray]]:
+    """Yield zeros to write results into. Unlike the targets they may be kept, or written only in part."""
+    results = [zeros_of(target._spec) for target in targets]
+    yield results
+    for target, result in zip(targets, results, strict=True):
+        target._assign(result)
 
 
 def _forward(op: Custom, inputs: tuple[NDArray, ...], outputs: tuple[NDArray, ...], seed: int) -> None:
     # Off the tape, so that autograd inside the user's code stays apart from the caller's.
     arrays, count = [each.detach() for each in inputs], len(op._definition.arguments)
-    specs = tuple(each._spec for each in inputs)
+    specs, training = tuple(each._spec for each in inputs), op._training
     instances = op._residence.instances if op._residence else {}
-    with _filling(outputs[:-1], f"The forward pass of {op.op_type!r}", op._training) as out_data:
+    with _running(f"The forward pass of {op.op_type!r}", outputs, training):
         if specs not in instances:
             instances[specs] = _create(op, specs, outputs[0].context)
-        instances[specs].forward(
-            is_train=op._training,
-            req=["write"] * len(out_data),
-            in_data=arrays[:count],
-            out_data=out_data,
-            aux=arrays[count:],
-        )
-        attach(outputs[-1], _Call(instances[specs], arrays[count:], op._training))
+        with _filling(outputs[:-1]) as out_data:
+            req = ["write"] * len(out_data)
+            instances[specs].forward(
+                is_train=training, req=req, in_data=arrays[:count], out_data=out_data, aux=arrays[count:]
+            )
+        attach(outputs[-1], _Call(instances[specs], arrays[count:], training))
 
 
 def _backward(op: CustomBackward, inputs: tuple[NDArray, ...], outputs: tuple[NDArray, ...], seed: int) -> None:
     call, needed = attached(inputs[0]), [each.detach() for each in inputs[1:]]
-    with _filling(outputs, f"The backward pass of {op.definition.title}", bool(call and call.training)) as in_grad:
-        if call is None:
-            raise MXNetError("its forward pass had failed.")
+    if call is None:
+        # The forward pass failed, and reading its hidden output passes that error on.
+        borrow(lambda *views: None, inputs[:1], outputs=outputs, deferring_as="Custom")
+        return
+    with _running(f"The backward pass of {op.definition.title}", outputs, call.training), _filling(outputs) as in_grad:
         out_grad, in_data, out_data = op.spread(needed)
         stypes, _ = op.storage_types([each._spec for each in needed])
         for position, stype in zip([at for at, grad in enumerate(out_grad) if grad is not None], stypes):
             # A copy even of a dense one, since users scale it in place, and other steps may share it.
             out_grad[position] = out_grad[position].tostype(stype)
-        call.instance.backward(
-            req=["write"] * len(in_grad),
-            out_grad=out_grad,
-            in_data=in_data,
-            out_data=out_data,
-            in_grad=in_grad,
-            aux=list(call.states),
-        )
+        req, aux = ["write"] * len(in_grad), list(call.states)
+        call.instance.backward(req=req, out_grad=out_grad, in_data=in_data, out_data=out_data, in_grad=in_grad, aux=aux)
 
 
 # One pattern takes one or more inputs of any storage types, and the other takes none.

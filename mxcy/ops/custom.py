@@ -131,6 +131,9 @@ class Custom(Operator):
     def in_mode(self, training: bool) -> Operator:
         return self.replace(_training=training)
 
+    def without_mode(self) -> Operator:
+        return self.in_mode(False)
+
     def kept_by(self, owner: object) -> Operator:
         return self.replace(_residence=Residence(owner))
 
