@@ -142,6 +142,14 @@ def test_functions_take_arrays_and_numbers(name):
         function(nd.array(lhs), [1])
 
 
+@pytest.mark.parametrize("lhs", [(3,), (2, 3), (4, 2, 3), (5, 1, 2, 3)], ids=str)
+@pytest.mark.parametrize("rhs", [(3,), (3, 2), (4, 3, 2)], ids=str)
+def test_matmul_follows_numpy(lhs, rhs, rng):
+    lhs, rhs = rng.normal(size=lhs), rng.normal(size=rhs)
+    product = nd.array(lhs, dtype="float64") @ nd.array(rhs, dtype="float64")
+    np.testing.assert_allclose(product.asnumpy(), np.atleast_1d(lhs @ rhs), strict=True)
+
+
 def test_arrays_convert_to_python_and_numpy():
     x = nd.array([[1, 2], [3, 0]])
     assert (len(x), float(x[0, 1]), int(x[1][0]), bool(x[1, 1]), bool(x[:0])) == (2, 2.0, 3, False, False)

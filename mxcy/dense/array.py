@@ -18,8 +18,9 @@ from mxcy.dense._generated import OperatorMethods
 from mxcy.ops import binary
 from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.binary import Function, is_number
-from mxcy.ops.elementwise import CastStorage, Convert, Copy
-from mxcy.ops.shape import ExpandDims, Flatten, Reshape, Reshaping, Squeeze, Transpose
+from mxcy.ops.elementwise import CastStorage, Convert, Copy, Stretch
+from mxcy.ops.matrix import BatchDot, Dot
+from mxcy.ops.shape import BroadcastLike, ExpandDims, Flatten, Reshape, Reshaping, Squeeze, Transpose
 from mxcy.ops.slicing import SliceAssign, SliceAssignScalar
 from mxcy.ops.view import View
 
@@ -228,6 +229,10 @@ class NDArray(Array, Arithmetic, OperatorMethods):
         """A copy with the axes reversed. An array with fewer than two axes is returned itself."""
         return self if self.ndim < 2 else self.transpose()
 
+    def broadcast_like(self, other: "NDArray", lhs_axes: Any = None, rhs_axes: Any = None) -> Any:
+        """Repeat the axes of the length 1 to the shape of `other`, or only `lhs_axes` to its `rhs_axes`."""
+        return invoke(BroadcastLike(lhs_axes, rhs_axes), (self, other))
+
     # Indexing
 
     def __getitem__(self, key: Any) -> Any:
@@ -296,6 +301,17 @@ class NDArray(Array, Arithmetic, OperatorMethods):
         if isinstance(other, np.ndarray):
             raise TypeError("An NDArray does not combine with a NumPy array. Convert one with nd.array or asnumpy.")
         return NotImplemented
+
+    def __matmul__(self, other: Any) -> Any:
+        if not isinstance(other, NDArray):
+            return NotImplemented
+        if other.ndim <= 2:
+            return invoke(Dot(), (self, other))
+        if self.ndim < 2:
+            return (self._window((1, *self.shape)) @ other).squeeze(-2, inplace=True)
+        batch = np.broadcast_shapes(self.shape[:-2], other.shape[:-2])
+        stacks = (x if x.shape[:-2] == batch else Stretch(batch + x.shape[-2:])(x) for x in (self, other))
+        return invoke(BatchDot(), tuple(stacks))
 
     def __eq__(self, other: object) -> Any:
         return self._combine(binary.EQUAL, other)

@@ -54,20 +54,22 @@ def _as_index(item: Any) -> Any:
     return values
 
 
-def outside(index: float, axis: int, length: int) -> IndexError:
-    return IndexError(f"The index {index} is outside axis {axis}, which has the length {length}.")
-
-
 def _within(index: int | np.ndarray, axis: int, length: int) -> int | np.ndarray:
     """Return `index` counted from the front."""
     extremes = (index,) if isinstance(index, int) else (index.min().item(), index.max().item()) if index.size else ()
     for extreme in extremes:
         if not -length <= extreme < length:
-            raise outside(extreme, axis, length)
+            raise IndexError(f"The index {extreme} is outside axis {axis}, which has the length {length}.")
     if isinstance(index, int):
         return index % length
     index = index.astype(np.int64)
     return index % length if extremes and extremes[0] < 0 else index
+
+
+def _positions(part: slice, length: int) -> range:
+    positions = range(length)[part]
+    # The bounds and step of a shorter range may lie anywhere.
+    return positions if len(positions) > 1 else range(positions[0], positions[0] + 1) if positions else range(0)
 
 
 def _is_mask(item: Any) -> bool:
@@ -91,7 +93,7 @@ def _parts(items: list[Any], shape: tuple[int, ...]) -> list[Part]:
         if item is Ellipsis:
             found = [range(length) for length in shape[axis : axis + len(shape) - named]]
         elif isinstance(item, slice):
-            found = [range(shape[axis])[item] or range(0)]
+            found = [_positions(item, shape[axis])]
         elif not _is_mask(item):
             found = [_within(item, axis, shape[axis])]
         elif item.shape == shape[axis : axis + item.ndim]:
@@ -113,7 +115,7 @@ def _block(parts: list[Any], shape: tuple[int, ...]) -> Block:
     steps = zip(ranges, strides, contiguous_strides(lengths))
     is_run = all(len(positions) == 1 or positions.step * stride == packed for positions, stride, packed in steps)
     start = sum(positions.start * stride for positions, stride in zip(ranges, strides))
-    return Block(result or shape[:1] and (1,), ranges, start if is_run else None)
+    return Block(result or (1,) * bool(shape), ranges, start if is_run else None)
 
 
 def _rows(parts: list[Any], shape: tuple[int, ...], adjacent: bool) -> Rows:
@@ -130,12 +132,12 @@ def _rows(parts: list[Any], shape: tuple[int, ...], adjacent: bool) -> Rows:
 
     strides = iter(contiguous_strides(shape[:split]))
     points = np.zeros(indices[0].shape, np.int64)
-    offsets = []
+    offsets: list[np.ndarray] = []
     for part in parts:
         if part is None:
             offsets.append(np.zeros(1, np.int64))
         elif isinstance(part, range):
-            offsets.append(np.fromiter(part, np.int64, len(part)) * next(strides))
+            offsets.append(np.arange(part.start, part.stop, part.step) * next(strides))
         else:
             points += part * next(strides)
     offsets.insert(plain.index(False) if adjacent else 0, points)

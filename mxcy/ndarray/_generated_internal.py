@@ -311,7 +311,7 @@ def _eye(
     out: Any = None,
     name: str | None = None,
 ) -> Any:
-    """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones on diagonal `k` above the main one."""
+    """Return `N` rows and `M` columns, or `N` if that is 0, with ones `k` diagonals above the main one."""
     return invoke(OPERATORS["_eye"](N=N, M=M, k=k, ctx=ctx, dtype=dtype), (), out)
 
 

@@ -9,7 +9,7 @@ from mxcy.ops.attributes import SCALAR, DType, Kind
 from mxcy.ops.inference import UNKNOWN, Shape, Type
 from mxcy.ops.operator import Stepwise, register
 
-# As exact as a `Scalar`, but part of the binding, since it decides the shape.
+# As exact as a `Scalar`, but part of the binding, since it decides the shape. An equal `Kind` would be `SCALAR`.
 Exact = Annotated[float, Kind(lambda value: SCALAR.convert(value), "float")]
 
 
@@ -72,7 +72,7 @@ class Linspace(Creating):
 
 @register("_eye")
 class Eye(Creating):
-    """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones on diagonal `k` above the main one."""
+    """Return `N` rows and `M` columns, or `N` if that is 0, with ones `k` diagonals above the main one."""
 
     N: int
     M: int = 0

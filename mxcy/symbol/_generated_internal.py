@@ -569,7 +569,7 @@ def _eye(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones on diagonal `k` above the main one."""
+    """Return `N` rows and `M` columns, or `N` if that is 0, with ones `k` diagonals above the main one."""
     return Symbol._create(OPERATORS["_eye"](N=N, M=M, k=k, ctx=ctx, dtype=dtype), (), "_eye", name, attr, out, kwargs)
 
 

@@ -32,7 +32,9 @@ def scatter(data, indices, shape):
 
 def one_hot(indices, depth, **attributes):
     def expect(at):
-        return np.where(at[..., None] == np.arange(depth), attributes.get("on_value", 1), attributes.get("off_value", 0))
+        return np.where(
+            at[..., None] == np.arange(depth), attributes.get("on_value", 1), attributes.get("off_value", 0)
+        )
 
     return Case("one_hot", indices, depth=depth, expect=expect, gradient=False, dtypes=["float32"], **attributes)
 

@@ -73,7 +73,9 @@ REPETITIONS = [
 CUTS = [
     case("slice", dense(4, 5), begin=(1, 2), end=(3, 9), expect=lambda x: x[1:3, 2:]),
     case("slice", dense(4, 5, 2), begin=(None,), end=(None,), step=(-2,), expect=lambda x: x[::-2]),
-    case("slice", dense(4, 5, 6), begin=(1, -1, 0), end=(4, 0, 5), step=(1, -2, 2), expect=lambda x: x[1:, :0:-2, :5:2]),
+    case(
+        "slice", dense(4, 5, 6), begin=(1, -1, 0), end=(4, 0, 5), step=(1, -2, 2), expect=lambda x: x[1:, :0:-2, :5:2]
+    ),
     case("slice", dense(4, 5, 6), begin=(1, 1, 1), end=(3, 4, 5), expect=lambda x: x[1:3, 1:4, 1:5]),
     case("slice", dense(4, 5), begin=(3,), end=(1,), expect=lambda x: x[:0]),
     case("slice_axis", dense(4, 5), axis=-1, begin=-3, end=None, expect=lambda x: x[:, 2:]),
