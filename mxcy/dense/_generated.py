@@ -83,7 +83,7 @@ class OperatorMethods:
         out: Any = None,
         name: str | None = None,
     ) -> Any:
-        """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+        """Repeat the axes of the length 1 in `lhs` to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
         return invoke(OPERATORS["broadcast_like"](lhs_axes=lhs_axes, rhs_axes=rhs_axes), (self, rhs), out)
 
     def broadcast_to(self, shape: int | Sequence[int] = (), out: Any = None, name: str | None = None) -> Any:
@@ -341,7 +341,7 @@ class OperatorMethods:
     def slice_axis(
         self, axis: int, begin: int, end: int | None = None, out: Any = None, name: str | None = None
     ) -> Any:
-        """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+        """Return a copy of the positions along `axis` from `begin` up to `end`, or with None to the last one."""
         return invoke(OPERATORS["slice_axis"](axis=axis, begin=begin, end=end), (self,), out)
 
     def slice_like(
@@ -424,7 +424,7 @@ class OperatorMethods:
         return invoke(OPERATORS["tanh"](), (self,), out)
 
     def tile(self, reps: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
-        """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+        """Repeat all of `data` `reps` times along each axis. The shorter of the two gets ones in front."""
         return invoke(OPERATORS["tile"](reps=reps), (self,), out)
 
     def topk(

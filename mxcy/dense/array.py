@@ -229,7 +229,7 @@ class NDArray(Array, Arithmetic, OperatorMethods):
         """A copy with the axes reversed. An array with fewer than two axes is returned itself."""
         return self if self.ndim < 2 else self.transpose()
 
-    def broadcast_like(self, other: "NDArray", lhs_axes: Any = None, rhs_axes: Any = None) -> Any:
+    def broadcast_like(self, other: "NDArray", lhs_axes: Any = None, rhs_axes: Any = None) -> Any:  # type: ignore[override]
         """Repeat the axes of the length 1 to the shape of `other`, or only `lhs_axes` to its `rhs_axes`."""
         return invoke(BroadcastLike(lhs_axes, rhs_axes), (self, other))
 
@@ -247,11 +247,14 @@ class NDArray(Array, Arithmetic, OperatorMethods):
         return indexing.get(self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        is_whole = type(key) is slice and key == _ALL
-        if is_whole and type(value) is NDArray and value._spec is self._spec and not is_recording():
-            self._assign(value)
-        else:
-            indexing.put(self, ... if is_whole else key, value)
+        if type(key) is slice and key == _ALL:
+            key = ...
+        if type(value) is type(self) is NDArray and (key is ... or type(key) is int) and not is_recording():
+            target = self if key is ... else self[key]
+            if value._spec is target._spec:
+                target._assign(value)
+                return
+        indexing.put(self, key, value)
 
     def slice_assign(self, rhs: "NDArray", begin: Any, end: Any, step: Any) -> Self:
         """Overwrite the values that `slice` selects with `rhs`, and return this array."""

@@ -596,7 +596,7 @@ def broadcast_like(
     out: Any = None,
     name: str | None = None,
 ) -> Any:
-    """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+    """Repeat the axes of the length 1 in `lhs` to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
     return invoke(OPERATORS["broadcast_like"](lhs_axes=lhs_axes, rhs_axes=rhs_axes), (lhs, rhs), out)
 
 
@@ -1348,7 +1348,7 @@ slice = crop
 def slice_axis(
     data: NDArray, axis: int, begin: int, end: int | None = None, out: Any = None, name: str | None = None
 ) -> Any:
-    """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+    """Return a copy of the positions along `axis` from `begin` up to `end`, or with None to the last one."""
     return invoke(OPERATORS["slice_axis"](axis=axis, begin=begin, end=end), (data,), out)
 
 
@@ -1461,7 +1461,7 @@ def tanh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 
 
 def tile(data: NDArray, reps: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
-    """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+    """Repeat all of `data` `reps` times along each axis. The shorter of the two gets ones in front."""
     return invoke(OPERATORS["tile"](reps=reps), (data,), out)
 
 

@@ -281,7 +281,7 @@ class Repeating(Operator):
 
 @register("tile")
 class Tile(Repeating):
-    """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+    """Repeat all of `data` `reps` times along each axis. The shorter of the two gets ones in front."""
 
     reps: Ints
 
@@ -364,7 +364,7 @@ class BroadcastAxis(Broadcast):
 
 @register("broadcast_like")
 class BroadcastLike(Broadcast):
-    """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+    """Repeat the axes of the length 1 in `lhs` to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
 
     inputs = ("lhs", "rhs")
     lhs_axes: Ints | None = None

@@ -76,7 +76,7 @@ class Slice(Region, Slicing):
 
 @register("slice_axis")
 class SliceAxis(Slicing):
-    """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+    """Return a copy of the positions along `axis` from `begin` up to `end`, or with None to the last one."""
 
     axis: int
     begin: int

@@ -935,7 +935,7 @@ def broadcast_like(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+    """Repeat the axes of the length 1 in `lhs` to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
     return Symbol._create(
         OPERATORS["broadcast_like"](lhs_axes=lhs_axes, rhs_axes=rhs_axes),
         (lhs, rhs),
@@ -2372,7 +2372,7 @@ def slice_axis(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+    """Return a copy of the positions along `axis` from `begin` up to `end`, or with None to the last one."""
     return Symbol._create(
         OPERATORS["slice_axis"](axis=axis, begin=begin, end=end), (data,), "slice_axis", name, attr, out, kwargs
     )
@@ -2627,7 +2627,7 @@ def tile(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+    """Repeat all of `data` `reps` times along each axis. The shorter of the two gets ones in front."""
     return Symbol._create(OPERATORS["tile"](reps=reps), (data,), "tile", name, attr, out, kwargs)
 
 

@@ -137,7 +137,7 @@ class OperatorMethods:
         out: None = None,
         **kwargs: Any,
     ) -> Any:
-        """Repeat the axes of `lhs` that have the length 1 to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
+        """Repeat the axes of the length 1 in `lhs` to the shape of `rhs`, or only `lhs_axes` to its `rhs_axes`."""
         return self._create(
             OPERATORS["broadcast_like"](lhs_axes=lhs_axes, rhs_axes=rhs_axes),
             (self, rhs),
@@ -544,7 +544,7 @@ class OperatorMethods:
         out: None = None,
         **kwargs: Any,
     ) -> Any:
-        """Return a copy of the positions from `begin` up to `end` along `axis`. With `end=None`, all from `begin` on."""
+        """Return a copy of the positions along `axis` from `begin` up to `end`, or with None to the last one."""
         return self._create(
             OPERATORS["slice_axis"](axis=axis, begin=begin, end=end), (self,), "slice_axis", name, attr, out, kwargs
         )
@@ -700,7 +700,7 @@ class OperatorMethods:
         out: None = None,
         **kwargs: Any,
     ) -> Any:
-        """Repeat the whole of `data` `reps` times along each axis. The shorter of the two is padded with ones in front."""
+        """Repeat all of `data` `reps` times along each axis. The shorter of the two gets ones in front."""
         return self._create(OPERATORS["tile"](reps=reps), (self,), "tile", name, attr, out, kwargs)
 
     def topk(

@@ -205,16 +205,16 @@ cdef inline Index picked(const Job* job, Index line) noexcept nogil:
 
 cdef void pick_values(void* context, Index begin, Index end) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Index line
+    cdef Index size = job.itemsize, line
     for line in range(begin, end):
-        copy_bytes(job.call.outputs[0].data + line * job.itemsize, job.call.inputs[0].data + picked(job, line), job.itemsize)
+        copy_bytes(job.call.outputs[0].data + line * size, job.call.inputs[0].data + picked(job, line), size)
 
 
 cdef void unpick_values(void* context, Index begin, Index end) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Index line
+    cdef Index size = job.itemsize, line
     for line in range(begin, end):
-        copy_bytes(job.call.outputs[0].data + picked(job, line), job.call.inputs[0].data + line * job.itemsize, job.itemsize)
+        copy_bytes(job.call.outputs[0].data + picked(job, line), job.call.inputs[0].data + line * size, size)
 
 
 cdef int run_pick(Call* call) noexcept nogil:
