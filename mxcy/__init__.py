@@ -3,6 +3,7 @@
 from mxcy import attribute as attribute
 from mxcy import autograd as autograd
 from mxcy import base as base
+from mxcy import callback as callback
 from mxcy import context as context
 from mxcy import engine as engine
 from mxcy import executor as executor
@@ -11,6 +12,9 @@ from mxcy import io as io
 from mxcy import kvstore as kvstore
 from mxcy import lr_scheduler as lr_scheduler
 from mxcy import metric as metric
+from mxcy import model as model
+from mxcy import module as module
+from mxcy import monitor as monitor
 from mxcy import name as name
 from mxcy import ndarray as ndarray
 from mxcy import operator as operator
@@ -27,6 +31,8 @@ from mxcy.context import *  # noqa: F403
 
 init = initializer
 kv = kvstore
+mod = module
+mon = monitor
 nd = ndarray
 sym = symbol
 viz = visualization

@@ -3,7 +3,7 @@
 import functools
 import numbers
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
 from mxcy.dense import NDArray
 from mxcy.kvstore.arrays import checked_rows, rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values, refuse_compression
+from mxcy.optimizer import Updater, get_updater
 
 # They differ in where gradients are summed, which on the host is one place.
 NAMES = ("local", "device", "local_update_cpu", "local_allreduce_cpu", "local_allreduce_device")
@@ -29,9 +30,7 @@ class KVStore(KVStoreBase):
         self._type = handle
         self._values: dict[Key, NDArray] = {}
         # What the optimizer knows a value by, where that is not its key.
-        self._indices: dict[Key, int] = {}
-        # Takes lists of indices, gradients and weights.
-        self._update: Callable[[list[Any], list[NDArray], list[NDArray]], None] | None = None
+        self._indices: dict[Any, int] = {}
         self._updater: Any = None
 
     @property
@@ -48,11 +47,13 @@ class KVStore(KVStoreBase):
         with Scope(False, None):
             self._values.update({name: arrays[0].copy() for name, arrays in groups.items()})
 
-    def _share(self, key: Key, array: NDArray, index: int) -> None:
-        """Make `array` itself the value of a key, so that its owner sees every update without pulling."""
-        if self._values.setdefault(key, array) is not array:
-            raise MXNetError(f"The store already has another value for {key!r}. Give each module a store of its own.")
-        self._indices[key] = index
+    def _share(self, weights: Mapping[str, NDArray], indices: Mapping[str, int]) -> None:
+        """Make a module's arrays themselves the values of their names, so that it sees updates without pulling."""
+        taken = [name for name, array in weights.items() if self._values.get(name, array) is not array]
+        if taken := taken or [name for name in self._indices if name not in weights]:
+            raise MXNetError(f"The store already holds {taken}. Give each module a store of its own.")
+        self._values.update(weights.items())
+        self._indices.update({name: indices[name] for name in weights})
 
     def push(self, key: Keys, value: Values, priority: int = 0) -> None:
         """Sum each key's values. The sum is the gradient for the optimizer, or with none set, the new value."""
@@ -60,12 +61,17 @@ class KVStore(KVStoreBase):
         stored = [self._values[name] for name in groups]
         with Scope(False, None):
             sums = [total(arrays, old.context) for arrays, old in zip(groups.values(), stored)]
-            if self._update is not None:
-                self._update([self._indices.get(name, name) for name in groups], sums, stored)
+            if isinstance(self._updater, Updater):
+                self._updater([self._indices.get(name, name) for name in groups], sums, stored)
                 return
-            # The value takes the storage type of the sum, so that sparse gradients stay sparse.
             for (name, arrays), new, old in zip(groups.items(), sums, stored):
-                self._values[name] = new.astype(old.dtype, copy=len(arrays) == 1)
+                # The sum of one array is the caller's own, which must be neither kept nor scaled in place.
+                new = new.astype(old.dtype, copy=len(arrays) == 1)
+                if self._updater is None:
+                    # With the storage type of the sum, so that sparse gradients stay sparse.
+                    self._values[name] = new
+                else:
+                    self._updater(name, new, old)
 
     def pull(self, key: Keys, out: Values | None = None, priority: int = 0, ignore_sparse: bool = True) -> None:
         """Copy each key's whole value into `out`. With `ignore_sparse`, sparse arrays in `out` are left alone."""
@@ -133,19 +139,11 @@ class KVStore(KVStoreBase):
 
     def set_optimizer(self, optimizer: Any) -> None:
         """Treat pushed values as gradients, and update the stored ones with `optimizer`."""
-        from mxcy.optimizer import get_updater
-
-        self._update = self._updater = get_updater(optimizer)
+        self._updater = get_updater(optimizer)
 
     def _set_updater(self, updater: Callable[[Any, NDArray, NDArray], None]) -> None:
         """Have `push` call `updater(key, sum, stored)`, which changes `stored` in place."""
-
-        def one_by_one(keys: list[Any], sums: list[NDArray], stored: list[NDArray]) -> None:
-            for key, gradient, weight in zip(keys, sums, stored):
-                # The sum may be the caller's own array, and updaters scale their input in place.
-                updater(key, gradient.copy(), weight)
-
-        self._update, self._updater = one_by_one, updater
+        self._updater = updater
 
     def save_optimizer_states(self, fname: StrPath, dump_optimizer: bool = False) -> None:
         """Save the optimizer's states atomically, and with `dump_optimizer` its settings too."""

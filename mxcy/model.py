@@ -1,0 +1,73 @@
+"""Checkpoints in MXNet's layout, and what callbacks are told after a batch."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from mxcy._files import StrPath
+from mxcy.base import MXNetError
+from mxcy.dense import NDArray
+from mxcy.ndarray import serialization
+from mxcy.symbol import Symbol
+from mxcy.symbol import load as load_symbol
+
+__all__ = ["BatchEndParam", "load_checkpoint", "load_params", "save_checkpoint"]
+
+Params = dict[str, NDArray]
+
+
+class BatchEndParam(NamedTuple):
+    """The epoch, the batch's number in it, the running metric, and the local variables of the loop."""
+
+    epoch: int
+    nbatch: int
+    eval_metric: Any
+    locals: Any
+
+
+def save_checkpoint(
+    prefix: StrPath,
+    epoch: int,
+    symbol: Symbol | None,
+    arg_params: Mapping[str, NDArray],
+    aux_params: Mapping[str, NDArray],
+    remove_amp_cast: bool = True,
+) -> None:
+    """Write `PREFIX-symbol.json`, unless `symbol` is None, and `PREFIX-0007.params` for epoch 7, each atomically."""
+    path = _epoch_file(prefix, epoch, "params")
+    if symbol is not None:
+        symbol.save(f"{prefix}-symbol.json", remove_amp_cast)
+    _write_params(path, arg_params, aux_params)
+    logging.info('Saved checkpoint to "%s"', path)
+
+
+def load_params(prefix: StrPath, epoch: int) -> tuple[Params, Params]:
+    """Return the weights and the auxiliary states of a checkpoint, by name."""
+    return _read_params(_epoch_file(prefix, epoch, "params"))
+
+
+def load_checkpoint(prefix: StrPath, epoch: int) -> tuple[Symbol, Params, Params]:
+    """Return the symbol, the weights and the auxiliary states of a checkpoint."""
+    return load_symbol(f"{prefix}-symbol.json"), *load_params(prefix, epoch)
+
+
+def _epoch_file(prefix: StrPath, epoch: int, extension: str) -> str:
+    return f"{prefix}-{epoch:04d}.{extension}"
+
+
+def _write_params(path: StrPath, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]) -> None:
+    groups = {"arg": arg_params, "aux": aux_params}
+    serialization.save(path, {f"{kind}:{name}": array for kind in groups for name, array in groups[kind].items()})
+
+
+def _read_params(path: StrPath) -> tuple[Params, Params]:
+    saved = serialization.load(path)
+    if saved and not isinstance(saved, dict):
+        raise MXNetError(f"{path} is not a checkpoint: its arrays have no names.")
+    groups: dict[str, Params] = {"arg": {}, "aux": {}}
+    for key, array in dict(saved).items():
+        kind, colon, name = key.partition(":")
+        if not colon or kind not in groups:
+            raise MXNetError(f"{path} is not a checkpoint: the name {key!r} does not start with 'arg:' or 'aux:'.")
+        groups[kind][name] = array
+    return groups["arg"], groups["aux"]

@@ -1,0 +1,129 @@
+"""Setting a module's weights, and updating them."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mxcy import kvstore, optimizer
+from mxcy._files import StrPath, atomic_write
+from mxcy._tape import Scope
+from mxcy.base import MXNetError
+from mxcy.dense import NDArray
+from mxcy.kvstore.arrays import checked_rows, total
+from mxcy.module.batches import as_array
+from mxcy.symbol import Symbol
+
+
+def warn_of_extras(given: Mapping[str, Any] | None, own: Collection[str]) -> None:
+    if extras := [name for name in given or () if name not in own]:
+        warnings.warn(f"The module has no {extras}. Pass allow_extra=True to skip them quietly.", stacklevel=3)
+
+
+def matched(given: Mapping[str, Any] | None, own: Mapping[str, NDArray], complete: bool) -> dict[str, NDArray]:
+    """Return the given values that are for arrays in `own`, once they fit and, if `complete`, none is missing."""
+    found = {name: as_array(values) for name, values in (given or {}).items() if name in own}
+    if complete and (missing := [name for name in own if name not in found]):
+        raise MXNetError(f"There are no values for {missing}. Give them, or pass allow_missing=True.")
+    for name, values in found.items():
+        if values.shape != own[name].shape:
+            raise MXNetError(f"{name!r} has the shape {own[name].shape}, and the given values have {values.shape}.")
+    return found
+
+
+def check_row_ids(row_ids: Mapping[str, Any], weights: Mapping[str, NDArray]) -> None:
+    """Check what a `sparse_row_id_fn` returned."""
+    if not isinstance(row_ids, Mapping):
+        raise TypeError(f"sparse_row_id_fn must return a dict of row ids by weight, not {type(row_ids).__name__}.")
+    for name, ids in row_ids.items():
+        if name not in weights:
+            raise MXNetError(f"sparse_row_id_fn gave rows of {name!r}, and the weights are {list(weights)}.")
+        for part in ids if isinstance(ids, list | tuple) else [ids]:
+            checked_rows(part, len(weights[name]), repr(name))
+
+
+class Gradients(NamedTuple):
+    """The weights that are learnt, and for each its gradient from every context that has one."""
+
+    names: list[str]
+    weights: list[NDArray]
+    parts: list[list[NDArray]]
+
+
+class Learner:
+    """An optimizer, with the store that gradients pass through.
+
+    A `KVStore` is handed the module's own arrays and updates them in place. So there is no second copy of a weight
+    that could fall behind, and nothing to pull. Any other store only sums, over its workers.
+    """
+
+    def __init__(
+        self,
+        weights: Mapping[str, NDArray],
+        symbol: Symbol,
+        store: kvstore.KVStoreBase | None,
+        method: Any,
+        settings: Mapping[str, Any],
+        batch_size: int,
+    ) -> None:
+        self.store = store
+        rescale = 1 / (batch_size * (store.num_workers if store else 1))
+        if isinstance(method, str):
+            defaults = {"sym": symbol, "param_idx2name": dict(enumerate(weights)), "rescale_grad": rescale}
+            method = optimizer.create(method, **{**defaults, **settings})
+        elif not isinstance(method, optimizer.Optimizer):
+            raise TypeError(f"optimizer must be a name or an Optimizer, not {type(method).__name__}.")
+        elif method.rescale_grad != rescale:
+            message = f"The optimizer's rescale_grad is {method.rescale_grad}. The mean over a batch needs {rescale}."
+            warnings.warn(message, stacklevel=3)
+        self.optimizer = method
+        self._indices = _indices(method.idx2name, weights)
+        self._updater: Any = None
+        if isinstance(store, kvstore.KVStore):
+            store._share(weights, self._indices)
+            store.set_optimizer(method)
+            return
+        self._updater = optimizer.get_updater(method)
+        if store is not None:
+            for name, weight in weights.items():
+                store.broadcast(name, weight, out=weight)
+
+    def step(self, gradients: Gradients) -> None:
+        """Update all the weights in one call of the optimizer."""
+        names, weights, parts = gradients
+        store = self.store
+        if store is not None and self._updater is None:
+            store.push(names, parts)  # type: ignore[attr-defined]
+            return
+        with Scope(False, None):
+            sums = [total(each, weight._spec.ctx) for each, weight in zip(parts, weights)]
+            if store is not None:
+                # Copied, so that a gradient that is still being added to keeps this worker's part alone.
+                sums = [each.copy() for each in sums]
+                for name, each in zip(names, sums):
+                    store.pushpull(name, each)
+            if names:
+                self._updater([self._indices[name] for name in names], sums, weights)
+
+    def save_states(self, path: StrPath) -> None:
+        if self.store is not None and self._updater is None:
+            self.store.save_optimizer_states(path)
+            return
+        with atomic_write(path) as file:
+            file.write(self._updater.get_states())
+
+    def load_states(self, path: StrPath) -> None:
+        if self.store is not None and self._updater is None:
+            self.store.load_optimizer_states(path)
+        else:
+            self._updater.set_states(Path(path).read_bytes())
+
+
+def _indices(idx2name: dict[int, str], names: Collection[str]) -> dict[str, int]:
+    """Return each weight's index for the optimizer, and enter the new ones: other modules may use it too."""
+    indices = {name: index for index, name in idx2name.items()}
+    for name in names:
+        if name not in indices:
+            indices[name] = max(idx2name, default=-1) + 1
+            idx2name[indices[name]] = name
+    return indices
