@@ -64,7 +64,7 @@ class Program:
         inputs = [variable(spec, entry.node.name) for entry, spec in zip(variables, specs, strict=True)]
         outputs = specialize(heads, dict(zip(variables, inputs)), training, ctx)
         if options.fuse:
-            outputs = rewrite(outputs)
+            outputs = rewrite(outputs, any(wanted))
         self.output_specs = tuple(entry._spec for entry in outputs)
 
         seeds = [variable(spec.replace(stype=DENSE), f"head_grad{at}") for at, spec in enumerate(self.output_specs)]

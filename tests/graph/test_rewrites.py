@@ -109,3 +109,15 @@ def test_a_function_of_a_table_is_computed_for_the_rows_of_the_batch(rng, stype,
     assert program.activation_bytes < 500 * 8
     grad = program.backward(program.forward([batch, table])[1], [None, None])[1]
     np.testing.assert_array_equal(grad.indices.asnumpy(), np.unique(batch.indices.asnumpy()))
+
+
+@pytest.mark.parametrize("ret_typ", ["value", "indices", "both"])
+@pytest.mark.parametrize("transpose_b", [False, True])
+def test_the_best_of_a_product_are_found_without_storing_it(rng, ret_typ, transpose_b):
+    def function(F, users, items):
+        best = F.topk(F.dot(users, items, transpose_b=transpose_b), k=3, ret_typ=ret_typ, dtype="float64")
+        return list(best) if ret_typ == "both" else best
+
+    arrays = [doubles(rng, 7, 4), doubles(rng, *((5000, 4) if transpose_b else (4, 5000)))]
+    assert forward_steps(assert_same_as_eager(function, arrays, wanted=())) == ["_topk_of_dot"]
+    assert "_topk_of_dot" not in assert_same_as_eager(function, arrays)

@@ -1,4 +1,4 @@
-"""Patterns that have a faster form. They are replaced before differentiation, so each new form has a gradient."""
+"""Patterns that have a faster form. They are replaced before differentiation."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,10 +14,13 @@ RULES: tuple[Rule, ...] = (
     products.sum_products,
     products.touch_rows_only,
 )
+# Their results have no gradient.
+FORWARD_RULES: tuple[Rule, ...] = (products.select_in_tiles,)
 
 
-def rewrite(heads: Sequence[Entry]) -> list[Entry]:
+def rewrite(heads: Sequence[Entry], differentiated: bool) -> list[Entry]:
     """Apply the first rule that accepts, at each node from the inputs up."""
+    rules = RULES if differentiated else RULES + FORWARD_RULES
     uses = Counter([*heads, *(entry for node in in_order(heads) for entry in node.inputs)])
 
     def is_private(entry: Entry) -> bool:
@@ -27,7 +30,7 @@ def rewrite(heads: Sequence[Entry]) -> list[Entry]:
         if node.op is None:
             return node.outputs
         fresh = Node(node.op, inputs, node.name, specs=[entry._spec for entry in node.outputs])
-        results = next(filter(None, (rule(fresh, is_private) for rule in RULES)), fresh.outputs)
+        results = next(filter(None, (rule(fresh, is_private) for rule in rules)), fresh.outputs)
         for old, new in zip(node.outputs, results):
             uses[new] += uses[old]
             new.node.name = new.node.name or node.name

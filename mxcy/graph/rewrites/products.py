@@ -11,6 +11,7 @@ from mxcy.ops import unary
 from mxcy.ops.binary import MULTIPLY, Binary, WithScalar
 from mxcy.ops.embedding import TouchedRows
 from mxcy.ops.matrix import Dot, FullyConnected
+from mxcy.ops.ordering import TopK, TopKOfDot
 from mxcy.ops.reduce import InnerProduct, SquareSum, Sum
 
 
@@ -44,6 +45,20 @@ def sum_products(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
         return None
     total = SquareSum(-1, True)(lhs) if lhs is rhs else InnerProduct()(lhs, rhs)
     return [total.reshape(node.outputs[0].shape)]
+
+
+def select_in_tiles(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+    """The best few of each row of a product are picked tile by tile."""
+    op = node.op
+    if type(op) is not TopK or op.ret_typ == "mask" or not (product := _private_dense_input(node, is_private)):
+        return None
+    matrices = type(product.op) is Dot and all(entry.ndim == 2 and entry.size for entry in product.inputs)
+    if not matrices or product.op.transpose_a or op.axis not in (1, -1):
+        return None
+    fused = TopKOfDot(
+        transpose_b=product.op.transpose_b, k=op.k, is_ascend=op.is_ascend, ret_typ=op.ret_typ, dtype=op.dtype
+    )
+    return fused.all_outputs(*product.inputs)
 
 
 def _is_row_wise(node: Node) -> bool:
