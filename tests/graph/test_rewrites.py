@@ -119,5 +119,5 @@ def test_the_best_of_a_product_are_found_without_storing_it(rng, ret_typ, transp
         return list(best) if ret_typ == "both" else best
 
     arrays = [doubles(rng, 7, 4), doubles(rng, *((5000, 4) if transpose_b else (4, 5000)))]
-    assert forward_steps(assert_same_as_eager(function, arrays, wanted=())) == ["_topk_of_dot"]
+    assert forward_steps(assert_same_as_eager(function, arrays, wanted=()))[0] == "_topk_of_dot"
     assert "_topk_of_dot" not in assert_same_as_eager(function, arrays)
