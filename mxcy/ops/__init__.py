@@ -1,6 +1,7 @@
 """What each operator means: its attributes, its rules and its gradient. Importing this registers them all."""
 
 from mxcy.ops import binary as binary
+from mxcy.ops import convolution as convolution
 from mxcy.ops import creation as creation
 from mxcy.ops import custom as custom
 from mxcy.ops import elementwise as elementwise
@@ -9,6 +10,7 @@ from mxcy.ops import indexing as indexing
 from mxcy.ops import loss as loss
 from mxcy.ops import matrix as matrix
 from mxcy.ops import nn as nn
+from mxcy.ops import normalization as normalization
 from mxcy.ops import optimizer as optimizer
 from mxcy.ops import ordering as ordering
 from mxcy.ops import random as random

@@ -13,9 +13,11 @@ from mxcy.symbol.symbol import Symbol
 
 __all__ = [
     "Activation",
+    "BatchNorm",
     "BlockGrad",
     "Cast",
     "Concat",
+    "Convolution",
     "Dropout",
     "ElementWiseSum",
     "Embedding",
@@ -26,6 +28,7 @@ __all__ = [
     "LogisticRegressionOutput",
     "MAERegressionOutput",
     "MakeLoss",
+    "Pooling",
     "Reshape",
     "SliceChannel",
     "Softmax",
@@ -190,6 +193,54 @@ def Activation(
     return Symbol._create(OPERATORS["Activation"](act_type=act_type), (data,), "activation", name, attr, out, kwargs)
 
 
+def BatchNorm(
+    data: Symbol | None = None,
+    gamma: Symbol | None = None,
+    beta: Symbol | None = None,
+    moving_mean: Symbol | None = None,
+    moving_var: Symbol | None = None,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Give each channel along `axis` the mean 0 and the variance 1, then multiply by `gamma` and add `beta`.
+
+    Training uses the batch's mean and biased variance, and blends them into `moving_mean` and `moving_var`, which
+    keep the share `momentum`. Otherwise, or with `use_global_stats`, those two are used. `fix_gamma` takes 1 for
+    `gamma`. `output_mean_var` also returns the mean and 1 / sqrt(variance + eps). For float16 data the other inputs
+    are float32. `cudnn_off`, and the calibration range that is a note for quantisation, cannot change a result.
+    """
+    return Symbol._create(
+        OPERATORS["BatchNorm"](
+            eps=eps,
+            momentum=momentum,
+            fix_gamma=fix_gamma,
+            use_global_stats=use_global_stats,
+            output_mean_var=output_mean_var,
+            axis=axis,
+            cudnn_off=cudnn_off,
+            min_calib_range=min_calib_range,
+            max_calib_range=max_calib_range,
+        ),
+        (data, gamma, beta, moving_mean, moving_var),
+        "batchnorm",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def BlockGrad(
     data: Symbol | None = None,
     name: str | None = None,
@@ -224,6 +275,54 @@ def Concat(
 ) -> Any:
     """Join arrays along their axis `dim`. Their other lengths must agree."""
     return Symbol._create(OPERATORS["Concat"](dim=dim, num_args=num_args), data, "concat", name, attr, out, kwargs)
+
+
+def Convolution(
+    data: Symbol | None = None,
+    weight: Symbol | None = None,
+    bias: Symbol | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    num_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    cudnn_tune: str | None = None,
+    cudnn_off: bool = False,
+    layout: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Correlate `data` with `num_filter` filters over one to three axes, and add `bias`.
+
+    `weight` has the shape (num_filter, channels / num_group, *kernel), or with a `layout` such as "NHWC" the channels
+    last. `workspace`, `cudnn_tune` and `cudnn_off` are accepted, since they cannot change a result.
+    """
+    return Symbol._create(
+        OPERATORS["Convolution"](
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            num_filter=num_filter,
+            num_group=num_group,
+            workspace=workspace,
+            no_bias=no_bias,
+            cudnn_tune=cudnn_tune,
+            cudnn_off=cudnn_off,
+            layout=layout,
+        ),
+        (data, weight, bias),
+        "convolution",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def Dropout(
@@ -435,6 +534,50 @@ def MakeLoss(
         OPERATORS["MakeLoss"](grad_scale=grad_scale, valid_thresh=valid_thresh, normalization=normalization),
         (data,),
         "makeloss",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def Pooling(
+    data: Symbol | None = None,
+    kernel: int | Sequence[int] = (),
+    pool_type: str = "max",
+    global_pool: bool = False,
+    cudnn_off: bool = False,
+    pooling_convention: str = "valid",
+    stride: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    p_value: int | None = None,
+    count_include_pad: bool | None = None,
+    layout: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Reduce each window of each channel, or with `global_pool` the whole channel, to one value.
+
+    "lp" is sum(x ** p_value) ** (1 / p_value). "avg" counts the padding unless `count_include_pad` is False. The
+    convention "full" keeps a last window that reaches past the padding. `cudnn_off` cannot change a result.
+    """
+    return Symbol._create(
+        OPERATORS["Pooling"](
+            kernel=kernel,
+            pool_type=pool_type,
+            global_pool=global_pool,
+            cudnn_off=cudnn_off,
+            pooling_convention=pooling_convention,
+            stride=stride,
+            pad=pad,
+            p_value=p_value,
+            count_include_pad=count_include_pad,
+            layout=layout,
+        ),
+        (data,),
+        "pooling",
         name,
         attr,
         out,

@@ -1,5 +1,6 @@
 """Importing this registers the kernels for dense inputs and outputs, one module for each family of operators."""
 
+from mxcy.dense.kernels import convolution as convolution
 from mxcy.dense.kernels import creation as creation
 from mxcy.dense.kernels import elementwise as elementwise
 from mxcy.dense.kernels import embedding as embedding
@@ -7,6 +8,7 @@ from mxcy.dense.kernels import indexing as indexing
 from mxcy.dense.kernels import loss as loss
 from mxcy.dense.kernels import matrix as matrix
 from mxcy.dense.kernels import nn as nn
+from mxcy.dense.kernels import normalization as normalization
 from mxcy.dense.kernels import ordering as ordering
 from mxcy.dense.kernels import random as random
 from mxcy.dense.kernels import reduce as reduce

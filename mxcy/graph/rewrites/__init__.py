@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mxcy.graph.node import Entry, Node, in_order, transform
-from mxcy.graph.rewrites import lookups, products
+from mxcy.graph.rewrites import batch_norm, lookups, products
 from mxcy.graph.rewrites.pattern import Rule
 
 RULES: tuple[Rule, ...] = (
+    batch_norm.fold_batch_norm,
     lookups.pool_lookup,
     lookups.join_lookups,
     products.activate_in_tile,

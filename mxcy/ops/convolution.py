@@ -1,0 +1,207 @@
+"""Operators that slide a window over one to three spatial axes."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from mxcy.base import MXNetError
+from mxcy.ops.attributes import Ints
+from mxcy.ops.binary import EQUAL
+from mxcy.ops.inference import Shape, Type, require_real, same_shape, same_type
+from mxcy.ops.operator import Gradients, Operator, Value, register
+from mxcy.ops.shape import Transpose
+
+Layout: TypeAlias = Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"]
+
+
+class Window(NamedTuple):
+    """How the window moves along one axis."""
+
+    kernel: int
+    stride: int = 1
+    pad: int = 0
+    dilate: int = 1
+
+    def room(self, length: int) -> int:
+        """Return how far it can move."""
+        return length + 2 * self.pad - (self.kernel - 1) * self.dilate - 1
+
+
+class Sliding(Operator):
+    """Subclasses have the attributes `kernel`, `stride`, `pad` and `layout`. Kernels see channels first."""
+
+    def windows(self, lengths: tuple[int, ...]) -> list[Window]:
+        """Return one window for each of the spatial `lengths`."""
+        settings = {name: values for name in Window._fields if (values := self.attributes.get(name))}
+        if "kernel" not in settings:
+            raise MXNetError("the attribute 'kernel' is required.")
+        for name, values in settings.items():
+            least = 0 if name == "pad" else 1
+            if len(values) != len(lengths) or min(values) < least:
+                raise MXNetError(f"{name} is {values}, and needs a value >= {least} for each of the axes {lengths}.")
+        return [Window(**dict(zip(settings, values))) for values in zip(*settings.values())]
+
+    @property
+    def channels_last(self) -> bool:
+        return (self.attributes["layout"] or "").endswith("C")
+
+    def split(self, data: Shape) -> tuple[int, int, tuple[int, ...]]:
+        """Return the examples, the channels and the spatial lengths."""
+        layout = self.attributes["layout"]
+        if not 3 <= len(data) <= 5 or (layout and len(layout) != len(data)):
+            raise MXNetError(f"data has the shape {data[:]}, and needs the axes {layout or 'NCW, NCHW or NCDHW'}.")
+        return (data[0], data[-1], data[1:-1]) if self.channels_last else (data[0], data[1], data[2:])
+
+    def joined(self, examples: int, channels: int, lengths: list[int]) -> tuple[int, ...]:
+        return (examples, *lengths, channels) if self.channels_last else (examples, channels, *lengths)
+
+    def from_layout(self, value: Value) -> Value:
+        return Transpose((0, value.ndim - 1, *range(1, value.ndim - 1)))(value) if self.channels_last else value
+
+    def to_layout(self, value: Value) -> Value:
+        return Transpose((0, *range(2, value.ndim), 1))(value) if self.channels_last else value
+
+    def dtypes(self, *types: Type) -> None:
+        same_type(*types)
+        require_real(*types)
+
+    @staticmethod
+    def require_room(windows: list[Window], lengths: tuple[int, ...]) -> None:
+        for window, length in zip(windows, lengths):
+            if window.room(length) < 0:
+                raise MXNetError(f"{window} does not fit into the length {length}.")
+
+
+@register("Convolution")
+class Convolution(Sliding):
+    """Correlate `data` with `num_filter` filters over one to three axes, and add `bias`.
+
+    `weight` has the shape (num_filter, channels / num_group, *kernel), or with a `layout` such as "NHWC" the channels
+    last. `workspace`, `cudnn_tune` and `cudnn_off` are accepted, since they cannot change a result.
+    """
+
+    inputs = ("data", "weight", "bias")
+    kernel: Ints
+    stride: Ints = ()
+    dilate: Ints = ()
+    pad: Ints = ()
+    num_filter: int
+    num_group: int = 1
+    workspace: int = 1024
+    no_bias: bool = False
+    cudnn_tune: Literal["off", "limited_workspace", "fastest"] | None = None
+    cudnn_off: bool = False
+    layout: Layout | None = None
+
+    def check(self) -> None:
+        if min(self.num_filter, self.num_group) < 1 or self.num_filter % self.num_group:
+            raise MXNetError(f"{self.num_filter} filters cannot form {self.num_group} equal groups.")
+
+    @property
+    def used_inputs(self) -> tuple[str, ...]:
+        return self.inputs[:2] if self.no_bias else self.inputs
+
+    @property
+    def bare(self) -> "Convolution":
+        """The form with no bias and the channels first."""
+        return self.replace(no_bias=True, layout=None)
+
+    def shapes(self, data: Shape, weight: Shape, *others: Shape) -> None:
+        if not self.no_bias:
+            others[0].require(self.num_filter)
+        examples, channels, lengths = self.split(data)
+        windows = self.windows(lengths)
+        weight.require(*self.joined(self.num_filter, channels // self.num_group, list(self.kernel)))
+        if data.complete:
+            self.require_room(windows, lengths)
+            if channels % self.num_group:
+                raise MXNetError(f"{channels} channels cannot form {self.num_group} equal groups.")
+        places = [window.room(length) // window.stride + 1 for window, length in zip(windows, lengths)]
+        others[-1].require(*self.joined(examples, self.num_filter, places))
+
+    def gradient(self, grad: Value, data: Value, weight: Value, *others: Value) -> Gradients:
+        grad, data, weight = map(self.from_layout, (grad, data, weight))
+        data_grad = self.to_layout(DataGradient(self.bare, data.shape)(grad, weight))
+        weight_grad = self.to_layout(WeightGradient(self.bare, weight.shape)(grad, data))
+        return (data_grad, weight_grad, grad.sum((0, *range(2, grad.ndim))))[: len(self.used_inputs)]
+
+
+class ConvolutionGradient(Operator):
+    """The gradient, of the given `shape`, of one input of a bare convolution, from the `other` one."""
+
+    inputs = ("grad", "other")
+    convolution: Convolution
+    shape: Ints
+
+    def shapes(self, grad: Shape, other: Shape, out: Shape) -> None:
+        out.require(*self.shape)
+        self.convolution.shapes(*((out, other) if isinstance(self, DataGradient) else (other, out)), grad)
+
+
+class DataGradient(ConvolutionGradient):
+    name = "_convolution_data_gradient"
+
+    def gradient(self, outer: Value, grad: Value, weight: Value, out: Value) -> Gradients:
+        return self.convolution(outer, weight), WeightGradient(self.convolution, weight.shape)(grad, outer)
+
+
+class WeightGradient(ConvolutionGradient):
+    name = "_convolution_weight_gradient"
+
+    def gradient(self, outer: Value, grad: Value, data: Value, out: Value) -> Gradients:
+        return self.convolution(data, outer), DataGradient(self.convolution, data.shape)(grad, outer)
+
+
+@register("Pooling")
+class Pooling(Sliding):
+    """Reduce each window of each channel, or with `global_pool` the whole channel, to one value.
+
+    "lp" is sum(x ** p_value) ** (1 / p_value). "avg" counts the padding unless `count_include_pad` is False. The
+    convention "full" keeps a last window that reaches past the padding. `cudnn_off` cannot change a result.
+    """
+
+    kernel: Ints = ()
+    pool_type: Literal["max", "avg", "sum", "lp"] = "max"
+    global_pool: bool = False
+    cudnn_off: bool = False
+    pooling_convention: Literal["valid", "full"] = "valid"
+    stride: Ints = ()
+    pad: Ints = ()
+    p_value: int | None = None
+    count_include_pad: bool | None = None
+    layout: Layout | None = None
+
+    def check(self) -> None:
+        if self.pool_type == "lp" and (self.p_value or 0) < 1:
+            raise MXNetError(f"lp pooling needs a p_value of at least 1, not {self.p_value}.")
+
+    def windows(self, lengths: tuple[int, ...]) -> list[Window]:
+        return [Window(length) for length in lengths] if self.global_pool else super().windows(lengths)
+
+    def shapes(self, data: Shape, out: Shape) -> None:
+        examples, channels, lengths = self.split(data)
+        windows, rounds_up = self.windows(lengths), self.pooling_convention == "full"
+        moves = [(w.room(length) + rounds_up * (w.stride - 1)) // w.stride for w, length in zip(windows, lengths)]
+        out.require(*self.joined(examples, channels, [1 if self.global_pool else count + 1 for count in moves]))
+        self.require_room(windows, lengths)
+        for window, length, count in zip(windows, lengths, moves):
+            if not length or window.pad >= window.kernel or count * window.stride >= window.pad + length:
+                raise MXNetError(f"{window} would at some place hold none of the {length} values along its axis.")
+
+    def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
+        if self.p_value is not None and self.pool_type == "lp":
+            power = self.p_value - 1
+            # The gradient of a window of zeros is taken to be zero.
+            shares = self.replace(pool_type="sum").gradient(grad / (out + EQUAL(out, 0)) ** power, data, out)
+            return shares * data**power
+        return self.to_layout(PoolingGradient(self.replace(layout=None))(*map(self.from_layout, (data, grad))))
+
+
+class PoolingGradient(Operator):
+    """The gradient of `pooling`. The first of a window's largest values gets all of it."""
+
+    name = "_pooling_gradient"
+    inputs = ("data", "grad")
+    pooling: Pooling
+
+    def shapes(self, data: Shape, grad: Shape, out: Shape) -> None:
+        same_shape(data, out)
+        self.pooling.shapes(data, grad)

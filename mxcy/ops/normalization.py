@@ -1,0 +1,104 @@
+"""Batch normalisation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mxcy.base import MXNetError
+from mxcy.ops.inference import Shape, Type, axis_of, require_real, same_shape, same_type
+from mxcy.ops.nn import Modal, converted
+from mxcy.ops.operator import Gradients, Operator, Value, register
+
+
+@register("BatchNorm")
+class BatchNorm(Modal):
+    """Give each channel along `axis` the mean 0 and the variance 1, then multiply by `gamma` and add `beta`.
+
+    Training uses the batch's mean and biased variance, and blends them into `moving_mean` and `moving_var`, which
+    keep the share `momentum`. Otherwise, or with `use_global_stats`, those two are used. `fix_gamma` takes 1 for
+    `gamma`. `output_mean_var` also returns the mean and 1 / sqrt(variance + eps). For float16 data the other inputs
+    are float32. `cudnn_off`, and the calibration range that is a note for quantisation, cannot change a result.
+    """
+
+    inputs = ("data", "gamma", "beta", "moving_mean", "moving_var")
+    eps: float = 1e-3
+    momentum: float = 0.9
+    fix_gamma: bool = True
+    use_global_stats: bool = False
+    output_mean_var: bool = False
+    axis: int = 1
+    cudnn_off: bool = False
+    min_calib_range: float | None = None
+    max_calib_range: float | None = None
+    _training: bool | None = None
+
+    @property
+    def uses_batch(self) -> bool:
+        return self._training is not False and not self.use_global_stats
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return "output", "mean", "var"
+
+    @property
+    def visible_outputs(self) -> int:
+        return 3 if self.output_mean_var else 1
+
+    @property
+    def auxiliary(self) -> Sequence[int]:
+        return 3, 4
+
+    @property
+    def mutated(self) -> Sequence[int]:
+        return self.auxiliary if self.uses_batch else ()
+
+    def shapes(self, data: Shape, *others: Shape) -> None:
+        same_shape(data, others[4])
+        for vector in others[:4] + others[5:]:
+            vector.require(data[axis_of(self.axis, len(data))])
+        if self._training and self.uses_batch and data.size == 0:
+            raise MXNetError(f"an empty batch of the shape {data[:]} has no statistics.")
+
+    def dtypes(self, data: Type, *others: Type) -> None:
+        same_type(data, others[4])
+        require_real(data)
+        if data.dtype is not None:
+            for vector in others[:4] + others[5:]:
+                vector.require(np.promote_types(data.dtype, np.float32))
+
+    def aligned(self, vector: Value, data: Value) -> Value:
+        """Return one value for each channel in the shape that broadcasts against `data`."""
+        return vector.reshape(vector.shape + (1,) * (data.ndim - 1 - self.axis % data.ndim))
+
+    def totals(self, data: Value) -> Value:
+        """Return the sum of each channel."""
+        others = tuple(axis for axis in range(data.ndim) if axis != self.axis % data.ndim)
+        return data.sum(others) if others else data
+
+    def scale(self, gamma: Value, inverse_deviation: Value) -> Value:
+        return inverse_deviation if self.fix_gamma else gamma * inverse_deviation
+
+    def gradient(self, grad: Value, mean_grad: Value, inverse_grad: Value, *values: Value) -> Gradients:
+        # The moving statistics may have changed by now, so the outputs that repeat them are read instead.
+        data, gamma, *_, mean, inverse = values
+        grad, centred = converted(grad, mean.dtype), converted(data, mean.dtype) - self.aligned(mean, data)
+        beta_grad, moment, scale = self.totals(grad), self.totals(grad * centred), self.scale(gamma, inverse)
+        data_grad = grad * self.aligned(scale, data)
+        if self.uses_batch:
+            count = data.size // mean.size
+            through_mean = (mean_grad - beta_grad * scale) / count
+            through_variance = (inverse_grad * inverse + moment * scale) * inverse * inverse / count
+            data_grad = data_grad + self.aligned(through_mean, data) - centred * self.aligned(through_variance, data)
+        return converted(data_grad, data.dtype), None if self.fix_gamma else moment * inverse, beta_grad, None, None
+
+
+class Track(Operator):
+    """Blend `value` into the moving `average`. It returns `value`, so that a graph that uses it keeps this step."""
+
+    name = "_track"
+    inputs = ("value", "average")
+    momentum: float
+
+    @property
+    def mutated(self) -> Sequence[int]:
+        return (1,)
