@@ -249,12 +249,12 @@ class PCC(EvalMetric):
         self.global_num_inst += 1
 
     @property
-    def sum_metric(self) -> float:  # type: ignore[override]
+    def sum_metric(self) -> float:
         """The local correlation, times the number of its batches."""
         return _correlation(self._local, undefined=math.nan) * self.num_inst
 
     @property
-    def global_sum_metric(self) -> float:  # type: ignore[override]
+    def global_sum_metric(self) -> float:
         """The global correlation, times the number of its batches."""
         return _correlation(self._global, undefined=math.nan) * self.global_num_inst
 

@@ -16,16 +16,18 @@ class _ErrorMetric(EvalMetric, ABC):
     def update(self, labels: Any, preds: Any) -> None:
         """Score one batch. The figure is the mean of the batches' scores."""
         for label, pred in numpy_pairs(labels, preds):
-            # One label may stand for a row of predictions, but rows are never crossed with each other.
-            aligned = label.reshape(label.shape + (1,) * (pred.ndim - label.ndim))
-            if label.size == pred.size and label.squeeze().shape == pred.squeeze().shape:
-                aligned = label.reshape(pred.shape)
-            if aligned.ndim != pred.ndim or any(
-                ours not in (1, theirs) for ours, theirs in zip(aligned.shape, pred.shape)
-            ):
-                raise ValueError(f"{self.name}: the labels have the shape {label.shape}, and predictions {pred.shape}.")
-            if pred.size:
-                self._add_batch(self._score(np.subtract(aligned, pred, dtype=np.float64)))
+            errors = np.subtract(self._aligned(label, pred), pred, dtype=np.float64)
+            if errors.size:
+                self._add_batch(self._score(errors))
+
+    def _aligned(self, label: np.ndarray, pred: np.ndarray) -> np.ndarray:
+        """One label may stand for a row of predictions, but a column is never crossed with a row."""
+        if label.squeeze().shape == pred.squeeze().shape:
+            return label.reshape(pred.shape)
+        shape: tuple[int, ...] = label.shape + (1,) * (pred.ndim - label.ndim)
+        if len(shape) != pred.ndim or any(ours not in (1, theirs) for ours, theirs in zip(shape, pred.shape)):
+            raise ValueError(f"{self.name}: the labels have the shape {label.shape}, and predictions {pred.shape}.")
+        return label.reshape(shape)
 
 
 @register
@@ -108,6 +110,9 @@ class _Moments(NamedTuple):
 class PearsonCorrelation(EvalMetric):
     """Pearson's correlation of labels and predictions: averaged over batches ("macro"), or of all rows ("micro")."""
 
+    _local: _Moments
+    _global: _Moments
+
     def __init__(
         self, name: str = "pearsonr", output_names: Names = None, label_names: Names = None, average: str = "macro"
     ) -> None:
@@ -144,8 +149,7 @@ class PearsonCorrelation(EvalMetric):
 
     def reset_micro(self) -> None:
         """Forget the rows behind the "micro" figures."""
-        self._local: _Moments = _Moments()
-        self._global: _Moments = _Moments()
+        self._local = self._global = _Moments()
 
     def reset(self) -> None:
         """Forget all batches."""

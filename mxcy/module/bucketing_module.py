@@ -112,7 +112,7 @@ class BucketingModule(BaseModule):
         data, labels = batch.provide_data, batch.provide_label
         if key not in self._buckets and not data:
             raise MXNetError(f"The first batch of the bucket {key!r} needs provide_data.")
-        self.switch_bucket(key, data, labels)
+        self.switch_bucket(key, data or (), labels)
 
     def prepare(self, data_batch: DataBatch, sparse_row_id_fn: RowIdFunction = None) -> None:
         """Bind a batch's bucket and check its row ids. The current bucket stays as it is."""

@@ -133,7 +133,7 @@ class ExecutorGroup:
         shapes_of, positions = [x.shape for x in data + labels], [self._positions.get(x.name) for x in data + labels]
         return _Layout(data, labels, executors, [rows[at] for at in working], gradients, shapes_of, positions)
 
-    def _executor(self, at: int, shapes: dict[str, tuple[int, ...]], first: Executor | None) -> Executor:
+    def _executor(self, at: int, shapes: dict[str, Any], first: Executor | None) -> Executor:
         ctx, buffer = self._placement.contexts[at], self._buffers[at]
         lender = self._lenders[at] if self._lenders else None
         if lender is None and first is not None:
@@ -194,10 +194,11 @@ class ExecutorGroup:
             stand_ins = {at: array for at, array in zip(layout.positions, arrays) if at is not None}
             layout.executors[0]._forward_with(stand_ins, is_train)
             return
-        inputs = [each for each in zip(layout.positions, arrays, layout.data + layout.labels) if each[0] is not None]
+        axes = map(batch_axis, layout.data + layout.labels)
+        inputs = [(at, array, axis) for at, array, axis in zip(layout.positions, arrays, axes) if at is not None]
         for executor, rows in zip(layout.executors, layout.rows):
             with Scope(False, None):
-                parts = {at: seen_from(executor._ctx, part_of(x, batch_axis(desc), rows)) for at, x, desc in inputs}
+                parts = {at: seen_from(executor._ctx, part_of(array, axis, rows)) for at, array, axis in inputs}
             executor._forward_with(parts, is_train)
 
     def backward(self, out_grads: Sequence[Any] | None) -> None:

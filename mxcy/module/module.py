@@ -26,7 +26,7 @@ from mxcy.module.base_module import (
 )
 from mxcy.module.batches import as_array, batch_axis, batch_size, described, joined
 from mxcy.module.executor_group import ExecutorGroup, placement_of
-from mxcy.module.weights import Learner, check_row_ids, matched, warn_of_extras
+from mxcy.module.weights import Learner, check_row_ids, copies, label_inputs, matched, warn_of_extras
 from mxcy.monitor import Monitor
 from mxcy.symbol import Symbol
 
@@ -134,7 +134,7 @@ class Module(BaseModule):
         source = shared_module or (self if self.binded and self.params_initialized else None)
         if source is not None:
             source._require()
-        lender = source and source._exec_group
+        lender = source._exec_group if source else None
         self._exec_group = ExecutorGroup(
             self._symbol, self._placement, self._param_names, self._state_names, requests, data, labels, lender
         )
@@ -216,6 +216,10 @@ class Module(BaseModule):
 
     def _preload(self, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]) -> None:
         self._loaded, self.params_initialized = (dict(arg_params), dict(aux_params)), True
+        # Checkpoints are loaded for inference with label_names=None, and must not seem to lack their labels.
+        labels = [name for name in self._param_names if name not in arg_params and name in label_inputs(self._symbol)]
+        self._read_labels += labels
+        self._param_names = [name for name in self._param_names if name not in labels]
 
     def _current_params(self) -> tuple[Params, Params]:
         if self._loaded is not None:
@@ -225,8 +229,7 @@ class Module(BaseModule):
 
     def get_params(self) -> tuple[Params, Params]:
         """Return copies of the whole, current weights, and of the auxiliary states averaged over the contexts."""
-        args, auxs = ({name: array.copy() for name, array in group.items()} for group in self._current_params())
-        return args, auxs
+        return copies(*self._current_params())
 
     def _end_epoch(self) -> None:
         self._exec_group.set_auxiliary(self._exec_group.auxiliary())

@@ -15,7 +15,7 @@ from mxcy.module.base_module import (
     RowIdFunction,
     Shapes,
 )
-from mxcy.module.weights import check_row_ids, warn_of_extras
+from mxcy.module.weights import check_row_ids, copies, warn_of_extras
 from mxcy.monitor import Monitor
 
 
@@ -140,8 +140,7 @@ class SequentialModule(BaseModule):
 
     def get_params(self) -> tuple[Params, Params]:
         """Return copies of all modules' weights and auxiliary states, by name."""
-        args, auxs = ({name: array.copy() for name, array in group.items()} for group in self._current_params())
-        return args, auxs
+        return copies(*self._current_params())
 
     def _end_epoch(self) -> None:
         for module in self._modules:

@@ -10,9 +10,24 @@ from mxcy._files import StrPath, atomic_write
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
+from mxcy.graph.node import in_order
 from mxcy.kvstore.arrays import checked_rows, total
+from mxcy.model import Params
 from mxcy.module.batches import as_array
 from mxcy.symbol import Symbol
+
+
+def label_inputs(symbol: Symbol) -> set[str]:
+    """Return the variables that are named as labels, or that an operator takes as its label."""
+    labels = {name for name in symbol.list_arguments() if name.endswith("label")}
+    for node in in_order(symbol._heads):
+        roles = node.op.input_names(len(node.inputs)) if node.op else ()
+        labels.update(entry.node.name for role, entry in zip(roles, node.inputs) if role == "label")
+    return labels
+
+
+def copies(args: Params, auxs: Params) -> tuple[Params, Params]:
+    return {name: array.copy() for name, array in args.items()}, {name: array.copy() for name, array in auxs.items()}
 
 
 def warn_of_extras(given: Mapping[str, Any] | None, own: Collection[str]) -> None:
@@ -78,13 +93,11 @@ class Learner:
             warnings.warn(message, stacklevel=3)
         self.optimizer = method
         self._indices = _indices(method.idx2name, weights)
-        self._updater: Any = None
+        self._updater = optimizer.get_updater(method)
         if isinstance(store, kvstore.KVStore):
             store._share(weights, self._indices)
-            store.set_optimizer(method)
-            return
-        self._updater = optimizer.get_updater(method)
-        if store is not None:
+            store._set_updater(self._updater)
+        elif store is not None:
             for name, weight in weights.items():
                 store.broadcast(name, weight, out=weight)
 
@@ -92,8 +105,8 @@ class Learner:
         """Update all the weights in one call of the optimizer."""
         names, weights, parts = gradients
         store = self.store
-        if store is not None and self._updater is None:
-            store.push(names, parts)  # type: ignore[attr-defined]
+        if isinstance(store, kvstore.KVStore):
+            store.push(names, parts)
             return
         with Scope(False, None):
             sums = [total(each, weight._spec.ctx) for each, weight in zip(parts, weights)]
@@ -106,14 +119,14 @@ class Learner:
                 self._updater([self._indices[name] for name in names], sums, weights)
 
     def save_states(self, path: StrPath) -> None:
-        if self.store is not None and self._updater is None:
+        if isinstance(self.store, kvstore.KVStore):
             self.store.save_optimizer_states(path)
-            return
-        with atomic_write(path) as file:
-            file.write(self._updater.get_states())
+        else:
+            with atomic_write(path) as file:
+                file.write(self._updater.get_states())
 
     def load_states(self, path: StrPath) -> None:
-        if self.store is not None and self._updater is None:
+        if isinstance(self.store, kvstore.KVStore):
             self.store.load_optimizer_states(path)
         else:
             self._updater.set_states(Path(path).read_bytes())

@@ -99,6 +99,13 @@ def test_a_checkpoint_has_mxnets_names(tmp_path):
     assert mx.model.load_checkpoint(tmp_path / "net", 1)[0].list_outputs() == ["softmax_output"]
 
 
+def test_a_checkpoint_predicts_without_label_names(tmp_path):
+    ready().save_checkpoint(tmp_path / "net", 0)
+    module = mx.mod.Module.load(tmp_path / "net", 0, label_names=None)
+    module.bind([("data", (1, 4))], for_training=False)
+    assert_close(module.predict(X), CHANCES)
+
+
 def test_params_files(tmp_path):
     module = ready()
     module.save_params(tmp_path / "start")
