@@ -73,7 +73,8 @@ class Executor:
         typed = {entry: variable(spec, entry.node.name) for entry, spec in zip(self._variables, specs)}
         heads = specialize(self._heads_for(specs), typed, False, ctx)
         self._output_specs = [head._spec for head in heads]
-        self._draws_in_inference = any(node.op and node.op.random for node in in_order(heads))
+        ops = [node.op for node in in_order(heads) if node.op]
+        self._inference_repeats = not any(op.random or op.stateful or op.mutated for op in ops)
         self._outputs: list[Any] = [None] * len(heads)
         self._variants: dict[tuple[Any, ...], _Variant] = {}
         self._monitor: tuple[Callable[[str, NDArray], None], bool] | None = None
@@ -146,7 +147,7 @@ class Executor:
             arrays[position] = array
         # Dropped first, so that this run can reuse the memory of the last one's activations.
         self._last = None
-        variant = self._variant(arrays, is_train, is_train or self._draws_in_inference)
+        variant = self._variant(arrays, is_train, is_train or (bool(self._leaves) and not self._inference_repeats))
         for position, spec in variant.conversions.items():
             arrays[position] = _converted(self._variables[position].node.name, arrays[position], spec)
         if variant.watched:
@@ -183,7 +184,7 @@ class Executor:
         head_grads = [None] * len(self._outputs) if out_grads is None else self._head_grads(out_grads)
         saved = kept.unchanged("the executor's latest forward")
         if not variant.differentiable:
-            # Inference keeps no activations, and changes no state, so it can be repeated to get them.
+            # That run kept no activations, and changed no state, so it can be repeated to get them.
             variant = self._variant(saved, False, True)
             saved = variant.program.forward(saved)[1]
         if variant.watched:

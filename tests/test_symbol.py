@@ -84,7 +84,7 @@ def test_calling_replaces_variables_in_a_copy():
 def test_code_for_arrays_runs_on_symbols(rng):
     def compute(F, x):
         y = x.reshape(2, 3, -1).transpose(1, 0, 2).expand_dims(0).squeeze(axis=0).flatten().T.astype("float64")
-        y = F.maximum(0.25, y) + F.power(2, y) - F.minimum(y, abs(y) % 0.3) * (y > 0) + (y == y) - (0.5 >= y)
+        y = F.maximum(0.25, y) + F.power(2, y) - F.minimum(y, abs(y) % 0.3) * (y > 0) + (y == y) - (y <= 0.5)
         return np.float32(2) * -y + F.broadcast_add(y % 1, F.arange(3, dtype="float64").reshape(shape=(1, 3)))
 
     x = nd.array(rng.uniform(-1, 1, (6, 2)))

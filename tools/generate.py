@@ -5,7 +5,7 @@ import inspect
 import subprocess
 import sys
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -63,8 +63,11 @@ def optional(name: str, annotation: str) -> str:
 def docstring(op: type[Operator], width: int) -> str:
     """Paragraphs that do not fit into `width` are filled again."""
     text = inspect.cleandoc(op.__doc__ or "")
-    if "\n" not in text and len(text) + 6 <= width:
-        return f'"""{text}"""'
+    if "\n" not in text:
+        if len(text) + 6 <= width:
+            return f'"""{text}"""'
+        # The formatter would pull the closing quotes up to a single line.
+        width -= 3
     paragraphs = [
         each if max(map(len, each.splitlines())) <= width else textwrap.fill(each, width, break_on_hyphens=False)
         for each in f'"""{text}'.split("\n\n")
@@ -129,9 +132,11 @@ def symbol_function(name: str, op: type[Operator], method: bool = False) -> str:
     return define(name, with_attributes(parameters, op) + shared, op, call, "    " if method else "")
 
 
-def module(summary: str, imports: str, names: dict[str, type[Operator]], function: Callable[..., str]) -> str:
+def module(
+    summary: str, imports: str, names: dict[str, type[Operator]], function: Callable[..., str], also: Sequence[str] = ()
+) -> str:
     """A function that would differ from an earlier one only in its name becomes an alias."""
-    parts = [HEADER.format(summary=summary, imports=imports), f"__all__ = {sorted(names)}\n"]
+    parts = [HEADER.format(summary=summary, imports=imports), f"__all__ = {sorted([*names, *also])}\n"]
     first_names: dict[str, str] = {}
     for name, op in sorted(names.items()):
         text = function(name, op)
@@ -148,10 +153,9 @@ def methods(summary: str, imports: str, function: Callable[..., str], declaratio
 
 def sparse_symbols() -> str:
     own = {name.removeprefix("_sparse_"): op for name, op in OPERATORS.items() if name.startswith("_sparse_")}
-    shared = [name for name in SPARSE if name in OPERATORS and OPERATORS[name].generated and name not in own]
+    shared = [name for name, op in OPERATORS.items() if name in SPARSE and op.generated and name not in own]
     imports = f"from mxcy.symbol._generated import {', '.join(shared)}\n{SYMBOL_IMPORTS}"
-    text = module("Sparse operators on symbols.", imports, own, symbol_function)
-    return text.replace(f"__all__ = {sorted(own)}", f"__all__ = {sorted([*own, *shared])}")
+    return module("Sparse operators on symbols.", imports, own, symbol_function, shared)
 
 
 def namespaces() -> dict[str, dict[str, type[Operator]]]:

@@ -377,8 +377,8 @@ class OperatorMethods:
     def split(
         self, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: str | None = None
     ) -> Any:
-        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length
-        1.
+        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of
+        length 1.
         """
         return invoke(
             OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis), (self,), out

@@ -28,13 +28,14 @@ class _Solver(Generic[_Fact]):
         rule: str,
         certainty: Callable[[_Fact], int],
     ) -> None:
-        self.steps: list[Node] = [node for node in order if node.op]
+        steps = [node for node in order if node.op]
+        self.steps: list[Node] = steps
         self.facts: dict[Entry, _Fact] = facts
         self.rule: str = rule
         self.certainty: Callable[[_Fact], int] = certainty
         self.touching: dict[Entry, list[int]] = {entry: [] for entry in facts}
-        for position, node in enumerate(self.steps):
-            for entry in (*node.inputs, *node.outputs):
+        for position, step in enumerate(steps):
+            for entry in (*step.inputs, *step.outputs):
                 self.touching[entry].append(position)
 
     def settle(self, positions: Iterable[int]) -> None:

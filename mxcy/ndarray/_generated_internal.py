@@ -551,8 +551,8 @@ def _random_generalized_negative_binomial(
 def _random_generalized_negative_binomial_like(
     data: NDArray, mu: float = 1.0, alpha: float = 1.0, out: Any = None, name: str | None = None
 ) -> Any:
-    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu +
-    alpha * mu ** 2`.
+    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu
+    + alpha * mu ** 2`.
     """
     return invoke(OPERATORS["_random_generalized_negative_binomial_like"](mu=mu, alpha=alpha), (data,), out)
 

@@ -1128,8 +1128,8 @@ def _random_generalized_negative_binomial_like(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu +
-    alpha * mu ** 2`.
+    """Draw, in the shape of `data`, from the negative binomial distribution with the mean `mu` and the variance `mu
+    + alpha * mu ** 2`.
     """
     return Symbol._create(
         OPERATORS["_random_generalized_negative_binomial_like"](mu=mu, alpha=alpha),

@@ -611,8 +611,8 @@ class OperatorMethods:
         out: None = None,
         **kwargs: Any,
     ) -> Any:
-        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of length
-        1.
+        """Cut `data` into `num_outputs` equal parts along `axis`. `squeeze_axis` drops that axis from parts of
+        length 1.
         """
         return self._create(
             OPERATORS["SliceChannel"](num_outputs=num_outputs, axis=axis, squeeze_axis=squeeze_axis),
