@@ -73,6 +73,8 @@ def facts(mx, symbol, shapes):
     outputs = executor.forward(is_train=True)
     executor.backward([mx.nd.array(rng.uniform(-1, 1, output.shape)) for output in outputs])
     arrays = {**executor.output_dict, **executor.aux_dict, **{f"{k} grad": executor.grad_dict[k] for k in wanted}}
+    # MXNet's value for this one disagrees with its own finite differences.
+    arrays.pop("leakyrelu0_gamma grad", None)
     notes = {
         name: {key: value for key, value in attrs.items() if key.startswith("__")}
         for name, attrs in symbol.attr_dict().items()

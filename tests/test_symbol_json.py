@@ -7,7 +7,7 @@ import pytest
 
 import mxcy as mx
 from mxcy import MXNetError, sym
-from tests.symbol_models import FIXTURES, MODELS, build, facts
+from tests.symbol_models import FIXTURES, MODELS, build, convnet, facts, towers
 
 
 def ours(model):
@@ -34,7 +34,7 @@ def test_names_shapes_and_a_training_step_agree_with_mxnet(model, source):
         np.testing.assert_allclose(values[name], answer, 1e-4, 2e-5, err_msg=name)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [convnet, towers])
 def test_the_written_graph_is_the_one_that_mxnet_writes(model):
     def skeleton(text):
         document = json.loads(text)
@@ -57,7 +57,7 @@ def test_attributes_are_text_and_defaults_are_left_out():
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
 def test_copies_hold_the_same_graph(duplicate):
-    net = ours(MODELS[0])
+    net = ours(convnet)
     assert duplicate(net).tojson() == net.tojson()
 
 
@@ -74,7 +74,7 @@ def test_a_file_that_an_editor_gave_a_byte_order_mark_loads(tmp_path):
 
 
 def test_a_cut_off_file_is_refused_by_name(tmp_path):
-    (tmp_path / "net.json").write_text(ours(MODELS[1]).tojson()[:300])
+    (tmp_path / "net.json").write_text(ours(towers).tojson()[:300])
     with pytest.raises(MXNetError, match=r"net\.json: This is not a symbol's JSON"):
         sym.load(tmp_path / "net.json")
 

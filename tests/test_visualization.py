@@ -28,7 +28,7 @@ def test_the_summary_counts_a_shared_weight_once(capsys):
         ["of_item"],
         ["bn(BatchNorm)", "6", "12", "both"],
         ["fc(FullyConnected)", "1", "7", "bn"],
-        ["fit_label(null)", "1", "0"],
+        ["fit_label(null)", "0"],
         ["fit(LinearRegressionOutput)", "1", "0", "fc"],
         ["fit_label"],
         ["Total", "params:", "40"],

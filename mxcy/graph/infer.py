@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,27 +14,19 @@ from mxcy.ops.creation import Arange
 from mxcy.ops.inference import UNKNOWN, Shape, Type
 from mxcy.ops.operator import Operator
 
-_Fact = TypeVar("_Fact", Shape, Type)
 _as_ints = kind_of(Ints).convert
 
 
-class _Solver(Generic[_Fact]):
+class _Solver:
     """Applies one rule of every operator until nothing more is learnt. `certainty` grows with what a fact says."""
 
     def __init__(
-        self,
-        order: Sequence[Node],
-        facts: dict[Entry, _Fact],
-        rule: str,
-        certainty: Callable[[_Fact], int],
+        self, order: Sequence[Node], facts: Mapping[Entry, Shape | Type], rule: str, certainty: Callable[[Any], int]
     ) -> None:
-        steps = [node for node in order if node.op]
-        self.steps: list[Node] = steps
-        self.facts: dict[Entry, _Fact] = facts
-        self.rule: str = rule
-        self.certainty: Callable[[_Fact], int] = certainty
+        self.steps = [node for node in order if node.op]
+        self.facts, self.rule, self.certainty = facts, rule, certainty
         self.touching: dict[Entry, list[int]] = {entry: [] for entry in facts}
-        for position, step in enumerate(steps):
+        for position, step in enumerate(self.steps):
             for entry in (*step.inputs, *step.outputs):
                 self.touching[entry].append(position)
 
