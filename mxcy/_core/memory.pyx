@@ -5,7 +5,7 @@ from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_
 from posix.stdlib cimport posix_memalign
 
 from mxcy._core cimport trace
-from mxcy._core.platform cimport Index, bit_length, now_ns, pthread_atfork, spin_lock, spin_unlock
+from mxcy._core.platform cimport Index, atomic_add, bit_length, now_ns, pthread_atfork, spin_lock, spin_unlock
 
 cdef extern from *:
     """
@@ -21,6 +21,8 @@ cdef extern from *:
 cdef enum:
     ALIGNMENT = 64
     HUGE_PAGE = 2 << 20
+    SMALLEST_IN_SLAB = 64 << 10
+    SLAB_SIZE = 4 << 20
     CLASSES = 192
 
 cdef Index LARGEST = (<Index>1) << 48
@@ -31,7 +33,14 @@ cdef struct Header:
     void* origin
     Header* next_free
 
+# Huge pages that blocks of middle size share. They go back to the system with the last of those blocks.
+cdef struct Slab:
+    void* origin
+    Index users  # Its blocks, and one more while it is the open slab.
+    Index used
+
 cdef Index lock = 0
+cdef Slab* open_slab = NULL
 cdef Header* free_lists[CLASSES]
 cdef Index used = 0, peak = 0, cached = 0, requests = 0, reused = 0
 cdef Index cache_limit = 512 << 20
@@ -49,35 +58,77 @@ cdef inline int size_class(Index* size) noexcept nogil:
     return 4 * shift + (last >> shift & 3)
 
 
+cdef char* map_huge_pages(Index size, void** origin) noexcept nogil:
+    """Return `size` bytes that start on a huge page, with room for a header before them."""
+    origin[0] = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+    if origin[0] == MAP_FAILED:
+        return NULL
+    cdef char* start = <char*>((<size_t>origin[0] // HUGE_PAGE + 1) * HUGE_PAGE)
+    advise_huge_pages(start, size)
+    return start
+
+
+cdef void leave_slab(Slab* slab) noexcept nogil:
+    if slab and atomic_add(&slab.users, -1) == 0:
+        munmap(slab.origin, SLAB_SIZE + HUGE_PAGE)
+
+
+cdef Slab* replace_open_slab(Slab* slab) noexcept nogil:
+    global open_slab
+    spin_lock(&lock)
+    slab, open_slab = open_slab, slab
+    spin_unlock(&lock)
+    return slab
+
+
+cdef char* cut_from_slab(Index size, void** origin) noexcept nogil:
+    # Taken out while in use, so that no other thread cuts from it.
+    cdef Slab* slab = replace_open_slab(NULL)
+    cdef void* mapping = NULL
+    if not slab or slab.used + ALIGNMENT + size > SLAB_SIZE:
+        leave_slab(slab)
+        slab = <Slab*>map_huge_pages(SLAB_SIZE, &mapping)
+        if not slab:
+            return NULL
+        slab[0] = Slab(mapping, 1, ALIGNMENT)
+    cdef char* block = <char*>slab + slab.used + ALIGNMENT
+    slab.used += ALIGNMENT + size
+    atomic_add(&slab.users, 1)
+    origin[0] = slab
+    leave_slab(replace_open_slab(slab))
+    return block
+
+
 cdef Header* from_system(Index size) noexcept nogil:
+    # Tables are read at random, and so are a batch's own arrays. On small pages most such reads would miss the TLB.
     cdef void* origin = NULL
-    cdef char* block
-    if size < HUGE_PAGE:
-        if posix_memalign(&origin, ALIGNMENT, size + ALIGNMENT):
-            return NULL
+    cdef char* block = NULL
+    if size >= HUGE_PAGE:
+        block = map_huge_pages(size, &origin)
+    elif size >= SMALLEST_IN_SLAB:
+        block = cut_from_slab(size, &origin)
+    elif posix_memalign(&origin, ALIGNMENT, size + ALIGNMENT) == 0:
         block = <char*>origin + ALIGNMENT
-    else:
-        # Rows of a large table are read at random, and on small pages nearly every read would miss the TLB.
-        origin = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-        if origin == MAP_FAILED:
-            return NULL
-        block = <char*>((<size_t>origin // HUGE_PAGE + 1) * HUGE_PAGE)
-        advise_huge_pages(block, size)
+    if not block:
+        return NULL
     header_of(block)[0] = Header(size, origin, NULL)
     return header_of(block)
 
 
 cdef void to_system(Header* header) noexcept nogil:
-    if header.size < HUGE_PAGE:
-        free(header.origin)
-    else:
+    if header.size >= HUGE_PAGE:
         munmap(header.origin, header.size + HUGE_PAGE)
+    elif header.size >= SMALLEST_IN_SLAB:
+        leave_slab(<Slab*>header.origin)
+    else:
+        free(header.origin)
 
 
 cdef void empty_free_lists() noexcept nogil:
     global cached
     cdef Header* header
     cdef int index
+    leave_slab(replace_open_slab(NULL))
     for index in range(CLASSES):
         while True:
             spin_lock(&lock)

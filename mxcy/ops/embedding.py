@@ -9,10 +9,12 @@ import numpy as np
 from mxcy._core.array import Spec
 from mxcy.base import DENSE, GROUPED, ROW_SPARSE, MXNetError
 from mxcy.ops.attributes import DType, Ints
+from mxcy.ops.binary import WithScalar
 from mxcy.ops.elementwise import CastStorage
 from mxcy.ops.inference import Shape, Type, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
 from mxcy.ops.slicing import SliceAxis
+from mxcy.ops.unary import Unary
 
 
 class _Lookup(Operator):
@@ -141,6 +143,13 @@ class Group(Stepwise):
 
     def storage(self, data: Spec) -> str:
         return GROUPED
+
+
+def group_columns(batch: Value) -> Value:
+    """Group a CSR matrix. In a graph, a batch and functions of its values, such as its square, share one result."""
+    while isinstance(getattr(getattr(batch, "node", None), "op", None), Unary | WithScalar):
+        batch = batch.node.inputs[0]
+    return Group(batch.shape[1])(batch)
 
 
 class SumGroups(Operator):

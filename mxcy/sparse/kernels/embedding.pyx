@@ -12,7 +12,9 @@ from mxcy.sparse.kernels.stored_rows cimport pool_from
 
 from mxcy._core.kernel import expansion, kernel
 from mxcy.dense.kernels.adapters import in_floats
-from mxcy.ops.embedding import Embedding, Group, ScatterRows, SparseEmbedding, SumGroups, TakeGroups, TouchedRows
+from mxcy.ops.embedding import (
+    Embedding, Group, ScatterRows, SparseEmbedding, SumGroups, TakeGroups, TouchedRows, group_columns,
+)
 
 
 cdef Pooling into(Tensor* out, Index width, const Index* sources) noexcept nogil:
@@ -66,50 +68,82 @@ def take(op, inputs, outputs):
 
 @expansion(TouchedRows, "csr", None)
 def touched_rows(op, batch, table):
-    return TakeGroups()(Group(batch.shape[1])(batch), table)
+    return TakeGroups()(group_columns(batch), table)
 
 
-cdef struct Reordering:
-    const Index* positions
+cdef struct Weighting:
+    const Storage* groups
     const Tensor* matrix
-    char* weights
+    Pooling* pooling
 
 
-cdef inline void reorder(real* out, const real* values, const Index* positions, Index begin, Index end) noexcept nogil:
+cdef inline const Index* positions_of(const Storage* groups) noexcept nogil:
+    return <const Index*>groups.data + groups.indptr[groups.count]
+
+
+cdef inline void reorder(const Weighting* job, real* out, Index begin, Index end) noexcept nogil:
+    cdef const Index* positions = positions_of(job.groups)
+    cdef const real* values = <const real*>job.matrix.data
     cdef Index i
     for i in range(begin, end):
         out[i] = values[positions[i]]
 
 
 cdef void reorder_weights(void* context, Index begin, Index end) noexcept nogil:
-    cdef Reordering* job = <Reordering*>context
-    if job.matrix.layout.dtype == FLOAT32:
-        reorder(<float*>job.weights, <const float*>job.matrix.data, job.positions, begin, end)
+    cdef Weighting* job = <Weighting*>context
+    if job.pooling.dtype == FLOAT32:
+        reorder(job, <float*>job.pooling.weights, begin, end)
     else:
-        reorder(<double*>job.weights, <const double*>job.matrix.data, job.positions, begin, end)
+        reorder(job, <double*>job.pooling.weights, begin, end)
+
+
+cdef inline void sum_singles(const Weighting* job, real* out, Index begin, Index end) noexcept nogil:
+    """Rows of one value. Most groups are short, and a loop for each would spend its time on mispredicted branches."""
+    cdef const Index* starts = job.groups.indptr
+    cdef const Index* rows = <const Index*>job.groups.data
+    cdef const Index* positions = positions_of(job.groups)
+    cdef const real* weights = <const real*>job.matrix.data
+    cdef const real* column = <const real*>job.pooling.table
+    cdef Index group = begin, i
+    for i in range(begin, end):
+        out[i] = 0
+    for i in range(starts[begin], starts[end]):
+        out[group] += weights[positions[i]] * column[rows[i]]
+        group += i + 1 == starts[group + 1]
+
+
+cdef void sum_single_values(void* context, Index begin, Index end) noexcept nogil:
+    cdef Weighting* job = <Weighting*>context
+    if job.pooling.dtype == FLOAT32:
+        sum_singles(job, <float*>job.pooling.out, begin, end)
+    else:
+        sum_singles(job, <double*>job.pooling.out, begin, end)
 
 
 cdef int sum_groups(Call* call) noexcept nogil:
     cdef Storage* groups = call.inputs[0].storage
     cdef Tensor* data = &call.inputs[1]
     cdef Index count = groups.indptr[groups.count]
-    cdef Reordering job = Reordering(<const Index*>groups.data + count, &call.inputs[2], NULL)
     if start_from_groups(call):
         return -1
     cdef Pooling pooling = into(&call.outputs[0], call.outputs[0].layout.width, <const Index*>groups.data)
+    cdef Weighting job = Weighting(groups, &call.inputs[2], &pooling)
     pooling.starts = groups.indptr
+    pooling.table, pooling.table_stride = data.data + call.params[1] * data.layout.itemsize, call.params[0]
+    if call.input_count == 3 and data.layout.stype == DENSE and pooling.table_stride == 1:
+        parallel_for(groups.count, 2048, sum_single_values, &job)
+        return 0
     if call.input_count == 3:
-        pooling.weights = job.weights = <char*>scratch(call, count * data.layout.itemsize)
-        if not job.weights:
+        pooling.weights = <char*>scratch(call, count * data.layout.itemsize)
+        if not pooling.weights:
             return -1
         parallel_for(count, 16384, reorder_weights, &job)
     cdef int status = 0
     if data.layout.stype == DENSE:
-        pooling.table, pooling.table_stride = data.data + call.params[1] * data.layout.itemsize, call.params[0]
         pool_rows(&pooling, groups.count)
     else:
         status = pool_from(call, &pooling, groups.count, count, data)
-    release(job.weights)
+    release(<void*>pooling.weights)
     return status
 
 

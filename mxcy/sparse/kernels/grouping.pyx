@@ -37,6 +37,7 @@ cdef struct Part:
 cdef struct Job:
     const Index* ids
     Index count
+    Index part_count
     Index part_range
     int id_bits  # Of an id within its part's range.
     int position_bits
@@ -57,16 +58,22 @@ cdef inline Index id_of(const Job* job, Index low, uint64_t word) noexcept nogil
 
 cdef inline uint64_t* radix_sort(uint64_t* words, uint64_t* spare, Index count, int shift, int bits) noexcept nogil:
     """Sort by the `bits` bits from `shift` up. Return whichever buffer ends up with the result."""
-    cdef uint32_t cursors[1 << WIDEST_DIGIT]
-    cdef int passes = ceil_div(bits, max(5, min(WIDEST_DIGIT, bit_length(count)))), _
-    cdef int digit_bits = ceil_div(bits, max(1, passes))
+    cdef uint32_t tallies[2][1 << WIDEST_DIGIT]
+    cdef uint32_t* cursors
+    cdef int passes = ceil_div(bits, max(5, min(WIDEST_DIGIT, bit_length(count)))), done
+    cdef int digit_bits = ceil_div(bits, max(1, passes)), next_shift
     cdef uint64_t mask = (1 << digit_bits) - 1, word
     cdef uint32_t total, size
     cdef Index i
-    for _ in range(passes):
-        memset(cursors, 0, sizeof(uint32_t) << digit_bits)
-        for i in range(count):
-            cursors[words[i] >> shift & mask] += 1
+    for done in range(passes):
+        cursors, next_shift = tallies[done % 2], min(63, shift + digit_bits)
+        if done % 2 == 0:
+            # Two digits are counted in one reading.
+            memset(tallies[0], 0, sizeof(uint32_t) << digit_bits)
+            memset(tallies[1], 0, sizeof(uint32_t) << digit_bits)
+            for i in range(count):
+                tallies[0][words[i] >> shift & mask] += 1
+                tallies[1][words[i] >> next_shift & mask] += 1
         total = 0
         for i in range(1 << digit_bits):
             size = cursors[i]
@@ -74,10 +81,10 @@ cdef inline uint64_t* radix_sort(uint64_t* words, uint64_t* spare, Index count, 
             total += size
         for i in range(count):
             word = words[i]
-            spare[cursors[word >> shift & mask]] = word
-            cursors[word >> shift & mask] += 1
-        words, spare = spare, words
-        shift = min(63, shift + digit_bits)
+            size = cursors[word >> shift & mask]
+            cursors[word >> shift & mask] = size + 1
+            spare[size] = word
+        words, spare, shift = spare, words, next_shift
     return words
 
 
@@ -87,10 +94,15 @@ cdef hot_void sort_part(Job* shared, Index number) noexcept nogil:
     cdef uint64_t* spare = words + job.count + 1
     cdef uint64_t offset, positions = (1ULL << job.position_bits) - 1
     cdef Index low = number * job.part_range, count = 0, distinct = 0, i
-    for i in range(job.count):
-        offset = job.ids[i] - low
-        words[count] = offset << job.position_bits | i
-        count += offset < <uint64_t>job.part_range
+    if job.part_count == 1:
+        count = job.count
+        for i in range(count):
+            words[i] = <uint64_t>job.ids[i] << job.position_bits | i
+    else:
+        for i in range(job.count):
+            offset = job.ids[i] - low
+            words[count] = offset << job.position_bits | i
+            count += offset < <uint64_t>job.part_range
 
     # Ids too wide for one word are sorted in rounds, from their low bits up.
     cdef int done = 0, room = 64 - job.position_bits
@@ -137,7 +149,7 @@ cdef void write_parts(void* job, Index begin, Index end) noexcept nogil:
 cdef int group_ids(Call* call, Job* job, Index limit) noexcept nogil:
     cdef Index parts = max(1, min(thread_count(), MOST_PARTS, job.count // SMALLEST_PART)), i
     cdef Index occurrences = 0, groups = 0
-    job.part_range = ceil_div(limit, parts)
+    job.part_count, job.part_range = parts, ceil_div(limit, parts)
     job.id_bits, job.position_bits = bit_length(max(0, job.part_range - 1)), bit_length(job.count)
     job.buffers = <uint64_t*>scratch(call, 2 * parts * (job.count + 1) * sizeof(uint64_t))
     if not job.buffers:

@@ -15,7 +15,7 @@ from mxcy._core.kernel import Expansion, kernel
 from mxcy.base import CSR, DENSE
 from mxcy.dense.kernels.adapters import in_floats
 from mxcy.ops.elementwise import stored_as
-from mxcy.ops.embedding import Group, SumGroups
+from mxcy.ops.embedding import SumGroups, group_columns
 from mxcy.ops.matrix import Dot
 from mxcy.ops.shape import Transpose
 from mxcy.ops.sparse import TransposeCsr
@@ -133,7 +133,7 @@ def with_rows(op, inputs, outputs):
     width = op.sizes(inputs[0].shape, rhs.shape)[1]
     if op.transpose_a:
         return Expansion(
-            lambda op, a, b: stored_as(SumGroups(out.shape, width)(Group(a.shape[1])(a), b, a), out.stype)
+            lambda op, a, b: stored_as(SumGroups(out.shape, width)(group_columns(a), b, a), out.stype)
         )
     if out.stype != DENSE:
         return Expansion(lambda op, a, b: stored_as(Dot()(a, b), out.stype))
