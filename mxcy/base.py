@@ -33,6 +33,23 @@ def as_dtype(dtype: Any) -> np.dtype:
     return resolved
 
 
+def as_float32(source: Any) -> np.ndarray:
+    """Return values in the default data type, or raise if that would change an integer."""
+    values = np.asarray(source)
+    if values.dtype.kind not in "fiub":
+        raise TypeError(f"An array holds real numbers of at most 64 bits, and these values are of {values.dtype}.")
+    converted = values.astype(np.float32, copy=False)
+    if values.dtype.kind in "iu" and values.size and max(-int(values.min()), int(values.max())) > 2**24:
+        with np.errstate(invalid="ignore"):
+            changed = values[converted.astype(values.dtype) != values]
+        if changed.size:
+            raise MXNetError(
+                f"float32, the default data type, cannot hold the integer {changed[0]}. "
+                "Pass dtype='int64' to keep it, or dtype='float32' to round it."
+            )
+    return converted
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from mxcy._core.array import from_numpy
 from mxcy._core.dispatch import invoke
-from mxcy.base import DENSE, MXNetError, as_dtype
+from mxcy.base import DENSE, as_dtype, as_float32
 from mxcy.context import Context, current_context
 from mxcy.dense import NDArray
 from mxcy.ops.creation import Arange, Eye, Linspace
@@ -16,22 +16,6 @@ from mxcy.ops.elementwise import Convert, Full, Ones, Zeros
 from mxcy.sparse import creation as sparse
 
 __all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
-
-
-def _as_float32(source: Any) -> np.ndarray:
-    values = np.asarray(source)
-    if values.dtype.kind not in "fiub":
-        raise TypeError(f"An array holds real numbers of at most 64 bits, and these values are of {values.dtype}.")
-    converted = values.astype(np.float32, copy=False)
-    if values.dtype.kind in "iu" and values.size and max(-int(values.min()), int(values.max())) > 2**24:
-        with np.errstate(invalid="ignore"):
-            changed = values[converted.astype(values.dtype) != values]
-        if changed.size:
-            raise MXNetError(
-                f"float32, the default data type, cannot hold the integer {changed[0]}. "
-                "Pass dtype='int64' to keep it, or dtype='float32' to round it."
-            )
-    return converted
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: DTypeLike | None = None) -> Any:
@@ -44,7 +28,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: DTypeLike | None
         return invoke(Convert(source_array.dtype if dtype is None else dtype, ctx), (source_array,))
     if sparse.is_scipy(source_array):
         return sparse.array(source_array, ctx, dtype)
-    return from_numpy(_as_float32(source_array) if dtype is None else np.asarray(source_array, as_dtype(dtype)), ctx)
+    return from_numpy(as_float32(source_array) if dtype is None else np.asarray(source_array, as_dtype(dtype)), ctx)
 
 
 def zeros(

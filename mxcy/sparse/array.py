@@ -4,13 +4,16 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mxcy._core.array import borrow, from_numpy, settle, spec_of, to_numpy
 from mxcy._tape import Scope
-from mxcy.base import DENSE, MXNetError
+from mxcy.base import CSR, DENSE, MXNetError
 from mxcy.context import Context
 from mxcy.dense import NDArray
 from mxcy.ops.binary import is_number
+from mxcy.sparse.creation import array, is_scipy
+from mxcy.sparse.matmul import matmul
 from mxcy.sparse.parts import Parts
 
 _Result = TypeVar("_Result")
@@ -48,17 +51,6 @@ class BaseSparseNDArray(NDArray):
         """A copy of the int64 indices: the columns of a CSR array's entries, or the rows of a row_sparse one."""
         return self._copy_of("indices")
 
-    @property
-    def nnz(self) -> int:
-        """The number of stored values, stored zeros included."""
-        self._settle()
-        return self._read(lambda parts: parts.data.size)
-
-    @property
-    def format(self) -> str:
-        """SciPy's word for `stype`."""
-        return self.stype
-
     def check_format(self, full_check: bool = True) -> None:
         """Raise `MXNetError` if the parts do not fit the shape, or with `full_check` if an index is out of place."""
         self.wait_to_read()
@@ -73,8 +65,6 @@ class BaseSparseNDArray(NDArray):
         with Scope(False, None):
             return to_numpy(self.tostype(DENSE))
 
-    toarray = asnumpy
-
     def __repr__(self) -> str:
         return f"\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self.context}>"
 
@@ -87,15 +77,73 @@ class BaseSparseNDArray(NDArray):
             raise MXNetError(f"A {self.stype} array can only be assigned as a whole, with x[:] = value.")
         if is_number(value) and value == 0:
             value = self.zeros_like()
+        elif is_scipy(value):
+            value = array(value, self.context, self.dtype)
         elif not isinstance(value, NDArray):
             value = from_numpy(np.broadcast_to(np.asarray(value, self.dtype), self.shape), self.context)
         if value is not self:
             self._assign(value)
 
+    # As in scipy.sparse
+
+    @property
+    def nnz(self) -> int:
+        """The number of stored values, stored zeros included."""
+        self._settle()
+        return self._read(lambda parts: parts.data.size)
+
+    @property
+    def format(self) -> str:
+        """SciPy's word for `stype`."""
+        return self.stype
+
+    toarray = asnumpy
+
+    def tocsr(self, copy: bool = False) -> Any:
+        """Return the matrix as a `CSRNDArray`. Without `copy`, one that already is one is returned itself."""
+        return self if self.stype == CSR and not copy else self.tostype(CSR)
+
+    def asscipy(self) -> Any:
+        """Return a copy of the matrix as a `scipy.sparse.csr_matrix`."""
+        import scipy.sparse
+
+        matrix = self.tocsr()
+        matrix._settle()
+        return matrix._read(lambda parts: scipy.sparse.csr_matrix(tuple(parts), self.shape, copy=True))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        if dtype is not None:
+            return super().__array__(dtype, copy)
+        # SciPy's operators convert the other operand first, and leave the work to it only if it stays one object.
+        wrapped = np.empty((), object)
+        wrapped[()] = self
+        return wrapped
+
+    def __matmul__(self, other: Any) -> Any:
+        return matmul(self, other)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return matmul(other, self)
+
+    def matvec(self, other: Any) -> Any:
+        """Return `self @ other`. With `rmatvec`, this lets the solvers of `scipy.sparse.linalg` take the matrix."""
+        return matmul(self, other)
+
+    def rmatvec(self, other: Any) -> Any:
+        """Return the transpose times `other`."""
+        return matmul(self, other, transpose_lhs=True)
+
+    matmat, rmatmat = matvec, rmatvec
+
 
 def is_everything(key: Any) -> bool:
     """Whether an index is `[:]` or `[...]`."""
     return key is Ellipsis or (isinstance(key, slice) and key == slice(None))
+
+
+def is_whole(part: Any, length: int) -> bool:
+    """Whether what an index says about an axis selects all of it, in order."""
+    return isinstance(part, range) and part == range(length)
 
 
 def _restore(shape: tuple[int, ...], stype: str, ctx: Context, *parts: np.ndarray) -> Any:

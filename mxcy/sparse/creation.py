@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from mxcy._core.array import Spec, from_numpy, from_parts, spec_of
 from mxcy._tape import Scope
-from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError, as_dtype
+from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError, as_dtype, as_float32
 from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.sparse.parts import Parts, from_coordinates
@@ -118,14 +118,8 @@ def _is_shape(parts: tuple[Any, ...]) -> bool:
 
 
 def _values(source: Any, dtype: DTypeLike | None) -> np.ndarray:
-    values = np.asarray(source)
-    converted = np.asarray(values, as_dtype(getattr(source, "dtype", None) if dtype is None else dtype))
-    if dtype is None and values.dtype.kind in "iu" and converted.dtype.kind == "f":
-        with np.errstate(invalid="ignore"):
-            changed = values[converted.astype(values.dtype) != values]
-        if changed.size:
-            raise MXNetError(f"float32, the default, cannot hold the integer {changed[0]}. Give dtype=.")
-    return converted
+    dtype = getattr(source, "dtype", None) if dtype is None else dtype
+    return as_float32(source) if dtype is None else np.asarray(source, as_dtype(dtype))
 
 
 def _indices(source: Any, name: str) -> np.ndarray:
