@@ -146,7 +146,10 @@ class _Bound(mx.autograd.Function):
 
 def symbolic(case, arrays):
     symbol = mx.sym.Group(as_list(case(mx.sym, *(mx.sym.var(f"input{at}") for at in range(len(arrays))))))
-    return _Bound(mx.sym.load_json(symbol.tojson()), [array.grad is not None for array in arrays])(*arrays)
+    # Private operators have no place in JSON.
+    if not getattr(case.function, "is_private", False):
+        symbol = mx.sym.load_json(symbol.tojson())
+    return _Bound(symbol, [array.grad is not None for array in arrays])(*arrays)
 
 
 # Each takes (case, arrays), and is recorded by autograd like eager code.

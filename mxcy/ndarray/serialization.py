@@ -167,7 +167,7 @@ class _Reader:
 
     def record(self) -> NDArray:
         (version,) = self.numbers("<I")
-        stype = _decoded(STYPES, *self.numbers("<i"), "storage type") if version in (_V2, _V3) else DENSE
+        stype = _decoded(STYPES, self.numbers("<i")[0], "storage type") if version in (_V2, _V3) else DENSE
         if stype != DENSE:
             self.shape()  # MXNet may state a stale count of stored values. The length of indices is right.
         shape = self.shape(None if version in (_V1, _V2, _V3) else version)
@@ -187,7 +187,7 @@ class _Reader:
         return array
 
     def index_header(self) -> tuple[int, np.dtype]:
-        dtype, shape = _decoded(DTYPES, *self.numbers("<i"), "data type"), self.shape()
+        dtype, shape = _decoded(DTYPES, self.numbers("<i")[0], "data type"), self.shape()
         if dtype.kind != "i" or len(shape) != 1:
             raise MXNetError(f"an index array cannot be {dtype}{list(shape)}.")
         return shape[0], dtype

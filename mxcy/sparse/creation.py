@@ -110,7 +110,7 @@ def _converted(stype: str, source: Any, shape: Any, ctx: Context | None, dtype: 
 
 
 def _spec(stype: str, shape: Any, ctx: Context | None, dtype: DTypeLike | None) -> Spec:
-    return spec_of((shape,) if isinstance(shape, Integral) else shape, as_dtype(dtype), stype, ctx or current_context())
+    return spec_of(shape if np.iterable(shape) else (shape,), as_dtype(dtype), stype, ctx or current_context())
 
 
 def _is_shape(parts: tuple[Any, ...]) -> bool:

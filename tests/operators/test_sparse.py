@@ -16,7 +16,7 @@ def applying(op):
     def private(F, *inputs):
         return op(*inputs)
 
-    private.__name__ = op.name
+    private.__name__, private.is_private = op.name, True
     return private
 
 

@@ -133,10 +133,12 @@ cdef int reduce_axis(Call* call, Mode mode, char* out, const char* data, const c
         job.out = <char*>scratch(call, outer * job.runs * inner * call.outputs[0].layout.itemsize)
         if not job.out:
             return -1
-    parallel_for(outer * job.runs * job.tiles, grain_for(min(run, length) * min(inner, COLUMN_TILE)), reduce_chunk, &job)
+    cdef Index grain = grain_for(min(run, length) * min(inner, COLUMN_TILE))
+    parallel_for(outer * job.runs * job.tiles, grain, reduce_chunk, &job)
     if job.runs == 1:
         return 0
-    cdef int status = reduce_axis(call, SUM if mode == PRODUCTS else mode, out, job.out, job.out, outer, job.runs, inner)
+    mode = SUM if mode == PRODUCTS else mode
+    cdef int status = reduce_axis(call, mode, out, job.out, job.out, outer, job.runs, inner)
     release(job.out)
     return status
 

@@ -67,12 +67,12 @@ def one_operand(op, inputs, outputs):
     data, out = inputs[0], outputs[0]
     if data.stype == base.DENSE:
         return None
+    program = encode_flat(op, [data.dtype], [out.dtype])
     if out.stype == data.stype:
-        program = encode_flat(op, [data.dtype], [out.dtype])
         return native(map_stored, program, data.shape[0] * (data.stype == base.CSR), entry_nanoseconds(data, 0.5), True)
     # For exp and its like, a dense result is seldom what was meant, and so they keep the warning.
     if isinstance(op, WithScalar | Clip):
-        return native(map_everywhere, encode_flat(op, [data.dtype], [out.dtype]), out.size / 4, entry_nanoseconds(data, 1))
+        return native(map_everywhere, program, out.size / 4, entry_nanoseconds(data, 1))
     return None
 
 
