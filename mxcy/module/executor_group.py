@@ -109,6 +109,8 @@ class ExecutorGroup:
 
     def _bound(self, data: list[DataDesc], labels: list[DataDesc]) -> _Layout:
         inputs = [desc for desc in data + labels if desc.name in self._positions]
+        if empty := {desc.name: desc.shape for desc in data if 0 in desc.shape}:
+            raise MXNetError(f"A module cannot run on data with no values: {empty}.")
         contexts, work_loads, _ = self._placement
         first = not self._layouts
         rows = shares(batch_size(inputs, len(contexts) > 1), work_loads)

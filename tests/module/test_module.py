@@ -215,6 +215,7 @@ def without_labels(module):
             lambda module: module.set_params(arrays(START | {"hidden_bias": np.zeros(5), "top_bias": [0]}), {}),
             "top_bias",
         ),
+        (lambda module: module.predict(X[:0]), "no values"),
         (lambda module: module.get_input_grads(), "inputs_need_grad"),
         (lambda module: module.borrow_optimizer(ready()), "do not share"),
         (without_labels, "batch with labels"),
