@@ -1,0 +1,1 @@
+"""The regression suite and the comparison with other libraries. Run it with `pytest --benchmark`."""

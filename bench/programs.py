@@ -1,0 +1,166 @@
+"""The workloads as plain MXNet programs, for which `mx` is mxcy or mxnet.
+
+Each function is named after a problem's `model`, and returns `step(number)`. That does one unit of work to its end,
+and returns a number on which all libraries have to agree.
+"""
+
+from bench.problems import BATCH_COUNT, EPSILON, LEARNING_RATE
+
+ADAGRAD = {"learning_rate": LEARNING_RATE, "eps": EPSILON}
+
+
+def _holding(layer, values):
+    """Return `layer` with `values` as its weight. Copied in slices, so that setting up is not the peak of memory."""
+    layer.initialize("zeros")
+    weight = layer.weight.data()
+    for first in range(0, len(values), 10_000):
+        part = values[first : first + 10_000]
+        weight[first : first + len(part)] = part
+    return layer
+
+
+def _stack_of(mx, layers):
+    stack = mx.gluon.nn.HybridSequential()
+    stack.add(*layers)
+    return stack
+
+
+def _tower(mx, weights):
+    def layer(units, inputs):
+        return mx.gluon.nn.Dense(units, activation=None if units == 1 else "relu", in_units=inputs)
+
+    return _stack_of(mx, [_holding(layer(*weight.shape), weight) for weight in weights])
+
+
+def _train_with_gluon(mx, problem, loss, score, **towers):
+    """`score(F, net, vectors, numbers)` gets one looked-up array for each table."""
+
+    class Net(mx.gluon.HybridBlock):
+        def hybrid_forward(self, F, *inputs):
+            vectors = [table(ids) for table, ids in zip(self.tables, inputs)]
+            return score(F, self, vectors, *inputs[len(vectors) :])
+
+    net = Net()
+    embeddings = (mx.gluon.nn.Embedding(rows, problem.dim, sparse_grad=True) for rows in problem.tables)
+    net.tables = _stack_of(mx, [_holding(layer, problem.table(at)) for at, layer in enumerate(embeddings)])
+    for name, weights in towers.items():
+        setattr(net, name, _tower(mx, weights))
+    net.hybridize(problem.hybridize, static_alloc=True, static_shape=True)
+    loss.hybridize(problem.hybridize)
+    trainer = mx.gluon.Trainer(net.collect_params(), "adagrad", dict(ADAGRAD))
+
+    batches = []
+    for ids, numbers, labels in problem.id_batches():
+        inputs = [mx.nd.array(each if problem.bag > 1 else each[:, 0], dtype="int32") for each in ids]
+        batches.append((inputs + ([mx.nd.array(numbers)] if problem.numbers else []), mx.nd.array(labels)))
+
+    def step(number):
+        inputs, labels = batches[number % BATCH_COUNT]
+        with mx.autograd.record():
+            losses = loss(net(*inputs), labels)
+        losses.backward()
+        trainer.step(batch_size=1)
+        mx.nd.waitall()
+        return losses.asnumpy().mean()
+
+    return step
+
+
+def factorization(mx, problem):
+    def score(F, net, vectors):
+        return (vectors[0] * vectors[1]).sum(axis=1)
+
+    return _train_with_gluon(mx, problem, mx.gluon.loss.L2Loss(), score)
+
+
+def pooled_bags(mx, problem):
+    def score(F, net, vectors):
+        return net.upper(F.concat(*[bags.sum(axis=1) for bags in vectors], dim=1))
+
+    return _train_with_gluon(mx, problem, mx.gluon.loss.SigmoidBCELoss(), score, upper=problem.towers()[1])
+
+
+def dlrm(mx, problem):
+    def score(F, net, vectors, numbers):
+        summary = net.lower(numbers)
+        everything = F.stack(summary, *vectors, axis=1)
+        products = F.batch_dot(everything, everything, transpose_b=True)
+        return net.upper(F.concat(summary, F.flatten(products), dim=1))
+
+    lower, upper = problem.towers()
+    return _train_with_gluon(mx, problem, mx.gluon.loss.SigmoidBCELoss(), score, lower=lower, upper=upper)
+
+
+def _csr_batches(mx, problem):
+    return [(mx.nd.sparse.array(problem.as_csr(*parts)), labels) for *parts, labels in problem.log_batches()]
+
+
+def click_model(mx, problem):
+    """Logistic regression through Module, which with a `dim` is a factorization machine."""
+    sym, widths = mx.sym, {"linear": 1} | ({"factors": problem.dim} if problem.dim else {})
+    rows = sym.var("rows", stype="csr")
+    weights = {name: sym.var(name, shape=(problem.features, n), stype="row_sparse") for name, n in widths.items()}
+    logit = sym.dot(rows, weights["linear"])
+    if problem.dim:
+        all_pairs = sym.dot(rows, weights["factors"]).square().sum(axis=1, keepdims=True)
+        lengths = sym._internal._square_sum(weights["factors"], axis=1, keepdims=True)
+        logit = logit + (all_pairs - sym.dot(rows.square(), lengths)) * 0.5
+
+    module = mx.mod.Module(sym.LogisticRegressionOutput(logit, sym.var("clicked")), ["rows"], ["clicked"])
+    module.bind([("rows", (problem.batch, problem.features))], [("clicked", (problem.batch, 1))])
+    start = {n: mx.nd.array(problem.values(n, problem.features, w)).tostype("row_sparse") for n, w in widths.items()}
+    module.init_params(arg_params=start)
+    module.init_optimizer(None, "adagrad", ADAGRAD | {"rescale_grad": 1})
+    batches = [mx.io.DataBatch([x], [mx.nd.array(y.reshape(-1, 1))]) for x, y in _csr_batches(mx, problem)]
+
+    def step(number):
+        module.forward(batches[number % BATCH_COUNT], is_train=True)
+        module.backward()
+        module.update()
+        mx.nd.waitall()
+        return module.get_outputs()[0].asnumpy().mean()
+
+    return step
+
+
+def best_items(mx, problem):
+    def best(F, users, items):
+        return F.dot(users, items, transpose_b=True).topk(k=problem.k, ret_typ="value")
+
+    block, tables = mx.gluon.nn.HybridLambda(best), [mx.nd.array(problem.table(at)) for at in range(2)]
+    block.hybridize()
+    return lambda number: block(*tables).asnumpy().mean()
+
+
+def product(mx, problem):
+    batches, table = _csr_batches(mx, problem), mx.nd.array(problem.values("table", problem.features, problem.dim))
+    return lambda number: abs(mx.nd.dot(batches[number % BATCH_COUNT][0], table)[0].asnumpy()).sum()
+
+
+def transposed_product(mx, problem):
+    batches, grad = _csr_batches(mx, problem), mx.nd.array(problem.values("grad", problem.batch, problem.dim))
+    return lambda number: len(mx.nd.dot(batches[number % BATCH_COUNT][0], grad, transpose_a=True).indices)
+
+
+def read_libsvm(mx, problem):
+    path = problem.write_libsvm()
+
+    def step(number):
+        clicks = 0
+        for batch in mx.io.LibSVMIter(data_libsvm=path, data_shape=(problem.features,), batch_size=problem.batch):
+            clicks += batch.label[0].asnumpy()[: problem.batch - batch.pad].sum()
+        return clicks
+
+    return step
+
+
+def small_additions(mx, problem):
+    term = mx.nd.array(problem.values("term", problem.length))
+
+    def step(number):
+        running = term
+        for _ in range(problem.calls):
+            running = running + term
+        return abs(running.asnumpy()).sum()
+
+    return step
