@@ -37,6 +37,8 @@ class Sliding(Operator):
             least = 0 if name == "pad" else 1
             if len(values) != len(lengths) or min(values) < least:
                 raise MXNetError(f"{name} is {values}, and needs a value >= {least} for each of the axes {lengths}.")
+            if max(values) >= 2**31:
+                raise MXNetError(f"{name} is {values}, and must be below 2**31.")
         return [Window(**dict(zip(settings, values))) for values in zip(*settings.values())]
 
     @property

@@ -63,7 +63,7 @@ class LinearRegressionOutput(Regression):
 
 @register("LogisticRegressionOutput")
 class LogisticRegressionOutput(Regression):
-    """Return sigmoid(data). The gradient is the cross-entropy's: (output - label) * grad_scale / outputs per example."""
+    """Return sigmoid(data). The cross-entropy's gradient is (output - label) * grad_scale / outputs per example."""
 
     def prediction(self, data: Value) -> Value:
         return sigmoid(data)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mxcy.base import MXNetError
 from mxcy.ops.attributes import DType, Ints
-from mxcy.ops.inference import Shape, Type, axis_of, same_shape, same_type
+from mxcy.ops.inference import Shape, Type, axis_of, require_real, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
 
 
@@ -111,15 +111,17 @@ class TopKOfDot(Ranking):
     ret_typ: Literal["indices", "value", "both"] = "indices"
     dtype: DType = "float32"  # type: ignore[assignment]
 
-    def shapes(self, lhs: Shape, rhs: Shape, *outs: Shape) -> None:
+    def shapes(self, *shapes: Shape) -> None:
+        lhs, rhs, *outs = shapes
         rows, columns = lhs[0], rhs[0 if self.transpose_b else 1]
         lhs.require(rows, lhs[1])
         rhs.require(*((columns, lhs[1]) if self.transpose_b else (lhs[1], columns)))
         super().shapes(Shape("the product", (rows, columns)), *outs)
 
-    def dtypes(self, lhs: Type, rhs: Type, *outs: Type) -> None:
-        same_type(lhs, rhs)
-        super().dtypes(lhs, *outs)
+    def dtypes(self, *types: Type) -> None:
+        same_type(*types[:2])
+        require_real(*types[:2])
+        super().dtypes(*types[1:])
 
     gradient = Operator.gradient
 

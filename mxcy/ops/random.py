@@ -29,6 +29,12 @@ class Draw(Sampling):
     # Subclasses declare these after the distribution's parameters.
     closing: ClassVar[dict[str, Any]] = {"shape": Ints | None, "ctx": Context | None, "dtype": DType | None}
 
+    def check(self) -> None:
+        super().check()
+        dtype = np.dtype(self.attributes["dtype"] or np.float32)
+        if dtype.kind == "f" and max(map(abs, self.scalars)) > float(np.finfo(dtype).max):
+            raise MXNetError(f"the parameters {self.scalars} are too large for {dtype}.")
+
     def shapes(self, out: Shape) -> None:
         out.require(*(self.attributes["shape"] or (1,)))
 

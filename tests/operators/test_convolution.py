@@ -136,6 +136,7 @@ def test_a_convolution_has_second_derivatives(rng):
         (lambda x: nd.Convolution(x, nd.ones((1, 3, 6)), kernel=6, num_filter=1, no_bias=True), "does not fit"),
         (lambda x: nd.Convolution(x, nd.ones((2, 1, 1)), kernel=1, num_filter=2, num_group=2, no_bias=True), "groups"),
         (lambda x: nd.Pooling(x, kernel=(2, 2)), "each of the axes"),
+        (lambda x: nd.Pooling(x, kernel=2, stride=2**63 - 1), "below"),
         (lambda x: nd.Pooling(x, kernel=2, stride=0), ">= 1"),
         (lambda x: nd.Pooling(x, kernel=2, layout="NCHW"), "needs the axes"),
         (lambda x: nd.Pooling(x, kernel=2, stride=2, pad=1, pooling_convention="full"), "none of the 5 values"),

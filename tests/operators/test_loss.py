@@ -4,7 +4,7 @@ from scipy import special
 
 import mxcy as mx
 from mxcy import autograd, nd
-from tests.cases import RUNNERS, Case, dense, given, ids, positive, table
+from tests.cases import RUNNERS, Case, csr, dense, given, ids, positive, table
 
 
 def huber(x):
@@ -36,6 +36,7 @@ test_outputs = table(
     Case("MAERegressionOutput", dense(3, 1), dense(3), expect=lambda x, y: x, gradient=False),
     Case("LogisticRegressionOutput", dense(3), dense(3, 1), expect=lambda x, y: special.expit(x), gradient=False),
     Case("MakeLoss", dense(3), expect=lambda x: x, gradient=False),
+    Case("make_loss", csr(3, 4), expect=lambda x: x, result="csr", gradient=False),
     *(
         Case("SoftmaxOutput", dense(2, 3, 4), dense(2, 3, 4), expect=expect, gradient=False, **options)
         for options, expect in (
@@ -51,6 +52,7 @@ GRADIENTS = [
     Case("LinearRegressionOutput", dense(3, 2), dense(3, 2), grad_scale=3, expect=lambda x, y: (x - y) * 1.5),
     Case("MAERegressionOutput", dense(5, 1), dense(5), expect=lambda x, y: np.sign(x - y[:, None])),
     Case("LogisticRegressionOutput", dense(5), ids(5, below=2), expect=lambda x, y: special.expit(x) - y),
+    Case("LinearRegressionOutput", dense(3, 4), csr(3, 4), expect=lambda x, y: (x - y) / 4),
     Case("make_loss", dense(3), expect=np.ones_like),
     Case("MakeLoss", dense(4, 2), grad_scale=2, normalization="batch", expect=lambda x: x * 0 + 0.5),
     Case(
@@ -132,3 +134,17 @@ def test_a_label_that_is_no_class_is_an_error(label):
 def test_a_label_of_another_shape_is_refused(function):
     with pytest.raises(mx.MXNetError, match="label has the shape"):
         function(nd.ones((2, 3)), nd.ones((3, 2)))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "data", "label"),
+    [
+        ("LinearRegressionOutput", {}, (4, 1), (4,)),
+        ("LogisticRegressionOutput", {}, (4, 2), (4, 2)),
+        ("SoftmaxOutput", {}, (4, 3), (4,)),
+        ("SoftmaxOutput", {"multi_output": True}, (4, 3, 2, 5), (4, 10)),
+        ("SoftmaxOutput", {"preserve_shape": True}, (4, 3, 2), (4, 3)),
+    ],
+)
+def test_the_shape_of_the_label_is_inferred(name, options, data, label):
+    assert getattr(mx.sym, name)(mx.sym.var("data"), **options).infer_shape(data=data)[0] == [data, label]

@@ -116,3 +116,20 @@ def test_rrelu_draws_its_slopes_in_training():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(mx.MXNetError, match=message):
         call(nd.ones((2, 3))).wait_to_read()
+
+
+def test_a_compiled_graph_draws_a_new_mask_for_each_dropout_and_run():
+    x = mx.sym.var("x")
+    run = nd.CachedOp(mx.sym.Dropout(x) + mx.sym.Dropout(x))
+    (first, grad), (second, _) = (trained(run, nd.ones(200)) for _ in range(2))
+    assert set(first) == {0, 2, 4}
+    assert (first == grad).all() and (first != second).any()
+    assert (run(nd.ones(200)).asnumpy() == 2).all()
+
+
+def test_a_symbol_from_the_tape_follows_the_mode_that_it_runs_in():
+    x = nd.ones(50)
+    x.attach_grad()
+    with autograd.record():
+        out = nd.Dropout(x)
+    assert (nd.CachedOp(autograd.get_symbol(out))(x).asnumpy() == 1).all()

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -41,7 +43,7 @@ test_ordering = table(
     Case("sort", dense(2, 0), expect=np.sort),
     Case("argsort", dense(2, 30), is_ascend=False, dtype="int32", expect=lambda x: best(x, 30)[1], dtypes=ALL),
     *(
-        Case(name, dense(3, 4, 5), expect=lambda x, f=getattr(np, name), o=options: f(x, **o), dtypes=ALL, **options)
+        Case(name, dense(3, 4, 5), expect=functools.partial(getattr(np, name), **options), dtypes=ALL, **options)
         for name in ("argmax", "argmin")
         for options in ({}, {"axis": 1}, {"axis": -1, "keepdims": True}, {"keepdims": True})
     ),

@@ -126,6 +126,7 @@ def test_shuffle_keeps_rows_whole():
         (lambda: nd.random.normal(np.nan), "finite"),
         (lambda: nd.random.uniform(dtype="int32"), "floating-point"),
         (lambda: nd.random.gamma(nd.array([1, -4]), nd.ones(2)), "are -4.0, 1.0"),
+        (lambda: nd.random.uniform(0, 1e6, dtype="float16"), "too large"),
         (lambda: nd.random.randint(5, 5), "no integers"),
         (lambda: nd.random.randint(0, 2**31 + 1), "wider dtype"),
         (lambda: nd.random.multinomial(nd.array([[1, 0], [0, 0]])), "row 1"),
@@ -135,3 +136,16 @@ def test_shuffle_keeps_rows_whole():
 def test_impossible_parameters_are_refused(draw, message):
     with pytest.raises(mx.MXNetError, match=message):
         draw().wait_to_read()
+
+
+def test_symbols_draw_anew_in_each_run():
+    x = mx.sym.var("x")
+    parts = [
+        mx.sym.random.uniform(shape=9),
+        mx.sym.random.uniform(shape=9),
+        mx.sym.random.normal(x, x),
+        mx.sym.random.gamma_like(x),
+    ]
+    executor = mx.sym.load_json(mx.sym.Group(parts).tojson()).bind(mx.cpu(), {"x": nd.ones(9)})
+    drawn = [tuple(out.asnumpy()) for _ in range(2) for out in executor.forward()]
+    assert len(set(drawn)) == 8

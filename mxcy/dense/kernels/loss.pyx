@@ -61,7 +61,9 @@ cdef void errors_chunk(void* context, Index begin, Index end) noexcept nogil:
 
 cdef int run_class_error(Call* call) noexcept nogil:
     cdef const Index* params = call.params
-    cdef Job job = Job(call, params[0], params[1], params[2], real_of(params[3]), real_of(params[4]), real_of(params[5]))
+    cdef Job job = Job(
+        call, params[0], params[1], params[2], real_of(params[3]), real_of(params[4]), real_of(params[5])
+    )
     cdef const double* labels = <double*>call.inputs[1].data
     cdef Index count = call.inputs[1].layout.size, valid = 0, i
     for i in range(count):

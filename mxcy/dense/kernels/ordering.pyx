@@ -300,8 +300,6 @@ def select_and_convert(op, *inputs):
 @kernel(Ranking)
 def ranking(op, inputs, outputs):
     data = inputs[0]
-    if isinstance(op, TopKOfDot) and data.dtype.kind != "f":
-        raise MXNetError(f"{op.name}: the matrices must be of a floating-point type, not {data.dtype}.")
     if len(outputs) == 1 or outputs[1].dtype != np.int64 or computing_type(data.dtype) != data.dtype:
         return Expansion(select_and_convert)
     if isinstance(op, TopKOfDot):
