@@ -387,9 +387,7 @@ def LinearRegressionOutput(
 def LogisticRegressionOutput(
     data: NDArray, label: NDArray, grad_scale: float = 1.0, out: Any = None, name: str | None = None
 ) -> Any:
-    """Return sigmoid(data). The gradient is the cross-entropy's: (output - label) * grad_scale / outputs per
-    example.
-    """
+    """Return sigmoid(data). The cross-entropy's gradient is (output - label) * grad_scale / outputs per example."""
     return invoke(OPERATORS["LogisticRegressionOutput"](grad_scale=grad_scale), (data, label), out)
 
 

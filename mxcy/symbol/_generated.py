@@ -482,9 +482,7 @@ def LogisticRegressionOutput(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Return sigmoid(data). The gradient is the cross-entropy's: (output - label) * grad_scale / outputs per
-    example.
-    """
+    """Return sigmoid(data). The cross-entropy's gradient is (output - label) * grad_scale / outputs per example."""
     return Symbol._create(
         OPERATORS["LogisticRegressionOutput"](grad_scale=grad_scale),
         (data, label),
