@@ -7,6 +7,7 @@ from mxcy import callback as callback
 from mxcy import context as context
 from mxcy import engine as engine
 from mxcy import executor as executor
+from mxcy import gluon as gluon
 from mxcy import initializer as initializer
 from mxcy import io as io
 from mxcy import kvstore as kvstore

@@ -1,0 +1,200 @@
+"""Blocks that can run as compiled graphs."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mxcy import ndarray as nd
+from mxcy import symbol
+from mxcy._core.dispatch import is_training
+from mxcy._tape import Scope
+from mxcy.base import MXNetError
+from mxcy.gluon._changes import SETUP, traced_blocks
+from mxcy.gluon._tracing import ONE, Graphs, Nesting, Trace, flatten
+from mxcy.gluon.block import Block
+from mxcy.gluon.parameter import Parameter
+from mxcy.gluon.parameter_dict import ParameterDict, Path
+from mxcy.ndarray import NDArray
+from mxcy.symbol import Symbol
+
+__all__ = ["HybridBlock"]
+
+_MOST_NESTINGS = 64
+
+
+class HybridBlock(Block):
+    """A block that defines `hybrid_forward(F, x, *args, **parameters)`, where `F` is `mx.nd` or `mx.sym`.
+
+    It runs eagerly until `hybridize`. Its parameters arrive as keywords, under their attribute names.
+    """
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix, params)
+        self._active = False
+        self._flags: dict[str, Any] = {}
+        self._graphs = Graphs()
+
+    def hybrid_forward(self, *args: Any, **parameters: Any) -> Any:
+        """Compute the block's result with the functions of `F`, the first argument."""
+        raise TypeError(f"{type(self).__name__} must define hybrid_forward.")
+
+    def register_child(self, block: Block, name: str | None = None) -> None:
+        """Make a hybrid block a child, named by its position unless `name` is given."""
+        if not isinstance(block, HybridBlock):
+            raise ValueError(
+                f"The children of a HybridBlock must be hybrid too, and {type(block).__name__} is not. "
+                "For Sequential, use HybridSequential."
+            )
+        super().register_child(block, name)
+
+    def hybridize(  # type: ignore[override]
+        self,
+        active: bool = True,
+        backend: str | None = None,
+        clear: bool = True,
+        static_alloc: bool = False,
+        static_shape: bool = False,
+        inline_limit: int = 2,
+        forward_bulk_size: int | None = None,
+        backward_bulk_size: int | None = None,
+    ) -> None:
+        """From the next call on, trace `hybrid_forward` with symbols and run the compiled graph.
+
+        The options are those of `nd.CachedOp`. Children are always inlined and graphs are always traced anew, so
+        `inline_limit` and `clear` change nothing. The only `backend` is None.
+        """
+        if backend is not None:
+            raise MXNetError(f"There is no backend {backend!r}. Leave it out: every graph is optimized.")
+        flags = {
+            "static_alloc": static_alloc,
+            "static_shape": static_shape,
+            "forward_bulk_size": forward_bulk_size,
+            "backward_bulk_size": backward_bulk_size,
+        }
+        self._flags = {key: value for key, value in flags.items() if value is not None}
+        self._active = bool(active)
+        super().hybridize(active, **flags)
+
+    # Calling
+
+    def forward(self, x: Any, *args: Any) -> Any:  # type: ignore[override]
+        """Run `hybrid_forward`, or the graph that was compiled from it, on arrays or on symbols."""
+        if self._active:
+            ready = self._graphs.by_classes.get((is_training(), type(x), *map(type, args)))
+            if ready is not None:
+                return ready[0]((x, *args, *ready[1]))
+        elif isinstance(x, NDArray):
+            values = {}
+            for name, parameter in self._reg_params.items():
+                if (array := parameter._only) is None:
+                    break
+                values[name] = array
+            else:
+                return self.hybrid_forward(nd, x, *args, **values)
+        return self._forward_any((x, *args))
+
+    def _forward_any(self, args: tuple[Any, ...]) -> Any:
+        first = _first_value(args)
+        if first is None:
+            raise ValueError(
+                f"{type(self).__name__} needs an NDArray or a symbol, and got "
+                f"{', '.join(type(each).__name__ for each in args)}. Make an array with mx.nd.array."
+            )
+        if isinstance(first, Symbol):
+            return self._on_symbols(args)
+        if self._active:
+            return self._run_graph(args)
+        self._finish_deferred(list(self._reg_params.values()), args)
+        values = {name: _values_beside(first, parameter) for name, parameter in self._reg_params.items()}
+        return self.hybrid_forward(nd, *args, **values)
+
+    def _on_symbols(self, args: Sequence[Any]) -> Any:
+        if (blocks := traced_blocks.get()) is not None:
+            blocks.append(self)
+        variables = {name: parameter.var() for name, parameter in self._reg_params.items()}
+        with self.name_scope():
+            return self.hybrid_forward(symbol, *args, **variables)
+
+    def _input_names(self, count: int) -> list[str]:
+        return ["data"] if count == 1 else [f"data{position}" for position in range(count)]
+
+    def _run_graph(self, args: tuple[Any, ...]) -> Any:
+        arrays: list[Any] = []
+        nesting, graphs = flatten(args, arrays), self._graphs
+        if not all(isinstance(array, NDArray) for array in arrays):
+            raise ValueError(f"{type(self).__name__} got both arrays and symbols.")
+        with SETUP:
+            run, parameters = graphs.by_nesting.get((is_training(), nesting)) or self._compile(nesting, args)
+            values = tuple([_values_beside(arrays[0], parameter) for parameter in parameters])
+            graphs.last_nesting = nesting
+            if set(nesting) == {ONE} and all(parameter._only is not None for parameter in parameters):
+                graphs.by_classes[is_training(), *map(type, args)] = run, values
+        return run((*arrays, *values))
+
+    def _compile(self, nesting: Nesting, args: tuple[Any, ...]) -> tuple[Callable[..., Any], list[Parameter]]:
+        trace, graphs = Trace(self, nesting), self._graphs
+        parameters = list(trace.parameters.values())
+        self._finish_deferred(parameters, args)
+        if len(graphs.by_nesting) >= _MOST_NESTINGS:
+            graphs._forget()
+        compiled = graphs.by_nesting[is_training(), nesting] = trace.compile(self._flags), parameters
+        for source in (*trace.blocks, *parameters):
+            source._watchers.add(graphs)
+        return compiled
+
+    # Inference
+
+    def _finish_deferred(self, parameters: list[Parameter], args: tuple[Any, ...]) -> None:
+        if any(parameter._deferred for parameter in parameters):
+            with SETUP:
+                if any(parameter._deferred and not parameter._has_shape for parameter in parameters):
+                    self.infer_shape(*args)
+                for parameter in parameters:
+                    parameter._finish_deferred_init()
+
+    def infer_shape(self, *args: Any) -> None:
+        """Fill in the unknown lengths of the parameters' shapes, given example inputs."""
+        arrays: list[Any] = []
+        with SETUP:
+            trace = Trace(self, flatten(args, arrays))
+            for parameter, shape in trace.infer("infer_shape_partial", [array.shape for array in arrays]):
+                parameter.shape = shape
+
+    def infer_type(self, *args: Any) -> None:
+        """Give the parameters the data types that go with example inputs. Those that do not follow stay as they are."""
+        arrays: list[Any] = []
+        with SETUP:
+            trace = Trace(self, flatten(args, arrays))
+            trace.drop_declared_types()
+            for parameter, dtype in trace.infer("infer_type_partial", [array.dtype for array in arrays]):
+                parameter.cast(dtype)
+
+    def export(self, path: Path, epoch: int = 0, remove_amp_cast: bool = True) -> None:
+        """Write the inference graph to `PATH-symbol.json` and the values to `PATH-0000.params`, where 0 is `epoch`.
+
+        The block must have been called since `hybridize`. One input is named "data"; several are "data0", "data1"
+        and so on. `SymbolBlock.imports`, Module and MXNet read the files.
+        """
+        if self._graphs.last_nesting is None:
+            raise MXNetError("Call hybridize() and then the block itself, so that export knows its inputs.")
+        with SETUP, Scope(None, False):
+            trace = Trace(self, self._graphs.last_nesting)
+        states = set(trace.symbol.list_auxiliary_states())
+        values = {
+            f"{'aux' if name in states else 'arg'}:{name}": parameter._reduce()
+            for name, parameter in trace.parameters.items()
+        }
+        nd.save(f"{os.fspath(path)}-{epoch:04d}.params", values)
+        trace.symbol.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)
+
+
+def _first_value(args: Sequence[Any]) -> Any:
+    for each in args:
+        value = _first_value(each) if isinstance(each, list | tuple) else each
+        if isinstance(value, NDArray | Symbol):
+            return value
+    return None
+
+
+def _values_beside(array: NDArray, parameter: Parameter) -> NDArray:
+    return parameter.data(array.context) if parameter._only is None else parameter._only

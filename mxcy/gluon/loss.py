@@ -1,0 +1,269 @@
+"""Losses. Each gives one value for each example: the mean over all axes but `batch_axis`, unless it says otherwise."""
+
+import math
+from typing import Any
+
+from mxcy import ndarray as nd
+from mxcy.gluon.hybrid import HybridBlock
+
+__all__ = [
+    "CosineEmbeddingLoss",
+    "HingeLoss",
+    "HuberLoss",
+    "KLDivLoss",
+    "L1Loss",
+    "L2Loss",
+    "LogisticLoss",
+    "Loss",
+    "PoissonNLLLoss",
+    "SigmoidBCELoss",
+    "SigmoidBinaryCrossEntropyLoss",
+    "SoftmaxCELoss",
+    "SoftmaxCrossEntropyLoss",
+    "SquaredHingeLoss",
+    "TripletLoss",
+]
+
+_TINY = 1e-12
+
+
+# Users' own losses import these two by their names in MXNet.
+def _reshape_like(F: Any, x: Any, y: Any) -> Any:
+    return x if F is nd and x.shape == y.shape else F.reshape_like(x, y)
+
+
+def _apply_weighting(F: Any, loss: Any, weight: float | None = None, sample_weight: Any = None) -> Any:
+    if sample_weight is not None:
+        loss = F.broadcast_mul(loss, sample_weight)
+    return loss if weight is None or weight == 1 else loss * weight
+
+
+def _softrelu(F: Any, x: Any) -> Any:
+    return F.Activation(x, act_type="softrelu")
+
+
+class Loss(HybridBlock):
+    """The base of losses. `weight` scales the loss, and so does a call's `sample_weight`, which must broadcast."""
+
+    def __init__(self, weight: float | None, batch_axis: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._weight, self._batch_axis = weight, batch_axis
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(batch_axis={self._batch_axis}, w={self._weight})"
+
+    def _per_example(self, F: Any, loss: Any, sample_weight: Any, scale: float = 1) -> Any:
+        loss = _apply_weighting(F, loss, scale if self._weight is None else scale * self._weight, sample_weight)
+        if F is nd and loss.ndim == 1 and self._batch_axis == 0:
+            return loss
+        return F.mean(loss, axis=self._batch_axis, exclude=True)
+
+
+class L2Loss(Loss):
+    """Half the squared error."""
+
+    def __init__(self, weight: float | None = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare `pred` with a `label` of the same size."""
+        return self._per_example(F, F.square(pred - _reshape_like(F, label, pred)), sample_weight, 0.5)
+
+
+class L1Loss(Loss):
+    """The absolute error."""
+
+    def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare `pred` with a `label` of the same size."""
+        return self._per_example(F, F.abs(pred - _reshape_like(F, label, pred)), sample_weight)
+
+
+class HuberLoss(Loss):
+    """`error**2 / (2 * rho)` for errors up to `rho`, and `|error| - rho / 2` beyond."""
+
+    def __init__(self, rho: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        if rho <= 0:
+            raise ValueError(f"rho must be positive, not {rho}.")
+        self._rho = rho
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare `pred` with a `label` of the same size."""
+        error = pred - _reshape_like(F, label, pred)
+        near = F.clip(error, -self._rho, self._rho)
+        return self._per_example(F, near * (error - near * 0.5), sample_weight, 1 / self._rho)
+
+
+class SigmoidBinaryCrossEntropyLoss(Loss):
+    """The cross entropy of labels in [0, 1] and logits, or with `from_sigmoid` probabilities."""
+
+    def __init__(
+        self, from_sigmoid: bool = False, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._from_sigmoid = from_sigmoid
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None, pos_weight: Any = None) -> Any:
+        """Compare `pred` with a `label` of the same size. `pos_weight` scales the term of the positive class."""
+        label = _reshape_like(F, label, pred)
+        positive = label if pos_weight is None else F.broadcast_mul(label, pos_weight)
+        if self._from_sigmoid:
+            loss = F.log(1 - pred + _TINY) * (label - 1) - F.log(pred + _TINY) * positive
+        elif pos_weight is None:
+            loss = _softrelu(F, pred) - pred * label
+        else:
+            loss = _softrelu(F, pred) * (1 - label) + _softrelu(F, -pred) * positive
+        return self._per_example(F, loss, sample_weight)
+
+
+SigmoidBCELoss = SigmoidBinaryCrossEntropyLoss
+
+
+class LogisticLoss(Loss):
+    """`log(1 + exp(-pred * label))`, for labels that are -1 or 1 ("signed"), or given as 0 or 1 ("binary")."""
+
+    def __init__(
+        self, weight: float | None = None, batch_axis: int = 0, label_format: str = "signed", **kwargs: Any
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        if label_format not in ("signed", "binary"):
+            raise ValueError(f"label_format must be 'signed' or 'binary', not {label_format!r}.")
+        self._label_format = label_format
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare `pred` with a `label` of the same size."""
+        label = _reshape_like(F, label, pred)
+        if self._label_format == "signed":
+            label = (label + 1) * 0.5
+        return self._per_example(F, _softrelu(F, pred) - pred * label, sample_weight)
+
+
+class SoftmaxCrossEntropyLoss(Loss):
+    """The cross entropy of scores along `axis`, or with `from_logits` log-probabilities, and the labels.
+
+    Labels are class numbers, or without `sparse_label` distributions.
+    """
+
+    def __init__(
+        self,
+        axis: int = -1,
+        sparse_label: bool = True,
+        from_logits: bool = False,
+        weight: float | None = None,
+        batch_axis: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._axis, self._sparse_label, self._from_logits = axis, sparse_label, from_logits
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare `pred` with `label`."""
+        if not self._from_logits:
+            pred = F.log_softmax(pred, axis=self._axis)
+        if self._sparse_label:
+            likelihood = F.pick(pred, label, axis=self._axis, keepdims=True)
+        else:
+            likelihood = F.sum(pred * _reshape_like(F, label, pred), axis=self._axis, keepdims=True)
+        return self._per_example(F, likelihood, sample_weight, -1)
+
+
+SoftmaxCELoss = SoftmaxCrossEntropyLoss
+
+
+class KLDivLoss(Loss):
+    """The Kullback-Leibler divergence from log-probabilities, or without `from_logits` from scores along `axis`."""
+
+    def __init__(
+        self, from_logits: bool = True, axis: int = -1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._from_logits, self._axis = from_logits, axis
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare `pred` with the probabilities `label`."""
+        if not self._from_logits:
+            pred = F.log_softmax(pred, axis=self._axis)
+        return self._per_example(F, label * (F.log(label + _TINY) - pred), sample_weight)
+
+
+class _MarginLoss(Loss):
+    def __init__(self, margin: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._margin = margin
+
+    def _shortfall(self, F: Any, pred: Any, label: Any) -> Any:
+        return F.relu(self._margin - pred * _reshape_like(F, label, pred))
+
+
+class HingeLoss(_MarginLoss):
+    """`max(0, margin - pred * label)`, for labels that are -1 or 1."""
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare `pred` with a `label` of the same size."""
+        return self._per_example(F, self._shortfall(F, pred, label), sample_weight)
+
+
+class SquaredHingeLoss(_MarginLoss):
+    """`max(0, margin - pred * label) ** 2`, for labels that are -1 or 1."""
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare `pred` with a `label` of the same size."""
+        return self._per_example(F, F.square(self._shortfall(F, pred, label)), sample_weight)
+
+
+class TripletLoss(_MarginLoss):
+    """`max(0, margin + |positive - pred|**2 - |negative - pred|**2)`, with one distance for each example."""
+
+    def hybrid_forward(self, F: Any, pred: Any, positive: Any, negative: Any) -> Any:
+        """Compare three arrays of the same size."""
+        gap = F.square(pred - _reshape_like(F, positive, pred)) - F.square(pred - _reshape_like(F, negative, pred))
+        loss = F.relu(F.sum(gap, axis=self._batch_axis, exclude=True) + self._margin)
+        return _apply_weighting(F, loss, self._weight)
+
+
+class PoissonNLLLoss(Loss):
+    """The negative log-likelihood of counts, as one mean over the whole batch.
+
+    Predictions are logarithms of rates, or without `from_logits` rates. `compute_full` adds Stirling's approximation
+    of `log(target!)`.
+    """
+
+    def __init__(
+        self,
+        weight: float | None = None,
+        from_logits: bool = True,
+        batch_axis: int = 0,
+        compute_full: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._from_logits, self._compute_full = from_logits, compute_full
+
+    def hybrid_forward(self, F: Any, pred: Any, target: Any, sample_weight: Any = None, epsilon: float = 1e-8) -> Any:
+        """Compare `pred` with a `target` of the same size. `epsilon` keeps the logarithm of a rate finite."""
+        target = _reshape_like(F, target, pred)
+        loss = F.exp(pred) - target * pred if self._from_logits else pred - target * F.log(pred + epsilon)
+        if self._compute_full:
+            count = F.maximum(target, 1)
+            loss = loss + ((count + 0.5) * F.log(count) - count + math.log(2 * math.pi) / 2) * (target > 1)
+        return F.mean(_apply_weighting(F, loss, self._weight, sample_weight))
+
+
+class CosineEmbeddingLoss(Loss):
+    """`1 - cos` for pairs of vectors labelled 1, and `max(0, cos - margin)` for those labelled -1, as a column."""
+
+    def __init__(self, weight: float | None = None, batch_axis: int = 0, margin: float = 0, **kwargs: Any) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._margin = margin
+
+    def hybrid_forward(self, F: Any, input1: Any, input2: Any, label: Any, sample_weight: Any = None) -> Any:
+        """Compare the vectors along the last axis of two arrays of the same size."""
+        input1, label = _reshape_like(F, input1, input2), label.reshape((-1, 1))
+        lengths = F.maximum(F.norm(input1, axis=-1) * F.norm(input2, axis=-1), _TINY)
+        cosine = (F.sum(input1 * input2, axis=-1) / lengths).reshape((-1, 1))
+        loss = (label == 1) * (1 - cosine) + (label == -1) * F.relu(cosine - self._margin)
+        weights = None if sample_weight is None else sample_weight.reshape((-1, 1))
+        return _apply_weighting(F, loss, self._weight, weights)

@@ -1,0 +1,7 @@
+"""Layers."""
+
+from mxcy.gluon.block import Block as Block
+from mxcy.gluon.hybrid import HybridBlock as HybridBlock
+from mxcy.gluon.nn.basic import *  # noqa: F403
+from mxcy.gluon.nn.containers import *  # noqa: F403
+from mxcy.gluon.symbol_block import SymbolBlock as SymbolBlock
