@@ -191,6 +191,10 @@ class Convert(Copying):
         return Convert(data.dtype, data._spec.ctx)(grad)
 
 
+def as_type(value: Value, dtype: Any) -> Value:
+    return value if value.dtype == dtype else Convert(dtype)(value)
+
+
 @register("Cast", "cast")
 class Cast(Elementwise):
     """Convert `data` to `dtype`. Fractions are cut off on the way to an integer type."""

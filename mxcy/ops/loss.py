@@ -7,9 +7,8 @@ import numpy as np
 
 from mxcy.base import DENSE, MXNetError
 from mxcy.ops.binary import MAXIMUM
-from mxcy.ops.elementwise import CastStorage, Clip, Copying, Elementwise, Formula, Stretch, full_like
+from mxcy.ops.elementwise import CastStorage, Clip, Copying, Elementwise, Formula, Stretch, as_type, full_like
 from mxcy.ops.inference import Shape, Type, require_real, same_shape, same_type
-from mxcy.ops.nn import converted
 from mxcy.ops.operator import Gradients, Operator, Value, register
 from mxcy.ops.unary import sigmoid
 
@@ -31,7 +30,7 @@ class Supervised(Operator):
     @staticmethod
     def error(out: Value, label: Value) -> Value:
         dense = label if label.stype == DENSE else CastStorage(DENSE)(label)
-        return out - converted(dense if dense.shape == out.shape else dense.reshape(out.shape), out.dtype)
+        return out - as_type(dense if dense.shape == out.shape else dense.reshape(out.shape), out.dtype)
 
 
 class Regression(Supervised):
@@ -124,7 +123,7 @@ class SoftmaxOutput(Supervised):
         if label.shape == data.shape:
             error = self.error(out, label) * self.grad_scale
         else:
-            error = ClassError(self)(out, converted(label, np.dtype(np.float64)))
+            error = ClassError(self)(out, as_type(label, np.float64))
         return error * grad if self.out_grad else error, None
 
 
@@ -161,8 +160,8 @@ class MakeLoss(Copying):
             return full_like(
                 data, self.grad_scale / (max(1, math.prod(data.shape[:1])) if self.normalization == "batch" else 1)
             )
-        count = converted(data > self.valid_thresh, np.dtype(np.float64)).sum()
-        return Stretch(data.shape)(converted(self.grad_scale / MAXIMUM(count, 1), data.dtype))
+        count = as_type(data > self.valid_thresh, np.float64).sum()
+        return Stretch(data.shape)(as_type(self.grad_scale / MAXIMUM(count, 1), data.dtype))
 
 
 @register("make_loss")

@@ -8,16 +8,12 @@ import numpy as np
 from mxcy.base import MXNetError
 from mxcy.context import Context
 from mxcy.ops.attributes import DType, Ints
-from mxcy.ops.elementwise import Convert, Where, full_like, unbroadcast
+from mxcy.ops.elementwise import Where, as_type, full_like, unbroadcast
 from mxcy.ops.inference import Shape, Type, axis_of, require_real, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
 from mxcy.ops.unary import erf, exp, square
 
 SELU_SLOPE, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
-
-def converted(value: Value, dtype: np.dtype) -> Value:
-    return value if value.dtype == dtype else Convert(dtype)(value)
 
 
 class Modal(Operator):
@@ -61,7 +57,7 @@ class Normalizing(Operator):
 
     def gradient(self, grad: Value, data: Value, *others: Value) -> Gradients:
         grad = SoftmaxGradient(self.axis, self.logarithmic)(grad, others[-1])
-        grad = converted(grad if self.temperature is None else grad / self.temperature, data.dtype)
+        grad = as_type(grad if self.temperature is None else grad / self.temperature, data.dtype)
         return (grad, None) if self.use_length else grad
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mxcy.base import MXNetError
+from mxcy.ops.elementwise import as_type
 from mxcy.ops.inference import Shape, Type, axis_of, require_real, same_shape, same_type
-from mxcy.ops.nn import Modal, converted
+from mxcy.ops.nn import Modal
 from mxcy.ops.operator import Gradients, Operator, Value, register
 
 
@@ -81,7 +82,7 @@ class BatchNorm(Modal):
     def gradient(self, grad: Value, mean_grad: Value, inverse_grad: Value, *values: Value) -> Gradients:
         # The moving statistics may have changed by now, so the outputs that repeat them are read instead.
         data, gamma, *_, mean, inverse = values
-        grad, centred = converted(grad, mean.dtype), converted(data, mean.dtype) - self.aligned(mean, data)
+        grad, centred = as_type(grad, mean.dtype), as_type(data, mean.dtype) - self.aligned(mean, data)
         beta_grad, moment, scale = self.totals(grad), self.totals(grad * centred), self.scale(gamma, inverse)
         data_grad = grad * self.aligned(scale, data)
         if self.uses_batch:
@@ -89,7 +90,7 @@ class BatchNorm(Modal):
             through_mean = (mean_grad - beta_grad * scale) / count
             through_variance = (inverse_grad * inverse + moment * scale) * inverse * inverse / count
             data_grad = data_grad + self.aligned(through_mean, data) - centred * self.aligned(through_variance, data)
-        return converted(data_grad, data.dtype), None if self.fix_gamma else moment * inverse, beta_grad, None, None
+        return as_type(data_grad, data.dtype), None if self.fix_gamma else moment * inverse, beta_grad, None, None
 
 
 class Track(Operator):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mxcy._core.array import Spec, borrow
 from mxcy._core.kernel import Expansion, PythonKernel, kernel
-from mxcy.ops.elementwise import Convert
+from mxcy.ops.elementwise import as_type as as_type
 from mxcy.ops.operator import Operator, Value
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -48,10 +48,6 @@ def numpy_kernel(operator_class: type[Operator], *stypes: Any) -> Callable[[_Fun
 def computing_type(dtype: np.dtype) -> np.dtype:
     """Return the one of float32, float64 and int64 in which typed loops work on `dtype`."""
     return np.dtype(np.int64 if dtype.kind != "f" else np.float32 if dtype == np.float16 else dtype)
-
-
-def as_type(value: Value, dtype: Any) -> Value:
-    return value if value.dtype == dtype else Convert(dtype)(value)
 
 
 def widened(outputs: tuple[Spec, ...], wide: Any = None, keep: tuple[int, ...] = ()) -> Expansion:
