@@ -188,7 +188,7 @@ def _root_mean_square(array: NDArray) -> float:
 
 
 def _as_list(values: Any) -> Any:
-    return np.asarray(values).tolist()
+    return (values.asnumpy() if isinstance(values, NDArray) else np.asarray(values)).tolist()
 
 
 class Load:

@@ -77,5 +77,5 @@ def _root_mean_square(array: Any) -> np.float32:
 
 
 def _as_text(stat: Any) -> str:
-    values = np.asarray(stat)
+    values = stat.asnumpy() if isinstance(stat, NDArray) else np.asarray(stat)
     return f"{values.flat[0] if values.size == 1 else values!s}\t"
