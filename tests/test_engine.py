@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import itertools
 import math
 import threading
@@ -209,6 +210,16 @@ def test_pending_work_is_bounded():
     assert total.asscalar() == 3000
 
 
+def test_pending_work_outlives_the_compiled_graph_that_it_came_from():
+    x = mx.sym.var("x")
+    with settings(bulk_size=100):
+        results = [nd.CachedOp(mx.sym.dot(x + 1, x.T).sum())(nd.ones((n, 3))) for n in range(1, 9)]
+        gc.collect()
+        others = [nd.zeros((n, 7, 7)) for n in range(50)]
+        assert [result.asscalar() for result in results] == [6 * n * n for n in range(1, 9)]
+        assert not any(other.asnumpy().any() for other in others)
+
+
 # Errors
 
 
@@ -305,7 +316,7 @@ def test_the_thread_count_can_change_under_pending_work():
 FORKING = """
         def in_child(check):
             if not (pid := os.fork()):
-                signal.alarm(100)
+                signal.alarm(30)
                 os._exit(0 if check() else 1)
             return os.waitpid(pid, 0)[1]
 """
@@ -345,6 +356,18 @@ def test_forking_while_other_threads_compute_and_wait():
         stop.set()
     """
     assert output_of(FORKING + program, MXCY_NUM_THREADS="3") == ["0"]
+
+
+def test_scipys_blas_works_in_a_child_that_was_forked_with_products_pending():
+    program = """
+        from scipy.linalg.blas import sgemm
+
+        x, values = nd.ones((300, 300)), np.ones((400, 400), np.float32)
+        for _ in range(3):
+            products = [nd.dot(x, x) for _ in range(20)]
+            print(in_child(lambda: sgemm(1, values, values).min() == 400 and products[-1].min().asscalar() == 300))
+    """
+    assert output_of(FORKING + program, MXCY_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2") == ["0"] * 3
 
 
 SIGNALLED_WHILE_WAITING = """
