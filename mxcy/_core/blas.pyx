@@ -5,7 +5,8 @@ import os
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from posix.dlfcn cimport RTLD_LAZY, dlopen, dlsym
 
-from mxcy._core.platform cimport Index, real, spin_lock, spin_unlock
+from mxcy._core.platform cimport Index, pthread_atfork, real, spin_lock, spin_unlock
+from mxcy._core.threads cimport help_until, is_idle
 
 # Fortran takes everything by address, so one signature serves both precisions.
 ctypedef void (*Gemm)(const char*, const char*, int*, int*, int*, void*, const void*, int*, const void*, int*, void*,
@@ -26,6 +27,13 @@ cdef void* address(module, str name) except NULL:
     return PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
 
 
+cdef void before_fork() noexcept nogil:
+    # OpenBLAS stops its threads for a fork. A product that ended after that would start them again, and the child
+    # would wait for them for ever. This runs first, because it is registered after OpenBLAS is loaded.
+    while not help_until(is_idle, NULL, 1_000_000_000):
+        pass
+
+
 cdef int load_blas() except -1:
     global sgemm, dgemm, sgemv, dgemv, get_threads, set_threads
     if sgemm:
@@ -43,6 +51,7 @@ cdef int load_blas() except -1:
             get_threads = <int (*)() noexcept nogil>dlsym(library, getter)
             set_threads = <void (*)(int) noexcept nogil>dlsym(library, setter)
             break
+    pthread_atfork(before_fork, NULL, NULL)
     sgemv, dgemv = <Gemv>address(cython_blas, "sgemv"), <Gemv>address(cython_blas, "dgemv")
     dgemm, sgemm = <Gemm>address(cython_blas, "dgemm"), <Gemm>address(cython_blas, "sgemm")
     return 0
