@@ -152,8 +152,25 @@ def symbolic(case, arrays):
     return _Bound(symbol, [array.grad is not None for array in arrays])(*arrays)
 
 
+class _Block(mx.gluon.HybridBlock):
+    def __init__(self, case):
+        super().__init__()
+        self.case = case
+
+    def hybrid_forward(self, F, *inputs):
+        return self.case(F, *inputs)
+
+
+def hybridized(case, arrays):
+    if not arrays:
+        return mx.nd.CachedOp(mx.sym.Group(as_list(case(mx.sym))))()
+    block = _Block(case)
+    block.hybridize()
+    return block(*arrays)
+
+
 # Each takes (case, arrays), and is recorded by autograd like eager code.
-RUNNERS = [eager, queued, symbolic]
+RUNNERS = [eager, queued, symbolic, hybridized]
 
 
 def check_values(case, run, dtype):
