@@ -72,6 +72,7 @@ def facts(mx, symbol, shapes):
         array[:] = mx.nd.array(rng.uniform(-1, 1, array.shape) if name in wanted else rng.randint(0, 3, array.shape))
     outputs = executor.forward(is_train=True)
     executor.backward([mx.nd.array(rng.uniform(-1, 1, output.shape)) for output in outputs])
+    mx.nd.waitall()
     arrays = {**executor.output_dict, **executor.aux_dict, **{f"{k} grad": executor.grad_dict[k] for k in wanted}}
     # MXNet's value for this one disagrees with its own finite differences.
     arrays.pop("leakyrelu0_gamma grad", None)
