@@ -34,7 +34,7 @@ def activate_in_tile(node: Node, is_private: IsPrivate) -> Sequence[Entry] | Non
 
 def sum_products(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
     """A sum of products or of squares, over the last axis."""
-    if type(node.op) is not Sum or not (product := _private_dense_input(node, is_private)):
+    if type(node.op) is not Sum or not (product := _private_dense_input(node, is_private)) or product.op is None:
         return None
     ndim = node.inputs[0].ndim
     multiplies = isinstance(product.op, Binary) and product.op.function is MULTIPLY
