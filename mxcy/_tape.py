@@ -118,13 +118,13 @@ class OperatorStep(Step):
             return super().backward(grads, targets)
         derivative, parents = self.derivative, self.parents
         kept = self.kept.unchanged(self.op.name)
-        if is_recording():
+        if recorded := is_recording():
             # Back on the tape, so that the gradient can itself be differentiated.
             kept = [array._view(array._spec) for array in kept]
             for array, position in zip(kept, derivative.kept):
                 array._source = parents[position] if position < len(parents) else (self, position - len(parents))
         arriving = [filled(self.specs[at], 0) if grads[at] is None else grads[at] for at in derivative.needed_grads]
-        computed = derivative.recipe.run(arriving + kept, targets and [targets[at] for at in derivative.receivers])
+        computed = derivative.run(arriving + kept, targets and [targets[at] for at in derivative.receivers], recorded)
         results = [None] * len(parents)
         for position, grad in zip(derivative.receivers, computed):
             results[position] = grad

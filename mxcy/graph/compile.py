@@ -13,7 +13,7 @@ from mxcy.graph.assemble import Assembly, constant_nodes
 from mxcy.graph.gradient import differentiate
 from mxcy.graph.lower import is_view, lower, root_of
 from mxcy.graph.node import Entry, in_order, specialize, variable
-from mxcy.graph.rewrites import rewrite
+from mxcy.graph.rewrites import EARLY, LATE, rewrite
 from mxcy.ops.elementwise import Ones
 
 
@@ -63,8 +63,7 @@ class Program:
         ctx = ctx or (specs[0].ctx if specs else current_context())
         inputs = [variable(spec, entry.node.name) for entry, spec in zip(variables, specs, strict=True)]
         outputs = specialize(heads, dict(zip(variables, inputs)), training, ctx)
-        if options.fuse:
-            outputs = rewrite(outputs, any(wanted))
+        outputs = rewrite(outputs, EARLY) if options.fuse else outputs
         self.output_specs = tuple(entry._spec for entry in outputs)
 
         seeds = [variable(spec.replace(stype=DENSE), f"head_grad{at}") for at, spec in enumerate(self.output_specs)]
@@ -75,7 +74,8 @@ class Program:
         self.gradient_specs = tuple(gradients[at]._spec if at in gradients else None for at in range(len(inputs)))
 
         # Lowered together, so that the backward pass finds what the forward pass has already computed.
-        lowered = lower([*outputs, *gradients.values()])
+        both = [*outputs, *gradients.values()]
+        lowered = lower(rewrite(both, LATE) if options.fuse else both)
         outputs, grads = lowered[: len(outputs)], lowered[len(outputs) :]
         read = _read_from_forward(inputs, outputs, seeds, grads)
         self._seeded = tuple(at for at, seed in enumerate(seeds) if seed in read)

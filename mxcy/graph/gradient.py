@@ -2,18 +2,21 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 from mxcy._core.array import Spec
 from mxcy.base import DENSE
-from mxcy.graph.node import Entry, Node, apply, in_order, variable
+from mxcy.graph.fuse import fuse_elementwise
+from mxcy.graph.lower import lower
+from mxcy.graph.node import Entry, in_order, variable
 from mxcy.graph.recipe import Recipe
 from mxcy.ops.binary import ADD
 from mxcy.ops.elementwise import full_like
 from mxcy.ops.operator import Operator
 
 
-def _input_gradients(node: Node, grads: Sequence[Entry]) -> Sequence[Entry | None]:
-    result = node.op.gradient(*grads, *node.inputs, *node.outputs)
+def _input_gradients(op: Operator, *values: Entry) -> Sequence[Entry | None]:
+    result = op.gradient(*values)
     return result if isinstance(result, tuple | list) else (result,)
 
 
@@ -36,7 +39,8 @@ def differentiate(heads: Sequence[Entry], head_grads: Sequence[Entry], wanted: S
     for node in reversed(order):
         if node.op and any(entry in grads for entry in node.outputs):
             arriving = [grads[entry] if entry in grads else full_like(entry, 0) for entry in node.outputs]
-            for entry, input_grad in zip(node.inputs, _input_gradients(node, arriving), strict=True):
+            leaving = _input_gradients(node.op, *arriving, *node.inputs, *node.outputs)
+            for entry, input_grad in zip(node.inputs, leaving, strict=True):
                 contribute(entry, input_grad)
     return [grads.get(entry) for entry in wanted]
 
@@ -44,22 +48,37 @@ def differentiate(heads: Sequence[Entry], head_grads: Sequence[Entry], wanted: S
 class Derivative:
     """An operator's gradient rule, traced once, which shows what has to be kept for it.
 
-    `recipe` takes the gradients of the outputs at `needed_grads`, and then the values at `kept`, which counts through
+    `run` takes the gradients of the outputs at `needed_grads`, and then the values at `kept`, which counts through
     the inputs and then the outputs. It returns the gradients of the inputs at `receivers`.
     """
 
     def __init__(self, op: Operator, specs: tuple[Spec, ...], wanted: tuple[bool, ...]) -> None:
-        node = apply(op, [variable(spec) for spec in specs])
-        grads = [variable(entry._spec.replace(stype=DENSE)) for entry in node.outputs]
-        traced = zip(_input_gradients(node, grads), wanted, strict=True)
+        outputs = op.infer(specs)
+        values = [variable(spec) for spec in specs + outputs]
+        grads = [variable(spec.replace(stype=DENSE)) for spec in outputs]
+        traced = zip(_input_gradients(op, *grads, *values), wanted, strict=True)
         results = {position: grad for position, (grad, want) in enumerate(traced) if want and grad is not None}
-        values = [*node.inputs, *node.outputs]
         heads = list(results.values())
-        read = {*heads, *(entry for step in in_order(heads, {*values, *grads}) for entry in step.inputs)}
+        read = {*heads, *(entry for step in in_order(heads) for entry in step.inputs)}
         self.receivers = tuple(results)
         self.needed_grads = tuple(position for position, entry in enumerate(grads) if entry in read)
         self.kept = tuple(position for position, entry in enumerate(values) if entry in read)
-        self.recipe = Recipe([entry for entry in (*grads, *values) if entry in read], heads)
+        self._variables = [entry for entry in (*grads, *values) if entry in read]
+        self._specs = [entry._spec for entry in self._variables]
+        self._heads = heads
+        self._as_written = Recipe(self._variables, heads)
+        self._runs = 0
+
+    @functools.cached_property
+    def _fused(self) -> Recipe:
+        return Recipe(self._variables, fuse_elementwise(lower(self._heads), set(self._variables)))
+
+    def run(self, arrays: list[Any], targets: Sequence[Any] | None, recorded: bool) -> list[Any]:
+        """Fusing pays only for a rule that recurs. It holds for the traced specs, and cannot be differentiated."""
+        self._runs += 1
+        if recorded or self._runs < 3 or [array._spec for array in arrays] != self._specs:
+            return self._as_written.run(arrays, targets)
+        return self._fused.run(arrays, targets)
 
 
 derivative_of = functools.lru_cache(maxsize=4096)(Derivative)

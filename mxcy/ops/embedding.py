@@ -101,23 +101,26 @@ class Lookups(Operator):
 
 
 class ScatterRows(Operator):
-    """The gradient of a table of `shape`: each row of `grad`, from `column` on, is added at its `bag` ids."""
+    """The gradient of a table of `shape`: each row of `grad`, from `column` on, is added at its `bag` ids.
+
+    The inputs are the ids and `grad`. The compiler may add a third, with a factor for each row of `grad`.
+    """
 
     name = "_scatter_rows"
-    inputs = ("ids", "grad")
+    variadic = True
     shape: Ints
     bag: int
     column: int
 
-    def shapes(self, ids: Shape, grad: Shape, out: Shape) -> None:
+    def shapes(self, ids: Shape, grad: Shape, *others: Shape) -> None:
         if ids.size != math.prod(grad[:-1]) * self.bag or self.column + self.shape[1] > grad[-1]:
             raise MXNetError(f"ids of {ids[:]} do not belong to a gradient of {grad[:]}.")
-        out.require(*self.shape)
+        others[-1].require(*self.shape)
 
-    def dtypes(self, ids: Type, grad: Type, out: Type) -> None:
-        same_type(grad, out)
+    def dtypes(self, ids: Type, *others: Type) -> None:
+        same_type(*others)
 
-    def storage(self, ids: Spec, grad: Spec) -> str:
+    def storage(self, *inputs: Spec) -> str:
         return ROW_SPARSE
 
     def gradient(self, outer: Value, ids: Value, grad: Value, out: Value) -> Gradients:
@@ -155,8 +158,8 @@ def group_columns(batch: Value) -> Value:
 class SumGroups(Operator):
     """For each id of `groups`, the sum of its rows of `data`, from `column` on, as a row_sparse array of `shape`.
 
-    A third input is a CSR matrix with the pattern that was grouped. Its values weight the rows. `data` counts as a
-    matrix with rows of `stride` values.
+    A third input weights the rows: a CSR matrix with the pattern that was grouped, or a dense factor for each row of
+    `data`. `data` counts as a matrix with rows of `stride` values.
     """
 
     name = "_sum_groups"

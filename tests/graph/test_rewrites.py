@@ -120,4 +120,25 @@ def test_the_best_of_a_product_are_found_without_storing_it(rng, ret_typ, transp
 
     arrays = [doubles(rng, 7, 4), doubles(rng, *((5000, 4) if transpose_b else (4, 5000)))]
     assert forward_steps(assert_same_as_eager(function, arrays, wanted=()))[0] == "_topk_of_dot"
-    assert "_topk_of_dot" not in assert_same_as_eager(function, arrays)
+    assert_same_as_eager(function, arrays)
+
+
+@pytest.mark.parametrize("width", [1, 7])
+def test_the_gradient_of_a_dot_product_is_scaled_as_it_is_scattered(rng, width):
+    def function(F, users, items, left, right):
+        return F.sum(
+            F.Embedding(users, left, 30, width, sparse_grad=True) * F.Embedding(items, right, 30, width), axis=-1
+        )
+
+    plan = assert_same_as_eager(
+        function, [ids(rng, 9, 5), ids(rng, 9, 5), doubles(rng, 30, width), doubles(rng, 30, width)]
+    )
+    assert "mul" not in plan
+
+
+def test_the_gradient_of_a_concat_is_not_cut_out_of_a_larger_product(rng):
+    def function(F, left, right, weight):
+        return F.FullyConnected(F.concat(left, right), weight, num_hidden=4, no_bias=True)
+
+    plan = assert_same_as_eager(function, [doubles(rng, 20, 2), doubles(rng, 20, 5), doubles(rng, 4, 7)])
+    assert "[20, 7]" not in plan.split("backward: arena")[1]

@@ -4,7 +4,7 @@ import pytest
 import mxcy as mx
 from mxcy import autograd, nd, sym
 from mxcy.graph.node import in_order, specialize, variable
-from mxcy.graph.rewrites import rewrite
+from mxcy.graph.rewrites import EARLY, rewrite
 from tests.cases import Case, dense, given, table
 
 MEAN, VARIANCE = np.array([0.5, -1, 0]), np.array([2, 0.5, 1])
@@ -106,7 +106,7 @@ def test_folding_into_a_convolution_keeps_the_result(options, axis, training, fo
 
     variables = [node.outputs[0] for node in in_order(net._heads) if node.op is None]
     typed = {entry: variable(array._spec) for entry, array in zip(variables, arrays)}
-    (head,) = rewrite(specialize(net._heads, typed, training, mx.cpu()), differentiated=False)
+    (head,) = rewrite(specialize(net._heads, typed, training, mx.cpu()), EARLY)
     assert head.node.op.name == ("Convolution" if folds else "BatchNorm")
     with autograd.pause(training):
         features = nd.Convolution(*arrays[:-4], kernel=3, pad=1, num_filter=3, **options)

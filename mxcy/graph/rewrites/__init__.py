@@ -1,13 +1,13 @@
-"""Patterns that have a faster form. They are replaced before differentiation."""
+"""Patterns that have a faster form. Each rule is general, and is tested against eager execution."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-from mxcy.graph.node import Entry, Node, in_order, transform
+from mxcy.graph.node import Entry, Node, transform
 from mxcy.graph.rewrites import batch_norm, lookups, products
-from mxcy.graph.rewrites.pattern import Rule
+from mxcy.graph.rewrites.pattern import Readers, Rule
 
-RULES: tuple[Rule, ...] = (
+# Applied before differentiation, so what they make has a gradient, and a fast one.
+EARLY: tuple[Rule, ...] = (
     batch_norm.fold_batch_norm,
     lookups.pool_lookup,
     lookups.join_lookups,
@@ -15,25 +15,21 @@ RULES: tuple[Rule, ...] = (
     products.sum_products,
     products.touch_rows_only,
 )
-# Their results have no gradient.
-FORWARD_RULES: tuple[Rule, ...] = (products.select_in_tiles,)
+# Applied to both passes together.
+LATE: tuple[Rule, ...] = (lookups.scale_while_scattering, products.select_in_tiles, products.multiply_kept_columns)
 
 
-def rewrite(heads: Sequence[Entry], differentiated: bool) -> list[Entry]:
+def rewrite(heads: Sequence[Entry], rules: Sequence[Rule]) -> list[Entry]:
     """Apply the first rule that accepts, at each node from the inputs up."""
-    rules = RULES if differentiated else RULES + FORWARD_RULES
-    uses = Counter([*heads, *(entry for node in in_order(heads) for entry in node.inputs)])
-
-    def is_private(entry: Entry) -> bool:
-        return uses[entry] <= 1
+    readers = Readers(heads)
 
     def visit(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
         if node.op is None:
             return node.outputs
         fresh = Node(node.op, inputs, node.name, specs=[entry._spec for entry in node.outputs])
-        results = next(filter(None, (rule(fresh, is_private) for rule in rules)), fresh.outputs)
+        results = next(filter(None, (rule(fresh, readers) for rule in rules)), fresh.outputs)
         for old, new in zip(node.outputs, results):
-            uses[new] += uses[old]
+            readers.move(old, new)
             new.node.name = new.node.name or node.name
         return results
 

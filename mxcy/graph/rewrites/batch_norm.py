@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from mxcy.base import DENSE
 from mxcy.graph.node import Entry, Node
-from mxcy.graph.rewrites.pattern import IsPrivate
+from mxcy.graph.rewrites.pattern import Readers
 from mxcy.ops.convolution import Convolution
 from mxcy.ops.normalization import BatchNorm
 from mxcy.ops.unary import rsqrt
 
 
-def fold_batch_norm(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+def fold_batch_norm(node: Node, readers: Readers) -> Sequence[Entry] | None:
     """Scale the filters and shift the bias, in place of every value of the output."""
     if not isinstance(node.op, BatchNorm) or node.op.uses_batch:
         return None
     features, gamma, beta, mean, variance = node.inputs
     convolution = features.node.op
-    if not isinstance(convolution, Convolution) or not is_private(features):
+    if not isinstance(convolution, Convolution) or not readers.is_private(features):
         return None
     channel_axis = features.ndim - 1 if convolution.channels_last else 1
     # Scaled float16 filters could leave its narrow range, so they stay as they are.

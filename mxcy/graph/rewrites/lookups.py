@@ -7,15 +7,15 @@ import numpy as np
 
 from mxcy.base import DENSE
 from mxcy.graph.node import Entry, Node
-from mxcy.graph.rewrites.pattern import IsPrivate, private_source
-from mxcy.ops.embedding import Embedding, Lookups, SparseEmbedding
+from mxcy.graph.rewrites.pattern import Readers, factors_of, private_source
+from mxcy.ops.embedding import Embedding, Lookups, ScatterRows, SparseEmbedding
 from mxcy.ops.reduce import Mean, Sum
 from mxcy.ops.slicing import Concat, Stack
 
 
-def _lookup_behind(entry: Entry, is_private: IsPrivate) -> tuple[str, Entry, Entry] | None:
+def _lookup_behind(entry: Entry, readers: Readers) -> tuple[str, Entry, Entry] | None:
     """Return the kind, the ids as (rows, bag), and the table, if `entry` is one lookup in a dense table of floats."""
-    node = private_source(entry, is_private)
+    node = private_source(entry, readers)
     if node is None or entry.dtype not in (np.float32, np.float64) or not entry.size:
         return None
     if isinstance(node.op, Lookups) and len(node.op.kinds) == 1:
@@ -26,9 +26,9 @@ def _lookup_behind(entry: Entry, is_private: IsPrivate) -> tuple[str, Entry, Ent
     return None
 
 
-def pool_lookup(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+def pool_lookup(node: Node, readers: Readers) -> Sequence[Entry] | None:
     """A sum or mean over the axes just before a lookup's last one."""
-    if type(node.op) not in (Sum, Mean) or not (lookup := _lookup_behind(node.inputs[0], is_private)):
+    if type(node.op) not in (Sum, Mean) or not (lookup := _lookup_behind(node.inputs[0], readers)):
         return None
     kind, ids, table = lookup
     shape = node.inputs[0].shape
@@ -40,7 +40,7 @@ def pool_lookup(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
     return [(total / count if type(node.op) is Mean else total).reshape(node.outputs[0].shape)]
 
 
-def join_lookups(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+def join_lookups(node: Node, readers: Readers) -> Sequence[Entry] | None:
     """A concat or stack of which some parts are lookups with one row for each row of the result."""
     if not isinstance(node.op, Concat | Stack) or any(entry.stype != DENSE or not entry.size for entry in node.inputs):
         return None
@@ -48,7 +48,7 @@ def join_lookups(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
     rows = math.prod(shape[: node.op.dim if isinstance(node.op, Concat) else node.op.axis])
     kinds, inputs = [], []
     for entry in node.inputs:
-        lookup = _lookup_behind(entry, is_private)
+        lookup = _lookup_behind(entry, readers)
         if lookup and lookup[1].shape[0] == rows:
             kinds.append(lookup[0])
             inputs += lookup[1:]
@@ -56,3 +56,15 @@ def join_lookups(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
             kinds.append("copy")
             inputs.append(entry.reshape((rows, entry.size // rows)))
     return None if set(kinds) == {"copy"} else [Lookups(tuple(kinds))(*inputs).reshape(shape)]
+
+
+def scale_while_scattering(node: Node, readers: Readers) -> Sequence[Entry] | None:
+    """A table's gradient that is some array times one number for each row, as a dot product's is."""
+    if type(node.op) is not ScatterRows or len(node.inputs) != 2:
+        return None
+    ids, grad = node.inputs
+    factors = factors_of(private_source(grad, readers))
+    for rows, scales in (factors, factors[::-1]) if factors else ():
+        if rows.size == grad.size and rows.shape[-1] == grad.shape[-1] and scales.shape == (*rows.shape[:-1], 1):
+            return [node.op(ids, rows.reshape(grad.shape), scales)]
+    return None

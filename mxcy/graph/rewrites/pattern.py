@@ -1,21 +1,54 @@
 """What rewrite rules share."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from mxcy.graph.node import Entry, Node
+from mxcy.base import DENSE
+from mxcy.graph.node import Entry, Node, in_order
+from mxcy.ops.binary import MULTIPLY, Binary
+from mxcy.ops.operator import Operator
 from mxcy.ops.view import View
 
-# Whether nothing but the node at hand reads an entry, so that replacing the node makes the entry unnecessary.
-IsPrivate = Callable[[Entry], bool]
+
+class Readers:
+    """The operators that read each entry. Replacing an entry's readers makes the entry unnecessary."""
+
+    def __init__(self, heads: Sequence[Entry]) -> None:
+        self._of: dict[Entry, list[Operator | None]] = defaultdict(list)
+        for head in heads:
+            self._of[head].append(None)
+        for node in in_order(heads):
+            for entry in node.inputs:
+                self._of[entry].append(node.op)
+
+    def move(self, old: Entry, new: Entry) -> None:
+        self._of[new] += self._of[old]
+
+    def is_private(self, entry: Entry) -> bool:
+        """Whether nothing but the node at hand reads `entry`."""
+        return len(self._of[entry]) <= 1
+
+    def of(self, entry: Entry) -> Sequence[Operator | None]:
+        """None stands for being a result of the graph."""
+        return self._of[entry]
+
+
 # Returns what stands for the node's outputs, in the same specs, or None to leave the node as it is.
-Rule = Callable[[Node, IsPrivate], Sequence[Entry] | None]
+Rule = Callable[[Node, Readers], Sequence[Entry] | None]
 
 
-def private_source(entry: Entry, is_private: IsPrivate) -> Node | None:
+def private_source(entry: Entry, readers: Readers) -> Node | None:
     """Return the node that makes `entry`, looking through changes of shape, if nothing else reads them."""
-    while is_private(entry):
+    while readers.is_private(entry):
         node = entry.node
         if type(node.op) is not View or node.inputs[0].size != entry.size:
             return node
         entry = node.inputs[0]
     return None
+
+
+def factors_of(node: Node | None) -> tuple[Entry, ...]:
+    """Return the two dense operands of an elementwise product, or nothing if the node is not one."""
+    if node is None or not isinstance(node.op, Binary) or node.op.function is not MULTIPLY:
+        return ()
+    return node.inputs if all(entry.stype == DENSE for entry in node.inputs) else ()

@@ -6,39 +6,43 @@ import numpy as np
 
 from mxcy.base import CSR, DENSE, ROW_SPARSE
 from mxcy.graph.node import Entry, Node
-from mxcy.graph.rewrites.pattern import IsPrivate
+from mxcy.graph.rewrites.pattern import Readers, factors_of
 from mxcy.ops import unary
-from mxcy.ops.binary import MULTIPLY, Binary, WithScalar
+from mxcy.ops.binary import WithScalar
 from mxcy.ops.embedding import TouchedRows
 from mxcy.ops.matrix import Dot, FullyConnected
 from mxcy.ops.ordering import TopK, TopKOfDot
 from mxcy.ops.reduce import InnerProduct, SquareSum, Sum
+from mxcy.ops.slicing import SliceAxis
+
+# With more, the parts are too narrow for BLAS.
+_MOST_SLICES = 4
 
 
-def _private_dense_input(node: Node, is_private: IsPrivate) -> Node | None:
+def _private_dense_input(node: Node, readers: Readers) -> Node | None:
     """Return the node that makes the first input for this node alone, if it works on dense float32 or float64."""
     entry = node.inputs[0]
     all_dense = all(each.stype == DENSE for each in (entry, *entry.node.inputs))
-    return entry.node if is_private(entry) and all_dense and entry.dtype in (np.float32, np.float64) else None
+    is_real = entry.dtype in (np.float32, np.float64)
+    return entry.node if entry.node.op and readers.is_private(entry) and all_dense and is_real else None
 
 
-def activate_in_tile(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+def activate_in_tile(node: Node, readers: Readers) -> Sequence[Entry] | None:
     """An activation after FullyConnected is applied to each tile of the product while that is in the cache."""
     function = node.op.function if isinstance(node.op, unary.Activation) else node.op
-    if function.name not in ("relu", "sigmoid", "tanh") or not (layer := _private_dense_input(node, is_private)):
+    if function.name not in ("relu", "sigmoid", "tanh") or not (layer := _private_dense_input(node, readers)):
         return None
     if not isinstance(layer.op, FullyConnected) or layer.op._activation:
         return None
     return [layer.op.replace(_activation=function.name)(*layer.inputs)]
 
 
-def sum_products(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+def sum_products(node: Node, readers: Readers) -> Sequence[Entry] | None:
     """A sum of products or of squares, over the last axis."""
-    if type(node.op) is not Sum or not (product := _private_dense_input(node, is_private)) or product.op is None:
+    if type(node.op) is not Sum or not (product := _private_dense_input(node, readers)):
         return None
     ndim = node.inputs[0].ndim
-    multiplies = isinstance(product.op, Binary) and product.op.function is MULTIPLY
-    if node.op.axes(ndim) != (ndim - 1,) or not (multiplies or product.op.name == "square"):
+    if node.op.axes(ndim) != (ndim - 1,) or not (factors_of(product) or product.op.name == "square"):
         return None
     lhs, rhs = product.inputs[0], product.inputs[-1]
     if lhs.shape != rhs.shape:
@@ -47,10 +51,10 @@ def sum_products(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
     return [total.reshape(node.outputs[0].shape)]
 
 
-def select_in_tiles(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+def select_in_tiles(node: Node, readers: Readers) -> Sequence[Entry] | None:
     """The best few of each row of a product are picked tile by tile."""
     op = node.op
-    if type(op) is not TopK or op.ret_typ == "mask" or not (product := _private_dense_input(node, is_private)):
+    if type(op) is not TopK or op.ret_typ == "mask" or not (product := _private_dense_input(node, readers)):
         return None
     matrices = type(product.op) is Dot and all(entry.ndim == 2 and entry.size for entry in product.inputs)
     if not matrices or product.op.transpose_a or op.axis not in (1, -1):
@@ -61,6 +65,20 @@ def select_in_tiles(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None
     return fused.all_outputs(*product.inputs)
 
 
+def multiply_kept_columns(node: Node, readers: Readers) -> Sequence[Entry] | None:
+    """Columns of a tall product, such as the gradient of one part of a concat, are a product of their own."""
+    product = node.inputs[0].node if type(node.op) is SliceAxis else None
+    if product is None or type(product.op) is not Dot or any(x.stype != DENSE or x.ndim != 2 for x in product.inputs):
+        return None
+    lhs, rhs = product.inputs
+    if node.op.axis not in (1, -1) or node.inputs[0].shape[0] < 2 * rhs.shape[product.op.transpose_b]:
+        return None
+    slices = [op for op in readers.of(node.inputs[0]) if type(op) is SliceAxis and op.axis in (1, -1)]
+    if len(slices) < len(readers.of(node.inputs[0])) or len(slices) > _MOST_SLICES:
+        return None
+    return [product.op(lhs, node.op.replace(axis=int(not product.op.transpose_b))(rhs))]
+
+
 def _is_row_wise(node: Node) -> bool:
     """Whether the node makes each row from that row alone, and leaves a row_sparse array row_sparse."""
     if not isinstance(node.op, unary.Unary | WithScalar | SquareSum) or node.inputs[0].stype == CSR:
@@ -68,13 +86,13 @@ def _is_row_wise(node: Node) -> bool:
     return node.inputs[0].ndim > 0 and node.op.storage(node.inputs[0]._spec.replace(stype=ROW_SPARSE)) == ROW_SPARSE
 
 
-def touch_rows_only(node: Node, is_private: IsPrivate) -> Sequence[Entry] | None:
+def touch_rows_only(node: Node, readers: Readers) -> Sequence[Entry] | None:
     """A function of a whole table that feeds a CSR product is computed for the rows that the batch reads."""
     if type(node.op) is not Dot or node.inputs[0].stype != CSR or node.op.transpose_a or node.op.transpose_b:
         return None
     batch, table = node.inputs
     functions = []
-    while is_private(table) and _is_row_wise(table.node):
+    while readers.is_private(table) and _is_row_wise(table.node):
         functions.append(table.node.op)
         table = table.node.inputs[0]
     if not functions:

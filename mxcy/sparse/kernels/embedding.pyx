@@ -73,17 +73,18 @@ def touched_rows(op, batch, table):
 
 cdef struct Weighting:
     const Storage* groups
-    const Tensor* matrix
+    const Tensor* weights
     Pooling* pooling
 
 
-cdef inline const Index* positions_of(const Storage* groups) noexcept nogil:
-    return <const Index*>groups.data + groups.indptr[groups.count]
+cdef inline const Index* positions_of(const Weighting* job) noexcept nogil:
+    """Return where each occurrence has its weight."""
+    return <const Index*>job.groups.data + (job.weights.layout.stype != DENSE) * job.groups.indptr[job.groups.count]
 
 
 cdef inline void reorder(const Weighting* job, real* out, Index begin, Index end) noexcept nogil:
-    cdef const Index* positions = positions_of(job.groups)
-    cdef const real* values = <const real*>job.matrix.data
+    cdef const Index* positions = positions_of(job)
+    cdef const real* values = <const real*>job.weights.data
     cdef Index i
     for i in range(begin, end):
         out[i] = values[positions[i]]
@@ -101,8 +102,8 @@ cdef inline void sum_singles(const Weighting* job, real* out, Index begin, Index
     """Rows of one value. Most groups are short, and a loop for each would spend its time on mispredicted branches."""
     cdef const Index* starts = job.groups.indptr
     cdef const Index* rows = <const Index*>job.groups.data
-    cdef const Index* positions = positions_of(job.groups)
-    cdef const real* weights = <const real*>job.matrix.data
+    cdef const Index* positions = positions_of(job)
+    cdef const real* weights = <const real*>job.weights.data
     cdef const real* column = <const real*>job.pooling.table
     cdef Index group = begin, i
     for i in range(begin, end):
@@ -148,6 +149,7 @@ cdef int sum_groups(Call* call) noexcept nogil:
 
 
 @kernel(SumGroups, "grouped", "default")
+@kernel(SumGroups, "grouped", "default", "default")
 @kernel(SumGroups, "grouped", "default", "csr")
 @kernel(SumGroups, "grouped", "row_sparse", "csr")
 def sum_of_groups(op, inputs, outputs):
@@ -155,6 +157,6 @@ def sum_of_groups(op, inputs, outputs):
     return in_floats(outputs, keep=(0,)) or native(sum_groups, [op.stride, op.column], inputs[1].size * 0.2, 5 + width / 2)
 
 
-@expansion(ScatterRows, "default", "default")
-def scatter_rows(op, ids, grad):
-    return SumGroups(op.shape, grad.shape[grad.ndim - 1], op.column)(Group(op.shape[0], op.bag)(ids), grad)
+@expansion(ScatterRows, "default", ...)
+def scatter_rows(op, ids, grad, *scales):
+    return SumGroups(op.shape, grad.shape[grad.ndim - 1], op.column)(Group(op.shape[0], op.bag)(ids), grad, *scales)
