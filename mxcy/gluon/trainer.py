@@ -36,7 +36,8 @@ class Trainer:
     """Updates `params` from their gradients, with an optimizer or the name of one and its `optimizer_params`.
 
     The gradients of several contexts are summed through `kvstore`, a store or the name of one, unless that is None.
-    Each context then updates its own copy. With `update_on_kvstore` the store updates, and the contexts copy from it.
+    Each context then updates its own copy. With `update_on_kvstore`, the default for a store that is not given by
+    name, the store updates and the contexts copy from it.
     """
 
     def __init__(
@@ -63,13 +64,17 @@ class Trainer:
         refuse_compression(compression_params)
         self._given_store = kvstore or None
         store = stores.create(kvstore) if kvstore and isinstance(kvstore, str) else self._given_store
-        if update_on_kvstore and (store is None or not store.is_capable(stores.KVStoreBase.OPTIMIZER)):
+        can_update = store is not None and store.is_capable(stores.KVStoreBase.OPTIMIZER)
+        if update_on_kvstore is None:
+            update_on_kvstore = can_update and not isinstance(kvstore, str)
+        if update_on_kvstore and not can_update:
             raise ValueError(f"update_on_kvstore needs a store that can run an optimizer, not {kvstore!r}.")
         self._update_on_kvstore = bool(update_on_kvstore)
         # A local store that only this trainer sees is made when it is needed, and again when the arrays change.
         self._owns_store = isinstance(kvstore, str) and type(store) is stores.KVStore
         self._kvstore: Any = None if self._owns_store else store
         self._stored: set[int] = set()
+        self._summed = False
         # The weights' write counts after the last step, where a store updates copies of its own.
         self._versions: dict[int, int] = {}
         self._contexts: list[Context] = []
@@ -106,6 +111,7 @@ class Trainer:
         replicas = self._replicas or self._prepare()
         if self._kvstore is not None:
             self._exchange(self._fresh(replicas, True))
+            self._summed = True
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """Do the second half of `step`, after `allreduce_grads`."""
@@ -124,6 +130,7 @@ class Trainer:
             self._waiting[0].list_data()
         if len(replicas) > 1 or not all([leaf.fresh for leaf in replicas[0].leaves]):
             replicas = self._fresh(replicas, ignore_stale_grad)
+            self._summed = False
         self._optimizer.rescale_grad = self._scale / batch_size
         was_recording = set_recording(False)
         try:
@@ -151,7 +158,7 @@ class Trainer:
         kept = []
         for leaves in zip(*(replica.leaves for replica in replicas)):
             kept.append(self._kvstore.num_workers > 1 or any(leaf.fresh for leaf in leaves))
-            for leaf in leaves if kept[-1] else ():
+            for leaf in leaves if kept[-1] and not self._summed else ():
                 if not leaf.fresh:
                     leaf.grad._assign(zeros_of(leaf.grad._spec))
         return [replica.only(kept) for replica in replicas]
@@ -217,6 +224,10 @@ class Trainer:
             store._share(weights, {index: index for index in weights})
             store._set_updater(self._updaters[0])
             return
+        if is_local and store._updater is not None:
+            raise MXNetError(
+                "The store has an optimizer, so it cannot just sum gradients. Pass update_on_kvstore=True."
+            )
         if self._update_on_kvstore and not self._stored:
             store.set_optimizer(self._optimizer)
         for index in sorted(trained.keys() - self._stored):
