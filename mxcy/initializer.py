@@ -11,11 +11,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from mxcy import ndarray as nd
-from mxcy._core.array import from_numpy
+from mxcy._core.array import borrow, from_numpy, wrap_numpy
 from mxcy._core.dispatch import invoke
 from mxcy._tape import Scope
-from mxcy.base import DENSE
+from mxcy.base import DENSE, ROW_SPARSE
 from mxcy.ndarray import NDArray
+from mxcy.ops.allocation import StoredZeros
 from mxcy.ops.elementwise import Full, Stretch, ZerosLike
 
 __all__ = [
@@ -86,11 +87,26 @@ class InitDesc(str):
         return self
 
 
+def _write(array: NDArray, make: Callable[[NDArray], Any]) -> None:
+    """Call `make(out)`, which has a dense result. A row_sparse array lends its memory, to spare a second table."""
+    if array.stype != ROW_SPARSE or not array.size:
+        make(array)
+        return
+
+    def make_in(parts: tuple[np.ndarray, np.ndarray]) -> None:
+        dense = wrap_numpy(parts[0], array.context)
+        make(dense)
+        dense.wait_to_read()
+
+    invoke(StoredZeros(array.shape, array.context, array.dtype), (), array)
+    borrow(make_in, (), (array,))
+
+
 def _fill(array: NDArray, value: float) -> None:
     if array.stype != DENSE and value == 0:
         invoke(ZerosLike(), (array,), array)
     else:
-        invoke(Full(array.shape, array.context, array.dtype, value), (), array)
+        _write(array, lambda out: invoke(Full(out.shape, out.context, out.dtype, value), (), out))
 
 
 def _spread(array: NDArray, values: Any) -> None:
@@ -100,16 +116,14 @@ def _spread(array: NDArray, values: Any) -> None:
     if values.shape == array.shape:
         array._assign(values)
     else:
-        invoke(Stretch(array.shape), (values,), array)
+        source = values.astype(array.dtype).as_in_context(array.context)
+        _write(array, lambda out: invoke(Stretch(out.shape), (source,), out))
 
 
 def _draw(array: NDArray, distribution: str, scale: float) -> None:
     """Overwrite `array` with random values around zero."""
-    where = {"shape": array.shape, "dtype": array.dtype, "ctx": array.context, "out": array}
-    if distribution == "uniform":
-        nd.random.uniform(-scale, scale, **where)
-    else:
-        nd.random.normal(0, scale, **where)
+    sample, first = (nd.random.uniform, -scale) if distribution == "uniform" else (nd.random.normal, 0.0)
+    _write(array, lambda out: sample(first, scale, shape=out.shape, dtype=out.dtype, ctx=out.context, out=out))
 
 
 def _one_of(name: str, value: str, *choices: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from mxcy import ndarray as nd
 from mxcy import symbol
@@ -10,13 +10,15 @@ from mxcy.base import MXNetError
 from mxcy.gluon._changes import traced_blocks
 from mxcy.gluon.parameter import Parameter
 from mxcy.gluon.parameter_dict import ParameterDict
-from mxcy.graph.node import in_order
+from mxcy.graph.node import Node, in_order
+from mxcy.graph.recipe import Recipe
 from mxcy.ndarray import NDArray
 from mxcy.symbol import Symbol
 
 # How values are nested: `ONE` for an array or a symbol, None for None, and a tuple of nestings for a list.
 Nesting: TypeAlias = Any
 ONE = 1
+_MOST_STRUCTURES = 4
 
 
 def flatten(value: Any, leaves: list[Any]) -> Nesting:
@@ -85,9 +87,9 @@ class Trace:
         for node in in_order(self.symbol._heads):
             node.attrs.pop("__dtype__", None)
 
-    def compile(self, flags: dict[str, Any]) -> Callable[[tuple[NDArray, ...]], Any]:
-        """Return a function of one tuple: the flattened arguments, and then the arrays of `parameters`."""
-        op, nesting = nd.CachedOp(self.symbol, flags), self.result_nesting
+    def caller(self, op: Callable[..., Any]) -> Callable[[tuple[NDArray, ...]], Any]:
+        """Make a `CachedOp` a function of one tuple: the flattened arguments, and then the arrays of `parameters`."""
+        nesting = self.result_nesting
         places = {name: place for place, name in enumerate([*self.input_names, *self.parameters])}
         order = [places[name] for name in self.variable_names]
         # With fewer than two items, `itemgetter` would not return a tuple.
@@ -102,6 +104,26 @@ class Trace:
         return run
 
 
+class OpHook(NamedTuple):
+    callback: Callable[[str, str, NDArray], Any]
+    with_inputs: bool
+
+    def op_for(self, graph: Symbol) -> Callable[..., Any]:
+        """Return a stand-in for `CachedOp` that reports every step."""
+        recipe = Recipe([node.outputs[0] for node in in_order(graph._heads) if node.op is None], graph._heads)
+
+        def run(*arrays: NDArray) -> Any:
+            outputs = recipe.run(arrays, observe=self._observe)
+            return outputs[0] if len(outputs) == 1 else outputs
+
+        return run
+
+    def _observe(self, node: Node, inputs: tuple[NDArray, ...], outputs: tuple[NDArray, ...]) -> None:
+        seen = list(zip(node.op.input_names(len(inputs)), inputs)) if self.with_inputs else []
+        for role, array in (*seen, *zip(node.op.outputs, outputs)):
+            self.callback(f"{node.name}_{role}", node.op.name, array.detach())
+
+
 class Graphs:
     """A block's compiled traces. They are dropped when a block or parameter that they were made from changes."""
 
@@ -110,7 +132,20 @@ class Graphs:
         self.by_nesting: dict[tuple[bool, Nesting], tuple[Callable[..., Any], list[Parameter]]] = {}
         # By training mode and the arguments' classes, if those are all arrays and each parameter has one copy.
         self.by_classes: dict[tuple[Any, ...], tuple[Callable[..., Any], tuple[NDArray, ...]]] = {}
+        # These outlive changes, so that setting an attribute that the graph does not depend on compiles nothing.
+        self.by_structure: dict[tuple[Any, ...], nd.CachedOp] = {}
         self.last_nesting: Nesting = None
+
+    def op_for(self, graph: Symbol, flags: dict[str, Any]) -> nd.CachedOp:
+        order = in_order(graph._heads)
+        numbers = {entry: at for at, entry in enumerate(entry for node in order for entry in node.outputs)}
+        steps = [(node.op, node.name, *[numbers[entry] for entry in node.inputs]) for node in order]
+        structure = (*steps, *[numbers[head] for head in graph._heads])
+        if structure not in self.by_structure:
+            if len(self.by_structure) >= _MOST_STRUCTURES:
+                self.by_structure.clear()
+            self.by_structure[structure] = nd.CachedOp(graph, flags)
+        return self.by_structure[structure]
 
     def _forget(self) -> None:
         self.by_classes.clear()

@@ -179,6 +179,14 @@ class Block:
         for child in self._children.values():
             child.hybridize(active, **kwargs)
 
+    def register_op_hook(self, callback: Callable[[str, str, Any], Any] | None, monitor_all: bool = False) -> None:
+        """Call `callback(name, operator name, array)` for each operator's outputs in hybridized blocks.
+
+        With `monitor_all` it gets the inputs too. Those blocks then run operator by operator, until it is set to None.
+        """
+        for child in self._children.values():
+            child.register_op_hook(callback, monitor_all)
+
     def summary(self, *inputs: Any) -> None:
         """Run the block eagerly on `inputs`, and print each layer's output shape and number of parameters."""
         print(summarize(self, inputs))

@@ -10,7 +10,7 @@ from mxcy._core.dispatch import is_training
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.gluon._changes import SETUP, traced_blocks
-from mxcy.gluon._tracing import ONE, Graphs, Nesting, Trace, flatten
+from mxcy.gluon._tracing import ONE, Graphs, Nesting, OpHook, Trace, flatten
 from mxcy.gluon.block import Block
 from mxcy.gluon.parameter import Parameter
 from mxcy.gluon.parameter_dict import ParameterDict, Path
@@ -33,6 +33,7 @@ class HybridBlock(Block):
         self._active = False
         self._flags: dict[str, Any] = {}
         self._graphs = Graphs()
+        self._op_hook: OpHook | None = None
 
     def hybrid_forward(self, *args: Any, **parameters: Any) -> Any:
         """Compute the block's result with the functions of `F`, the first argument."""
@@ -73,11 +74,17 @@ class HybridBlock(Block):
         }
         self._flags = {key: value for key, value in flags.items() if value is not None}
         self._active = bool(active)
+        self._graphs.by_structure.clear()
         super().hybridize(active, **flags)
+
+    def register_op_hook(self, callback: Callable[[str, str, Any], Any] | None, monitor_all: bool = False) -> None:
+        """See `Block.register_op_hook`."""
+        self._op_hook = None if callback is None else OpHook(callback, monitor_all)
+        super().register_op_hook(callback, monitor_all)
 
     # Calling
 
-    def forward(self, x: Any, *args: Any) -> Any:  # type: ignore[override]
+    def forward(self, x: Any, *args: Any) -> Any:
         """Run `hybrid_forward`, or the graph that was compiled from it, on arrays or on symbols."""
         if self._active:
             ready = self._graphs.by_classes.get((is_training(), type(x), *map(type, args)))
@@ -126,7 +133,10 @@ class HybridBlock(Block):
         with SETUP:
             run, parameters = graphs.by_nesting.get((is_training(), nesting)) or self._compile(nesting, args)
             values = tuple([_values_beside(arrays[0], parameter) for parameter in parameters])
-            graphs.last_nesting = nesting
+            if graphs.last_nesting != nesting:
+                # The quick way does not note its nesting, so it is open to the latest one alone.
+                graphs.by_classes.clear()
+                graphs.last_nesting = nesting
             if set(nesting) == {ONE} and all(parameter._only is not None for parameter in parameters):
                 graphs.by_classes[is_training(), *map(type, args)] = run, values
         return run((*arrays, *values))
@@ -137,7 +147,9 @@ class HybridBlock(Block):
         self._finish_deferred(parameters, args)
         if len(graphs.by_nesting) >= _MOST_NESTINGS:
             graphs._forget()
-        compiled = graphs.by_nesting[is_training(), nesting] = trace.compile(self._flags), parameters
+        hook = self._op_hook
+        op = graphs.op_for(trace.symbol, self._flags) if hook is None else hook.op_for(trace.symbol)
+        compiled = graphs.by_nesting[is_training(), nesting] = trace.caller(op), parameters
         for source in (*trace.blocks, *parameters):
             source._watchers.add(graphs)
         return compiled

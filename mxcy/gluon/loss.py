@@ -174,7 +174,10 @@ SoftmaxCELoss = SoftmaxCrossEntropyLoss
 
 
 class KLDivLoss(Loss):
-    """The Kullback-Leibler divergence from log-probabilities, or without `from_logits` from scores along `axis`."""
+    """The Kullback-Leibler divergence, summed for each example.
+
+    Predictions are log-probabilities, or without `from_logits` scores along `axis`.
+    """
 
     def __init__(
         self, from_logits: bool = True, axis: int = -1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -186,7 +189,8 @@ class KLDivLoss(Loss):
         """Compare `pred` with the probabilities `label`."""
         if not self._from_logits:
             pred = F.log_softmax(pred, axis=self._axis)
-        return self._per_example(F, label * (F.log(label + _TINY) - pred), sample_weight)
+        loss = _apply_weighting(F, label * (F.log(label + _TINY) - pred), self._weight, sample_weight)
+        return F.sum(loss, axis=self._batch_axis, exclude=True)
 
 
 class _MarginLoss(Loss):

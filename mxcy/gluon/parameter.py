@@ -141,7 +141,7 @@ class Parameter:
         """Return the variable that stands for the parameter in symbols."""
         # A trace has no use for an initializer, whose text can be a whole table.
         spelled = traced_blocks.get() is None and isinstance(self.init, initializer.Initializer)
-        facts = {
+        facts: dict[str, Any] = {
             "name": self.name,
             "shape": self._shape,
             "dtype": self._dtype,

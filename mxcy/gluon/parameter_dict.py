@@ -93,7 +93,7 @@ class ParameterDict(Mapping[str, Parameter]):
     ) -> None:
         """Initialize every parameter. `init`, by default `Uniform()`, is for those that have no initializer."""
         init = initializer.create("uniform" if init is None else init)
-        if verbose:
+        if verbose and isinstance(init, initializer.Initializer):
             init.set_verbosity(True)
         for parameter in self.values():
             parameter.initialize(None, ctx, init, force_reinit)

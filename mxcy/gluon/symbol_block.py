@@ -88,7 +88,7 @@ class SymbolBlock(HybridBlock):
 
     def _by_attribute(self) -> dict[str, Parameter]:
         # MXNet's files name them without the start that all have in common.
-        common = os.path.commonprefix(list(self._params))
+        common = os.path.commonprefix(list(self._params))  # noqa: RUF071  (these are not paths)
         return {name.removeprefix(common): parameter for name, parameter in self._params.items()}
 
     def _input_names(self, count: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mxcy import kvstore as stores
@@ -18,6 +19,8 @@ from mxcy.kvstore.base import refuse_compression
 from mxcy.ndarray import NDArray
 
 __all__ = ["Trainer"]
+
+_is_fresh = attrgetter("fresh")
 
 
 class _Replica(NamedTuple):
@@ -62,7 +65,7 @@ class Trainer:
         self._updaters = [optimizers.get_updater(optimizer)]
 
         refuse_compression(compression_params)
-        self._given_store = kvstore or None
+        self._given_store: Any = kvstore or None
         store = stores.create(kvstore) if kvstore and isinstance(kvstore, str) else self._given_store
         can_update = store is not None and store.is_capable(stores.KVStoreBase.OPTIMIZER)
         if update_on_kvstore is None:
@@ -128,7 +131,7 @@ class Trainer:
         replicas = self._replicas or self._prepare()
         if self._waiting and not ignore_stale_grad:
             self._waiting[0].list_data()
-        if len(replicas) > 1 or not all([leaf.fresh for leaf in replicas[0].leaves]):
+        if len(replicas) > 1 or not all(map(_is_fresh, replicas[0].leaves)):
             replicas = self._fresh(replicas, ignore_stale_grad)
             self._summed = False
         self._optimizer.rescale_grad = self._scale / batch_size

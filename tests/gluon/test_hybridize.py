@@ -192,3 +192,23 @@ def test_auxiliary_states_are_exported_as_such(tmp_path):
     assert nd.load(tmp_path / "norm-0000.params")["aux:norm_running_mean"].asnumpy().all()
     block = gluon.SymbolBlock.imports(tmp_path / "norm-symbol.json", "data", tmp_path / "norm-0000.params")
     assert_allclose(block(x).asnumpy(), layer(x).asnumpy())
+
+
+def test_an_attribute_that_the_graph_ignores_compiles_nothing():
+    net = Scaled()
+    net.hybridize()
+    for net.step in range(3):
+        net(nd.ones((1, 1)))
+    assert len(net._graphs.by_structure) == 1
+
+
+def test_an_operator_hook_sees_each_step_and_gradients_still_flow():
+    layer, seen = nn.Dense(1, "relu", use_bias=False, prefix="a_"), []
+    layer.initialize("ones")
+    layer.hybridize()
+    layer(nd.ones((1, 1)))
+    layer.register_op_hook(lambda name, op, array: seen.append((name, op, array.asscalar())))
+    with autograd.record():
+        layer(nd.array([[3]])).backward()
+    assert seen == [("a_fwd_output", "FullyConnected", 3), ("a_relu_fwd_output", "Activation", 3)]
+    assert layer.weight.grad().asscalar() == 3

@@ -32,7 +32,7 @@ def test_two_contexts_train_like_one(store, on_store):
 @pytest.mark.parametrize("contexts", [TWO[:1], TWO])
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, contexts, on_store):
     net, resumed = programs.model(mx, TWO), programs.model(mx, contexts)
-    options = {"lr_scheduler": mx.lr_scheduler.FactorScheduler(1, 0.5, base_lr=0.1)}
+    options = {"learning_rate": 0.1, "lr_scheduler": mx.lr_scheduler.FactorScheduler(1, 0.5)}
     trainer = gluon.Trainer(net.collect_params(), "adam", options, update_on_kvstore=on_store)
     programs.steps(mx, net, trainer, [0, 1], TWO)
     net.save_parameters(tmp_path / "weights")

@@ -35,7 +35,7 @@ class _Stack(Block):
 class Sequential(_Stack):
     """Runs blocks one after the other."""
 
-    def forward(self, x: Any) -> Any:  # type: ignore[override]
+    def forward(self, x: Any) -> Any:
         """Give each block the result of the one before."""
         for block in self._children.values():
             x = block(x)
@@ -69,7 +69,7 @@ class Lambda(Block):
         super().__init__(prefix)
         self._name, self._function = _name_of(function), function
 
-    def forward(self, *args: Any) -> Any:  # type: ignore[override]
+    def forward(self, *args: Any) -> Any:
         """Call the function."""
         return (getattr(nd, self._function) if isinstance(self._function, str) else self._function)(*args)
 
