@@ -21,6 +21,8 @@ from mxcy.ops.elementwise import BlockGrad
 __all__ = ["Executor"]
 
 _MOST_VARIANTS = 32
+# The types that hold whole numbers which float32 cannot.
+_ID_TYPES = (np.int32, np.int64, np.float64)
 
 
 class Arrays(NamedTuple):
@@ -243,7 +245,10 @@ class Executor:
         integers = {
             entry: bound.replace(dtype=spec.dtype)
             for (entry, bound), spec in zip(specs.items(), offered)
-            if spec.dtype.kind == "i" and bound.dtype.kind == "f" and bound.stype == DENSE
+            if spec.dtype != bound.dtype
+            and spec.dtype in _ID_TYPES
+            and bound.dtype.kind == "f"
+            and bound.stype == DENSE
         }
         if integers:
             wanted = {entry for entry, want in zip(self._variables, self._wanted) if want}

@@ -152,7 +152,9 @@ def test_stand_ins_are_read_in_place_and_converted_only_if_they_must_be():
 def test_large_integers_stay_exact_or_are_refused():
     ids = nd.array([[BIG, 3]], dtype="int64")
     first, _ = sym.split(A, 2)
-    assert listed(first.astype("int64").simple_bind(CPU, a=(1, 2))._forward_with({0: ids})) == [[[BIG]]]
+    executor = first.astype("int64").simple_bind(CPU, a=(1, 2))
+    for dtype in ("int32", "int64", "float64"):
+        assert listed(executor._forward_with({0: ids.astype(dtype)})) == [[[BIG]]]
     halves = (A / 2).astype("float32").simple_bind(CPU, "null", a=(1, 2))
     assert listed(halves._forward_with({0: ids % 4})) == [[[0.5, 1.5]]]
     for run in (lambda: halves._forward_with({0: ids}), lambda: halves.forward(a=ids.asnumpy())):

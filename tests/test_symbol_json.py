@@ -45,13 +45,14 @@ def test_the_written_graph_is_the_one_that_mxnet_writes(model):
 
 def test_attributes_are_text_and_defaults_are_left_out():
     a = sym.var("a")
-    net = sym.concat(a.astype("float64"), sym.Dropout(a, p=0.25), a * (2**60 + 1), dim=1)
+    net = sym.concat(a.astype("float64"), sym.Dropout(a, p=0.25), a * (2**60 + 1), a.slice_axis(0, 1), dim=1)
     assert [node.get("attrs") for node in json.loads(net.tojson())["nodes"]] == [
         None,
         {"dtype": "float64"},
         {"p": "0.25"},
         {"scalar": "1152921504606846977"},
-        {"num_args": "3"},
+        {"axis": "0", "begin": "1", "end": "None"},
+        {"num_args": "4"},
     ]
 
 

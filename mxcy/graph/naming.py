@@ -13,6 +13,9 @@ from mxcy.ops.operator import REQUIRED, Operator
 # Annotations that may be written without their underscores.
 SHORTHANDS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
 
+# Attributes that have a default here, and that MXNet needs to find in a file.
+_ALWAYS_WRITTEN = {("slice_axis", "end")}
+
 # How an operator's input starts out, unless its variable says otherwise.
 _INITIAL_VALUES = {
     ("BatchNorm", "moving_mean"): '["zero", {}]',
@@ -47,7 +50,7 @@ def attrs_of(op: Operator, input_count: int) -> dict[str, str]:
     attrs = {
         name: as_text(value)
         for name, value in op.attributes.items()
-        if name[0] != "_" and not _is_default(op, name, value)
+        if name[0] != "_" and ((op.name, name) in _ALWAYS_WRITTEN or not _is_default(op, name, value))
     } | dict(op.free_attributes)
     return attrs | {"num_args": str(input_count)} if op.variadic else attrs
 
