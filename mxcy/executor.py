@@ -57,19 +57,13 @@ class Executor:
         for group, place in (group2ctx or {}).items():
             if place.device_type == "gpu":
                 raise MXNetError(f"group2ctx puts {group!r} on {place}, and only CPU contexts are supported.")
-        self.arg_arrays, self.grad_arrays, self.aux_arrays = handle
+        self.arg_arrays, self.aux_arrays = handle.args, handle.aux
         self._symbol, self._ctx, self._requests = symbol, ctx, list(grad_req)
         self._heads = _kept_by(self, symbol._heads)
         self._named = Variables(symbol._heads)
         self._variables = self._named.arguments + self._named.auxiliary
-        requests = self._requests + ["null"] * len(self.aux_arrays)
-        self._wanted = tuple(request != "null" for request in requests)
-        self._leaves = [
-            (at, Leaf(self.arg_arrays[at].detach(), self.grad_arrays[at], request))
-            for at, request in enumerate(requests)
-            if request != "null"
-        ]
-        self._targets = [self.grad_arrays[at] if request == "write" else None for at, request in enumerate(requests)]
+        self._wanted = tuple(request != "null" for request in self._requests) + (False,) * len(self.aux_arrays)
+        self._bind_gradients(handle.grads)
 
         specs = [array._spec for array in self.arg_arrays + self.aux_arrays]
         typed = {entry: variable(spec, entry.node.name) for entry, spec in zip(self._variables, specs)}
@@ -83,6 +77,26 @@ class Executor:
         self._last: tuple[_Variant, Kept] | None = None
 
     # The arrays
+
+    def _bind_gradients(self, grads: list[Any]) -> None:
+        self.grad_arrays = grads
+        self._leaves = [
+            (at, Leaf(self.arg_arrays[at].detach(), grads[at], request))
+            for at, request in enumerate(self._requests)
+            if request != "null"
+        ]
+        self._targets = [grad if request == "write" else None for grad, request in zip(grads, self._requests)]
+        self._targets += [None] * len(self.aux_arrays)
+
+    def _gradient_specs(self) -> list[Spec | None]:
+        """Return, for each argument that wants one, the gradient array that `backward` can write without a copy."""
+        if not self._leaves:
+            return [None] * len(self.arg_arrays)
+        computed = self._variant(self.arg_arrays + self.aux_arrays, True, True).program.gradient_specs
+        return [
+            array._spec.replace(stype=(spec or array._spec).stype) if want else None
+            for array, spec, want in zip(self.arg_arrays, computed, self._wanted)
+        ]
 
     @property
     def outputs(self) -> list[NDArray]:

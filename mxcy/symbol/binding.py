@@ -11,8 +11,7 @@ from mxcy.base import DENSE, STYPES, MXNetError
 from mxcy.context import Context, current_context
 from mxcy.dense import NDArray
 from mxcy.executor import Arrays, Executor, recycled
-from mxcy.graph.compile import Program
-from mxcy.graph.infer import as_tuple, close_shapes, declared_stype, infer_shapes, infer_types
+from mxcy.graph.infer import as_tuple, declared_stype, infer_shapes, infer_types
 from mxcy.graph.naming import Variables, name_of
 from mxcy.graph.node import Entry
 
@@ -70,8 +69,6 @@ class BindingMethods:
         variables = Variables(self._heads)
         specs = _specs(self._heads, variables, _checked(ctx), kwargs, type_dict or {}, stype_dict or {})
         requests = _requests(variables.arguments, grad_req)
-        wanted = [entry for entry, request in zip(variables.arguments, requests) if request != "null"]
-        grad_specs = _gradient_specs(self._heads, specs, wanted, ctx)
         if shared_arg_names and shared_exec is None:
             raise ValueError("shared_arg_names needs a shared_exec to take the arrays from.")
         shared = set(shared_arg_names or ())
@@ -90,19 +87,23 @@ class BindingMethods:
             name = name_of(entry)
             return _lent(name, lent_args.get(name), specs[entry]) if name in shared else allocate(name, specs[entry])
 
-        def gradient(entry: Entry) -> NDArray | None:
-            name, spec = name_of(entry), grad_specs.get(entry)
+        def gradient(entry: Entry, spec: Spec | None) -> NDArray | None:
+            name = name_of(entry)
             if spec is not None and name in shared and lent_grads.get(name) is not None:
                 return lent_grads[name]
-            return spec and allocate(f"grad of {name}", spec)  # type: ignore[return-value]
+            return None if spec is None else allocate(f"grad of {name}", spec)
 
         def state(entry: Entry) -> NDArray:
             name = name_of(entry)
             return _lent(name, lent_states[name], specs[entry]) if name in lent_states else recycled(None, specs[entry])
 
-        arrays, grads = list(map(argument, variables.arguments)), list(map(gradient, variables.arguments))
+        arrays, states = list(map(argument, variables.arguments)), list(map(state, variables.auxiliary))
+        # The gradients come last, because their storage types are known once the executor has compiled.
+        executor = Executor(Arrays(arrays, [None] * len(arrays), states), self, ctx, requests, group2ctx)
+        grads = list(map(gradient, variables.arguments, executor._gradient_specs()))
         _check_gradients(variables.arguments, arrays, grads, requests)
-        return Executor(Arrays(arrays, grads, list(map(state, variables.auxiliary))), self, ctx, requests, group2ctx)
+        executor._bind_gradients(grads)
+        return executor
 
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
         """Return the outputs for arrays given by name. To run a symbol more than once, bind it."""
@@ -179,21 +180,6 @@ def _specs(
             as_tuple(shapes[entry]), types[entry].dtype, stypes.get(entry) or declared_stype(entry.node) or DENSE, ctx
         )
         for entry in variables.all
-    }
-
-
-def _gradient_specs(
-    heads: Sequence[Entry], specs: dict[Entry, Spec], wanted: Sequence[Entry], ctx: Context
-) -> dict[Entry, Spec]:
-    if not wanted:
-        return {}
-    closed, asked = close_shapes(heads, {entry: spec.shape for entry, spec in specs.items()}), set(wanted)
-    flags = [entry in asked for entry in specs]
-    program = Program(list(specs), closed, list(specs.values()), training=True, wanted=flags, ctx=ctx)
-    return {
-        entry: spec.replace(stype=(found or spec).stype)
-        for (entry, spec), found in zip(specs.items(), program.gradient_specs)
-        if entry in asked
     }
 
 
