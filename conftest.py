@@ -13,7 +13,7 @@ def pytest_addoption(parser):
     add("--benchmark-renew", action="store_true", help="Write this run's figures to the baseline.")
     add("--benchmark-baseline", type=Path, default=BENCH / "baseline.json", metavar="FILE", help="The baseline.")
     add("--benchmark-scale", type=float, default=1.0, metavar="FACTOR", help="Shrink the work, for a quick trial.")
-    add("--benchmark-slow", metavar="OPERATOR", help="Make an operator's kernel run twice, to see the suite fail.")
+    add("--benchmark-slow", metavar="OPERATOR", help="Triple a kernel's work, to see the suite fail.")
     add(
         "--benchmark-python",
         action="append",

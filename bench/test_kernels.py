@@ -224,7 +224,7 @@ def test_a_kernel_slowed_on_purpose_counts_as_a_regression(scale, tmp_path):
         # A context of its own for each figure, because kernels are chosen once for each set of specs.
         with context:
             run = KERNELS["csr_transposed_dot"](Inputs(1, tmp_path))
-        # One thread, or the second of the two runs would find an idle core.
+        # One thread, or the extra runs would find an idle core.
         with timing.threads(1):
             return timing.time_against(timing.numpy_reference, timing.finishing(lambda number: run()), scale)
 

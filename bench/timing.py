@@ -104,17 +104,16 @@ def threads(count):
 
 
 def slowed(operator_class):
-    """Return a scope in which calls of an operator on new specs get a kernel that does its work twice.
+    """Return a scope in which calls of an operator on new specs get a kernel that does its work three times.
 
-    A compiled graph sees that one result is unused and drops it, so this slows only eager code.
+    A compiled graph sees that two results are unused and drops them, so this slows only eager code.
     """
     find_kernel, twin = dispatch.find_kernel, type(operator_class)("Twin", (operator_class,), {})
 
-    def twice(op, *inputs):
-        twin(**op.attributes).all_outputs(*inputs)
-        return twin(**op.attributes).all_outputs(*inputs)
+    def thrice(op, *inputs):
+        return [twin(**op.attributes).all_outputs(*inputs) for _ in range(3)][-1]
 
     def find(op, inputs, outputs):
-        return Expansion(twice) if type(op) is operator_class else find_kernel(op, inputs, outputs)
+        return Expansion(thrice) if type(op) is operator_class else find_kernel(op, inputs, outputs)
 
     return mock.patch.object(dispatch, "find_kernel", find)
