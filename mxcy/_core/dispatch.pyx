@@ -2,6 +2,7 @@
 
 import os
 
+cimport cython
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport uint64_t
@@ -10,7 +11,7 @@ from libcpp.vector cimport vector
 from mxcy._core cimport trace
 from mxcy._core.array cimport Array, Spec, describe, overlap, unfilled
 from mxcy._core.engine cimport Work, submit
-from mxcy._core.kernel cimport Alias, Expansion, Kernel, Native, PythonKernel
+from mxcy._core.kernel cimport Alias, Expansion, Native, PythonKernel
 from mxcy._core.platform cimport Index
 from mxcy._core.storage cimport Call, Scalar, Tensor
 
@@ -303,6 +304,7 @@ def is_training():
     return training
 
 
+@cython.binding(True)
 def set_recording(bint is_recording):
     """Turn recording on or off for this thread. Return the previous state."""
     global recording
@@ -310,6 +312,7 @@ def set_recording(bint is_recording):
     return previous
 
 
+@cython.binding(True)
 def set_training(bint train_mode):
     """Turn training mode on or off for this thread. Return the previous state."""
     global training
