@@ -205,3 +205,9 @@ def test_clipping_scales_dense_and_sparse_arrays_together(check, limit, factor):
     dense, rows = nd.array([3]), nd.array([[0], [4], [0]]).tostype("row_sparse")
     assert float(gluon.utils.clip_global_norm([dense, rows], limit, check)) == 5
     assert_allclose([dense.asscalar(), rows.data.asscalar()], [3 * factor, 4 * factor], rtol=1e-6)
+
+
+def test_a_csr_batch_splits_without_becoming_dense():
+    parts = gluon.utils.split_and_load(nd.array(np.eye(4)).tostype("csr"), TWO)
+    assert [(part.stype, part.context) for part in parts] == [("csr", ctx) for ctx in TWO]
+    assert_array_equal(parts[1].asnumpy(), np.eye(4)[2:])

@@ -42,7 +42,7 @@ class Sequential(_Stack):
         return x
 
 
-class HybridSequential(_Stack, HybridBlock):  # type: ignore[misc]
+class HybridSequential(_Stack, HybridBlock):
     """Runs hybrid blocks one after the other."""
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
