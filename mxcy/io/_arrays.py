@@ -25,6 +25,8 @@ class NDArrayIter(DataIter):
     `shuffle` draws a new order for each epoch from `numpy.random`.
     """
 
+    _waiting: np.ndarray  # The rows that this epoch has yet to hand out.
+
     def __init__(
         self,
         data: Any,
@@ -165,6 +167,9 @@ def _gather(array: NDArray, rows: np.ndarray, axis: int) -> NDArray:
 
     def parts_of_rows(parts: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
         values, columns, offsets = parts
+        if len(rows) and (np.diff(rows) == 1).all():
+            indptr = offsets[rows[0] : rows[-1] + 2]
+            return values[indptr[0] : indptr[-1]].copy(), columns[indptr[0] : indptr[-1]].copy(), indptr - indptr[0]
         counts = offsets[rows + 1] - offsets[rows]
         indptr = np.concatenate([[0], counts.cumsum()])
         entries = np.repeat(offsets[rows] - indptr[:-1], counts) + np.arange(indptr[-1])
