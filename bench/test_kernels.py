@@ -13,6 +13,8 @@ from bench.problems import Problem, scaled
 from mxcy import nd
 from mxcy._core import engine
 from mxcy.ops.operator import OPERATORS
+from mxcy.recommend._clicks import read_training_clicks
+from mxcy.recommend._ratings import read_ratings
 
 call = functools.partial
 
@@ -186,10 +188,29 @@ def load(x):
     return call(nd.load, x.folder / "table.params")
 
 
+def table_file(x, header, *ranges):
+    """Return the name of a CSV file of whole numbers, with one (low, high) for each column."""
+    path, shape = str(x.folder / "table.csv"), (scaled(50_000, x.scale), len(ranges))
+    np.savetxt(path, np.random.default_rng(0).integers(*zip(*ranges), shape), "%d", ",", header=header, comments="")
+    return path
+
+
+def ratings(x):
+    return call(read_ratings, table_file(x, "user,item,rating", (0, 5000), (0, 2000), (1, 6)))
+
+
+def clicks(x):
+    return call(
+        read_training_clicks, table_file(x, "clicked,site,ad,hour", (0, 2), (0, 500), (0, 5000), (0, 24)), None, ()
+    )
+
+
 READERS = {
     "arrays": lambda x: shuffled_epoch(x.dense(100_000, 32), x),
     "csr_arrays": lambda x: shuffled_epoch(nd.concat(*[x.on_csr(lambda rows: rows)()] * 8, dim=0), x),
     "shuffled_libsvm": shuffled_libsvm,
+    "ratings": ratings,
+    "clicks": clicks,
     "load": load,
 }
 
