@@ -58,7 +58,7 @@ def lower(heads: Sequence[Entry]) -> list[Entry]:
             return inputs[:1]
         if (op.reshapes or type(op) is View) and first.stype == inputs[0].stype == DENSE:
             return (view(inputs[0], first.shape, op.start if type(op) is View else 0),)
-        key = (type(op), *op.attributes.values(), *inputs) if is_pure(op) else node
+        key: Hashable = (type(op), *op.attributes.values(), *inputs) if is_pure(op) else node
         if key not in made:
             fresh = Node(op, inputs, node.name, specs=[entry._spec for entry in node.outputs])
             kernel = binding_of(fresh).kernel

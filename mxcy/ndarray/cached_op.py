@@ -8,6 +8,7 @@ from mxcy._tape import Kept, Step, filled, is_tracked
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
 from mxcy.graph.compile import Options, Program
+from mxcy.graph.infer import close_shapes
 from mxcy.graph.node import Entry, Node, in_order, transform
 from mxcy.graph.recipe import Recipe
 from mxcy.ops.attributes import kind_of
@@ -68,12 +69,14 @@ class CachedOp:
         if len(specs) != len(self._variables):
             names = ", ".join(entry.node.name for entry in self._variables)
             raise MXNetError(f"The symbol takes {len(self._variables)} arrays ({names}), not {len(specs)}.")
-        if len(self._programs) >= _COMPILED_AT_ONCE and not self._static_shape and key not in self._sightings:
+        heads = close_shapes(self._heads, {entry: spec.shape for entry, spec in zip(self._variables, specs)})
+        may_wait = heads is self._heads and not self._static_shape and len(self._programs) >= _COMPILED_AT_ONCE
+        if may_wait and key not in self._sightings:
             if len(self._sightings) >= _MOST_SIGHTINGS:
                 self._sightings.clear()
             self._sightings.add(key)
             return None
-        program = Program(self._variables, self._heads, specs, training=training, wanted=wanted, options=self._options)
+        program = Program(self._variables, heads, specs, training=training, wanted=wanted, options=self._options)
         for stale in list(self._programs)[: 1 - _MOST_PROGRAMS]:
             self._programs.pop(stale, None)
             self._sightings.discard(stale)

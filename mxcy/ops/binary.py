@@ -72,7 +72,7 @@ class WithScalar(Elementwise):
         if not self.function.rules:
             return None
         operands = (self.scalar, data) if self.reflected else (data, self.scalar)
-        return self.function.rules[self.reflected](grad, *operands, out)
+        return self.function.rules[self.reflected](grad, operands[0], operands[1], out)
 
 
 class Function:

@@ -131,7 +131,8 @@ class Optimizer:
         if parameter is not None:
             return parameter.lr_mult, parameter.wd_mult
         name = self.idx2name.get(index)
-        return self.lr_mult.get(index, self.lr_mult.get(name, 1.0)), self.wd_mult.get(index, self.wd_mult.get(name, 1.0))
+        rates, decays = self.lr_mult, self.wd_mult
+        return rates.get(index, rates.get(name, 1.0)), decays.get(index, decays.get(name, 1.0))
 
 
 register = Optimizer.register

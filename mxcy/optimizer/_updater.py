@@ -60,7 +60,7 @@ class Updater:
         return state.as_in_context(context) if isinstance(state, NDArray) else state
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
-        """Return the states and update counts. `dump_optimizer` adds the settings of the optimizer and its scheduler."""
+        """Return the states and update counts. `dump_optimizer` adds the optimizer's and scheduler's settings."""
         arrays: list[NDArray] = []
         contents = {"states": self.states, "counts": self._counts, "num_update": self.optimizer.num_update}
         if dump_optimizer:
@@ -101,7 +101,7 @@ class Updater:
         elif scheduler[0] in lr_scheduler.__all__:
             self.optimizer.lr_scheduler = object.__new__(getattr(lr_scheduler, scheduler[0]))
         else:
-            raise MXNetError(f"The states were saved with a {scheduler[0]}. Give the optimizer one before loading them.")
+            raise MXNetError(f"The states were saved with a {scheduler[0]}. Give the optimizer one first.")
         if hasattr(self.optimizer.lr_scheduler, "__dict__"):
             vars(self.optimizer.lr_scheduler).update(scheduler[1])
 

@@ -208,3 +208,9 @@ def test_threads_share_a_cached_op_and_not_their_errors(lane):
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         found = list(pool.map(look_up, positions))
     np.testing.assert_allclose(found, np.where(positions < 50, np.exp(positions / 50), np.nan), 1e-5)
+
+
+def test_a_cached_op_infers_the_open_length_of_a_constant():
+    function = cached(lambda x: x + mx.sym.ones((0, 2)))
+    for rows in range(1, 8):
+        np.testing.assert_array_equal(function(nd.ones((rows, 2))).asnumpy(), np.full((rows, 2), 2))

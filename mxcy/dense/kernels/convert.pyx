@@ -72,7 +72,8 @@ cdef hot_void gather_words(word* out, const word* data, const Walk* walk, Index 
             position[axis] = 0
 
 
-cdef void gather(char* out, const char* data, Index itemsize, const Walk* walk, Index first, Index count) noexcept nogil:
+cdef void gather(char* out, const char* data, Index itemsize, const Walk* walk, Index first,
+                 Index count) noexcept nogil:
     if itemsize == 4:
         gather_words(<uint32_t*>out, <const uint32_t*>data, walk, first, count)
     elif itemsize == 8:

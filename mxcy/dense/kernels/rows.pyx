@@ -41,11 +41,13 @@ cdef inline Index sum_columns(Index width, bint weighted, const Pooling* p, real
                               Index last, Index horizon) noexcept nogil:
     if p.width - column < width:
         return column
-    sum_tile(width, weighted, width >= 16 or column == 0, p, <const real*>p.table + column, out + column, first, last, horizon)
+    cdef bint leads = width >= 16 or column == 0
+    sum_tile(width, weighted, leads, p, <const real*>p.table + column, out + column, first, last, horizon)
     return column + width
 
 
-cdef inline void sum_rows(Index width, bint weighted, const Pooling* p, real* out, Index begin, Index end) noexcept nogil:
+cdef inline void sum_rows(Index width, bint weighted, const Pooling* p, real* out, Index begin,
+                          Index end) noexcept nogil:
     """`width` is the rows' width as a constant, or 0 for any."""
     cdef Index first, last = p.starts[begin] if p.starts else begin * p.bag
     cdef Index horizon = (p.starts[end] if p.starts else end * p.bag) - 1, row, column
@@ -86,11 +88,8 @@ cdef void pool_range(void* pooling, Index begin, Index end) noexcept nogil:
 
 
 cdef void pool_rows(Pooling* pooling, Index rows) noexcept nogil:
-    if rows:
-        parallel_for(
-            rows, grain_for((pooling.starts[rows] // rows + 1 if pooling.starts else pooling.bag) * (pooling.width + 8) // 2),
-            pool_range, pooling,
-        )
+    cdef Index entries_per_row = pooling.starts[rows] // max(1, rows) + 1 if pooling.starts else pooling.bag
+    parallel_for(rows, grain_for(entries_per_row * (pooling.width + 8) // 2), pool_range, pooling)
 
 
 cdef hot_void check_ids(Index* ids, bint as_doubles, Index count, Index limit, bint* valid) noexcept nogil:

@@ -46,7 +46,8 @@ def join_lookups(node: Node, readers: Readers) -> Sequence[Entry] | None:
         return None
     shape = node.outputs[0].shape
     rows = math.prod(shape[: node.op.dim if isinstance(node.op, Concat) else node.op.axis])
-    kinds, inputs = [], []
+    kinds: list[str] = []
+    inputs: list[Entry] = []
     for entry in node.inputs:
         lookup = _lookup_behind(entry, readers)
         if lookup and lookup[1].shape[0] == rows:

@@ -1,5 +1,7 @@
 """The row_sparse gradient of lookups, and lookups in row_sparse tables."""
 
+import math
+
 from libc.string cimport memcpy
 
 from mxcy._core.kernel cimport native
@@ -63,7 +65,7 @@ cdef int take_groups(Call* call) noexcept nogil:
 @kernel(TakeGroups, "grouped", "default")
 @kernel(TakeGroups, "grouped", "row_sparse")
 def take(op, inputs, outputs):
-    return in_floats(outputs, keep=(0,)) or native(take_groups, [], 0, 10 + outputs[0].size / max(1, outputs[0].shape[0]))
+    return in_floats(outputs, keep=(0,)) or native(take_groups, [], 0, 10 + math.prod(outputs[0].shape[1:]))
 
 
 @expansion(TouchedRows, "csr", None)
@@ -79,7 +81,8 @@ cdef struct Weighting:
 
 cdef inline const Index* positions_of(const Weighting* job) noexcept nogil:
     """Return where each occurrence has its weight."""
-    return <const Index*>job.groups.data + (job.weights.layout.stype != DENSE) * job.groups.indptr[job.groups.count]
+    cdef const Index* rows = <const Index*>job.groups.data
+    return rows if job.weights.layout.stype == DENSE else rows + job.groups.indptr[job.groups.count]
 
 
 cdef inline void reorder(const Weighting* job, real* out, Index begin, Index end) noexcept nogil:
@@ -153,8 +156,8 @@ cdef int sum_groups(Call* call) noexcept nogil:
 @kernel(SumGroups, "grouped", "default", "csr")
 @kernel(SumGroups, "grouped", "row_sparse", "csr")
 def sum_of_groups(op, inputs, outputs):
-    width = outputs[0].size / max(1, outputs[0].shape[0])
-    return in_floats(outputs, keep=(0,)) or native(sum_groups, [op.stride, op.column], inputs[1].size * 0.2, 5 + width / 2)
+    costs = inputs[1].size * 0.2, 5 + math.prod(op.shape[1:]) / 2
+    return in_floats(outputs, keep=(0,)) or native(sum_groups, [op.stride, op.column], costs[0], costs[1])
 
 
 @expansion(ScatterRows, "default", ...)

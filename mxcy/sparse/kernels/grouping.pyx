@@ -108,7 +108,8 @@ cdef hot_void sort_part(Job* shared, Index number) noexcept nogil:
     cdef int done = 0, room = 64 - job.position_bits
     while done < job.id_bits:
         for i in range(count if done else 0):
-            words[i] = <uint64_t>(job.ids[words[i] & positions] - low) >> done << job.position_bits | words[i] & positions
+            offset = job.ids[words[i] & positions] - low
+            words[i] = offset >> done << job.position_bits | words[i] & positions
         if radix_sort(words, spare, count, job.position_bits, min(room, job.id_bits - done)) != words:
             words, spare = spare, words
         done += room

@@ -17,7 +17,7 @@ from mxcy.base import CSR, MXNetError
 from mxcy.ops.attributes import SCALAR
 from mxcy.ops.optimizer import STATE_COUNTS, Update, UpdateMany
 
-# The parameters. All but the first four are positions among the scalars. Each further weight has its own rate and decay.
+# The parameters. From `rescale` on they are positions among the scalars. Each weight has its own rate and decay.
 cdef struct Setup:
     Index rule
     Index lazy
@@ -242,4 +242,5 @@ def update_all(op, inputs, outputs):
     if any([spec.stype == CSR for spec in inputs]):
         raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
     cost, entry_cost = costs(op, inputs, op.span)
-    return native(update_many, [list(STATE_COUNTS).index(op.rule), op.lazy_update, op.span, op.count, *range(7)], cost, entry_cost)
+    params = [list(STATE_COUNTS).index(op.rule), op.lazy_update, op.span, op.count, *range(7)]
+    return native(update_many, params, cost, entry_cost)
