@@ -72,11 +72,11 @@ def test_fm_predicts_by_its_formula(run):
 
 
 def test_fm_learns_a_pair_that_linear_cannot(run, rng):
-    sides = rng.integers(6, size=(1500, 2))
+    sides = rng.integers(6, size=(500, 2))
     rows = [f"{(user + ad) % 2},u{user},a{ad}\n" for user, ad in sides]
-    files = {"train": "".join(rows[:1200]), "test": "".join(rows[1200:])}
+    files = {"train": "".join(rows[:400]), "test": "".join(rows[400:])}
     assert figure("AUC", run("train train --model linear --out model --test test --epochs 3", **files)[1]) < 0.65
-    assert figure("AUC", run("train train --model fm --out model --test test --epochs 8")[1]) > 0.99
+    assert figure("AUC", run("train train --model fm --out model --test test")[1]) > 0.99
 
 
 @pytest.mark.parametrize(("model", "text"), [("mf", RATINGS), ("fm", CLICKS), ("linear", LIBSVM)])

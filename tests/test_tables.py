@@ -170,7 +170,7 @@ def test_counts_have_a_bucket_for_each_power_of_two(put):
 
 
 def test_numbers_that_act_as_ids_also_stay_exact(put, rng):
-    ids, counts = rng.integers(100, size=2000), rng.integers(100, size=2000)
+    ids, counts = (100 ** rng.random((2, 2000)) ** 2).astype(int)
     labels = rng.random(2000) < 0.1 + 0.5 * (ids % 2) + counts / 300
     text = "".join(f"{label:d},{id},{count},{id:03}\n" for label, id, count in zip(labels.tolist(), ids, counts))
     fields = read_training_clicks(put(text), None, [])[1].fields

@@ -63,8 +63,12 @@ def fit_field(table: Table, position: int, name: str, column: Column, labels: np
         return Field(position, name)
     deciles = np.quantile(values, np.arange(1, 10) / 10, method="lower").tolist()
     # Counts have a long tail, which ages, years and times lack.
-    counts = bool((values == values.round()).all() and values.max() >= 8 * max(1, np.median(values)))
-    return Field(position, name, deciles, counts, _acts_as_id(values, np.searchsorted(deciles, values), labels))
+    whole = bool((values == values.round()).all())
+    counts = whole and bool(values.max() >= 8 * max(1, np.median(values)))
+    # An id may matter only together with another, which its own labels cannot show.
+    like_id = whole and (name.endswith("id") or not counts) and 2 * len(column.words) <= len(values)
+    exact = like_id or _acts_as_id(values, np.searchsorted(deciles, values), labels)
+    return Field(position, name, deciles, counts, exact)
 
 
 def _acts_as_id(values: np.ndarray, buckets: np.ndarray, labels: np.ndarray) -> bool:

@@ -17,12 +17,30 @@ from mxcy.recommend._networks import FactorizationMachine, Linear, MatrixFactori
 from mxcy.recommend._ratings import Ratings, read_ratings
 from mxcy.recommend._table import Column
 from mxcy.recommend._text import InputError, counted, log
-from mxcy.recommend._training import Examples, Recipe, fit, scores
+from mxcy.recommend._training import Examples, Recipe, Setting, fit, scores
 
 DEFAULT_DIMS = {"mf": 64, "fm": 8}
-RATINGS = Recipe(mx.gluon.loss.L2Loss, "RMSE", rmse, 0.07, 1.0, (0.14, 0.07, 0.035, 0.01), 0.07)
-LINEAR = Recipe(mx.gluon.loss.SigmoidBCELoss, "log loss", log_loss, 0.025, 3.0, (0,), 0)
-RECIPES = {"linear": LINEAR, "fm": LINEAR._replace(strengths=(0.1, 0.02, 0.002), default_strength=0.02)}
+RATINGS = Recipe(
+    mx.gluon.loss.L2Loss,
+    "RMSE",
+    rmse,
+    damping=1.0,
+    candidates=[Setting(0.07, strength) for strength in (0.14, 0.07, 0.035, 0.01)],
+    default=Setting(0.07, 0.07),
+)
+LINEAR = Recipe(
+    mx.gluon.loss.SigmoidBCELoss,
+    "log loss",
+    log_loss,
+    damping=3.0,
+    candidates=[Setting(0.025, 0), Setting(0.2, 0)],
+    default=Setting(0.05, 0),
+)
+# Factors start near 0, where their gradients are small too: only large steps find pairs in good time.
+FACTORS = LINEAR._replace(
+    candidates=[Setting(0.025, 0.1), Setting(0.1, 0.02), Setting(0.4, 0.01)], default=Setting(0.1, 0.02)
+)
+RECIPES = {"linear": LINEAR, "fm": FACTORS}
 
 
 class Model(ABC):

@@ -1,4 +1,4 @@
-"""Fitting a network, and choosing on held-out rows how long and with how much regularisation."""
+"""Fitting a network, and choosing on held-out rows how long, how fast and with how much regularisation."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -18,17 +18,21 @@ VALIDATION_SHARE = 0.1
 PREDICTION_ROWS = 16384
 
 
+class Setting(NamedTuple):
+    learning_rate: float
+    strength: float  # Of the penalty on factors.
+
+
 class Recipe(NamedTuple):
     """How one kind of model is trained."""
 
     loss: Callable[[], Any]
     error_name: str
     error: Callable[[np.ndarray, np.ndarray], float]  # Of targets and scores.
-    learning_rate: float
     # AdaGrad's epsilon. A large one keeps the steps of rare ids small, which regularises them.
     damping: float
-    strengths: Sequence[float]  # Of the penalty on factors, from strong to weak.
-    default_strength: float
+    candidates: Sequence[Setting]  # From cautious to bold.
+    default: Setting
 
 
 class Examples(NamedTuple):
@@ -43,20 +47,20 @@ class Examples(NamedTuple):
 
 class Choice(NamedTuple):
     error: float
-    strength: float
+    setting: Setting
     epochs: int
 
 
 def fit(build: Callable[[], Any], examples: Examples, recipe: Recipe, epochs: int | None, seed: int) -> Any:
     """Return a network from `build` that is trained on all the examples."""
-    strength = recipe.default_strength
+    setting = recipe.default
     if epochs is None and len(examples.targets) < FEWEST_ROWS_TO_SEARCH:
         log.info("There are too few rows to hold some out for validation.")
         epochs = EPOCHS_WITHOUT_SEARCH
     elif epochs is None:
-        _, strength, epochs = _search(build, examples, recipe, seed)
+        _, setting, epochs = _search(build, examples, recipe, seed)
     log.info(f"Training on all {counted(len(examples.targets), 'row')} for {counted(epochs, 'epoch')}.")
-    *_, network = _train(build, examples, recipe, strength, epochs, seed)
+    *_, network = _train(build, examples, recipe, setting, epochs, seed)
     if not all(np.isfinite(weight.data().asnumpy()).all() for weight in network.collect_params().values()):
         raise InputError("Training diverged: some weights are not finite.")
     return network
@@ -72,26 +76,23 @@ def scores(network: Any, inputs: Sequence[Any]) -> np.ndarray:
 def _search(build: Callable[[], Any], examples: Examples, recipe: Recipe, seed: int) -> Choice:
     order = np.random.default_rng(seed).permutation(len(examples.targets))
     held_out, kept = (examples.rows(rows) for rows in np.split(order, [int(len(order) * VALIDATION_SHARE)]))
-    best = Choice(math.inf, recipe.default_strength, 1)
-    for strength in recipe.strengths:
-        choice = Choice(math.inf, strength, 0)
-        for epoch, network in enumerate(_train(build, kept, recipe, strength, MOST_EPOCHS, seed), 1):
+    best = Choice(math.inf, recipe.default, 1)
+    for setting in recipe.candidates:
+        choice = Choice(math.inf, setting, 0)
+        for epoch, network in enumerate(_train(build, kept, recipe, setting, MOST_EPOCHS, seed), 1):
             error = recipe.error(held_out.targets, scores(network, held_out.inputs))
             if error < choice.error * (1 - SMALLEST_GAIN):
-                choice = Choice(error, strength, epoch)
+                choice = Choice(error, setting, epoch)
             elif epoch >= choice.epochs + PATIENCE:
                 break
-        setting = f" with regularisation {strength:g}" if strength else ""
-        log.info(f"Validation {recipe.error_name} {choice.error:.4f} after {counted(choice.epochs, 'epoch')}{setting}.")
-        # Strong penalties all leave the same model without factors, so only a clear loss ends the search.
-        if choice.error > best.error * 1.002:
-            break
-        best = min(best, choice)
+        how = f" at rate {setting.learning_rate:g}" + (f", penalty {setting.strength:g}" if setting.strength else "")
+        log.info(f"Validation {recipe.error_name} {choice.error:.4f} after {counted(choice.epochs, 'epoch')}{how}.")
+        best = choice if choice.error < best.error else best
     return best
 
 
 def _train(
-    build: Callable[[], Any], examples: Examples, recipe: Recipe, strength: float, epochs: int, seed: int
+    build: Callable[[], Any], examples: Examples, recipe: Recipe, setting: Setting, epochs: int, seed: int
 ) -> Iterator[Any]:
     """Train a new network, and yield it after each epoch."""
     from tqdm import tqdm
@@ -102,7 +103,7 @@ def _train(
     network.initialize()
     network.hybridize(static_alloc=True)
     loss_of.hybridize()
-    options = {"learning_rate": recipe.learning_rate, "eps": recipe.damping}
+    options = {"learning_rate": setting.learning_rate, "eps": recipe.damping}
     trainer = mx.gluon.Trainer(network.collect_params(), "adagrad", options)
     # About 64 steps an epoch, in batches so equal that the few rows which fill the last one do not matter.
     batch_size = math.ceil(count / math.ceil(count / min(max(count // 64, 16), 4096)))
@@ -113,7 +114,7 @@ def _train(
         ):
             with mx.autograd.record():
                 score, norms = network(*batch.data)
-                loss = loss_of(score, batch.label[0]) + 0.5 * strength * norms
+                loss = loss_of(score, batch.label[0]) + 0.5 * setting.strength * norms
             loss.backward()
             # Gradients are summed, so that `damping` counts rows, whatever the size of a batch.
             trainer.step(1)
