@@ -134,7 +134,8 @@ def test_rows_to_predict_need_no_label(put, text):
     [
         ("click,site\n1,news\n", "line 1: the column 'views' of the training file is missing"),
         ("1,news,3,4\n", "line 1: the row has 4 cells, and the training file had 3"),
-        ("news,3,x\n", "line 1: the label 'news' is not a number"),
+        ("news,3,4\n", "line 1: the label 'news' is not a number"),
+        ("page,visits\nnews,3\n", "line 1: 'visits' is neither a column of the training file nor the number"),
         ("1 0:1\n", "is a LibSVM file, and the model was trained on a table"),
     ],
 )

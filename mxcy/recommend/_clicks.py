@@ -158,13 +158,17 @@ def _match(table: Table, schema: Schema, labelled: bool) -> tuple[list[int], int
                 raise fault(table.path, header.line, f"the column {shown(name)} of the training file is missing")
         positions = [table.position(field.name) for field in schema.fields]
         return positions, table.position(schema.label_name) if labelled else None
-    width = len(table.top.cells)
-    if width == schema.width:
-        return [field.position for field in schema.fields], schema.label_position
-    if width == schema.width - 1 and not labelled:
-        return [field.position - (field.position > schema.label_position) for field in schema.fields], None
-    cause = f"the row has {counted(width, 'cell')}, and the training file had {schema.width} with the label"
-    raise fault(table.path, table.top.line, cause)
+    line, cells = table.top
+    has_label = len(cells) == schema.width
+    if not has_label and (labelled or len(cells) != schema.width - 1):
+        cause = f"the row has {counted(len(cells), 'cell')}, and the training file had {schema.width} with the label"
+        raise fault(table.path, line, cause)
+    positions = [field.position - (not has_label and field.position > schema.label_position) for field in schema.fields]
+    numbers = [cells[at] for at, field in zip(positions, schema.fields) if field.deciles]
+    if numbers and not any(is_number(cell) or cell.casefold() in MISSING for cell in numbers):
+        cause = f"{shown(numbers[0])} is neither a column of the training file nor the number that belongs there"
+        raise fault(table.path, line, cause)
+    return positions, schema.label_position if has_label else None
 
 
 def _is_all_text(record: Record) -> bool:

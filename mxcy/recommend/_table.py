@@ -186,7 +186,8 @@ class Table:
         texts = (text for _, text in itertools.islice(self._lines(separator), HEAD_ROWS))
         counts = Counter(re.sub(r'"[^"]*"', "", text).count(_one_letter(separator)) for text in texts)
         best = max((lines for count, lines in counts.items() if count), default=0)
-        return best if 2 * best >= counts[0] else 0
+        # Spaces are common inside cells, so they separate only if every line has some.
+        return 0 if counts[0] > (0 if separator == " " else 2 * best) else best
 
     def _count_rows(self, width: int) -> int:
         """Walk the data rows, and raise an error at the first that is malformed."""
