@@ -91,7 +91,7 @@ def test_the_seed_decides_the_model_and_the_test_file_does_not(run, model, text)
     ("name", "rows", "expected"),
     [
         ("mf", "ann,007\nbo,7\n", [4.207564, 2.017366]),
-        ("fm", "site,views,price\nnews,25,2\nshop,1,\n", [0.5315917, 0.3023644]),
+        ("fm", "site,views,price\nnews,25,2\nshop,1,\n", [0.5982644, 0.1784058]),
     ],
 )
 def test_models_of_format_1_open(run, name, rows, expected):
@@ -199,9 +199,7 @@ def test_quality_on_criteo(run, shared_data, model):
     rows = (shared_data / "criteo" / "train-10k.txt").read_text().splitlines(keepends=True)
     files = {"train": "".join(rows[:8000]), "test": "".join(rows[8000:])}
     score = figure("AUC", run(f"train train --model {model} --out model --test test", **files)[1])
-    assert score >= 0.73
-    if score < 0.745:
-        pytest.xfail(f"AUC {score} is short of the target, 0.745")
+    assert score >= 0.745
 
 
 @pytest.mark.parametrize("model", ["fm", "linear"])

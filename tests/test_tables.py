@@ -164,10 +164,10 @@ def test_bad_clicks_are_refused(put, text, options, message):
         read_training_clicks(put(text), **{"label": None, "ignore": [], **options})
 
 
-def test_counts_have_a_bucket_for_each_power_of_two(put):
+def test_counts_have_logarithmic_buckets(put):
     counts = [-2, 0, 1, 2, 3, 4, 1000]
     clicks, _ = read_training_clicks(put("".join(f"{count % 2},{count}\n" for count in counts)), None, [])
-    assert [next(iter(row)) for row in features(clicks)] == [feature_key("2", f"<{n}") for n in (-2, 0, 1, 2, 2, 3, 10)]
+    assert [next(iter(row)) for row in features(clicks)] == [feature_key("2", f"<{n}") for n in (-2, 0, 1, 2, 3, 3, 49)]
 
 
 def test_numbers_that_act_as_ids_also_stay_exact(put, rng):

@@ -20,7 +20,7 @@ FORMATTED_NUMBER = re.compile(r"[(\u2212$€£+-]*\d[\d\s.,']*([)%€-]|\s\w{1,3
 class Field:
     """How one column becomes features. A column of numbers has `deciles`, which are the edges of its buckets.
 
-    `counts` have a bucket for each power of two instead. With `exact`, each number is also a category of its own.
+    `counts` have buckets on a logarithmic scale instead. With `exact`, each number is also a category of its own.
     """
 
     position: int
@@ -90,15 +90,21 @@ def _tokens(table: Table, field: Field, position: int, column: Column) -> Iterat
     numbers, missing = table.numbers(column), _is_missing(column)
     numeric = ~np.isnan(numbers)
     below, up_to = np.searchsorted(field.deciles, numbers, "left"), np.searchsorted(field.deciles, numbers, "right")
-    buckets = np.frexp(numbers)[1].clip(0) * np.where(numbers < 0, -1, 1) if field.counts else below
+    buckets = _count_buckets(np.nan_to_num(numbers)) if field.counts else below
     if (odd := ~numeric & ~missing).any():
         _warn_of_text(table, position, column, odd, "and counts as a category")
     texts = ["=" if absent else f"={word}" for word, absent in zip(column.words, missing)]
     yield [f"<{bucket}" if known else text for known, bucket, text in zip(numeric, buckets, texts)], ones
-    # Buckets know nothing of their order. With this, all rows together teach one trend.
-    yield ["rank"] * len(ones), numeric * ((below + up_to) / len(field.deciles) - 1)
+    if not field.counts:
+        # Buckets know nothing of their order. With this, all rows together teach one trend.
+        yield ["rank"] * len(ones), numeric * ((below + up_to) / len(field.deciles) - 1)
     if field.exact:
         yield [f"#{number + 0:.17g}" for number in numbers], numeric
+
+
+def _count_buckets(counts: np.ndarray) -> np.ndarray:
+    sizes = np.abs(counts)
+    return (np.sign(counts) * np.where(sizes > 2, np.log(sizes.clip(1)) ** 2 + 2, sizes)).astype(int)
 
 
 def _warn_of_text(table: Table, position: int, column: Column, marked: np.ndarray, outcome: str) -> None:
