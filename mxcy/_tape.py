@@ -1,11 +1,12 @@
 """The autograd tape. An array's `_source` is the step that made it, and which of the step's outputs it is."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any, cast
 
-from mxcy._core.array import Array, Spec, shares_memory
+from mxcy._core.array import Array, Kept, Spec, shares_memory
 from mxcy._core.dispatch import invoke, is_recording, set_recorder, set_recording, set_training
 from mxcy.base import MXNetError
 from mxcy.graph.gradient import derivative_of
@@ -16,6 +17,8 @@ from mxcy.ops.operator import Operator
 
 Source = tuple["Step", int]
 _serials = itertools.count()
+_serial_of = attrgetter("serial")
+spec_of_array = attrgetter("_spec")
 
 
 class Step:
@@ -25,13 +28,20 @@ class Step:
     name = "an operator"
 
     def __init__(self, inputs: Iterable[Any], outputs: Sequence[Any]) -> None:
-        self.parents: list[Source] = [array._source or _mark_constant(array) for array in inputs]
-        self.wanted = tuple([step.tracked for step, _ in self.parents])
-        self.tracked: bool = True in self.wanted
+        # Plain loops: this runs for every recorded operator, and a comprehension is a call of its own.
+        self.parents: list[Source] = []
+        self.specs: list[Spec] = []
+        wanted = []
+        for array in inputs:
+            source = array._source or _mark_constant(array)
+            self.parents.append(source)
+            wanted.append(source[0].tracked)
+        self.wanted = tuple(wanted)
+        self.tracked: bool = True in wanted
         self.serial = next(_serials)
-        self.specs: list[Spec] = [array._spec for array in outputs]
-        for index, array in enumerate(outputs):
-            array._source = (self, index)
+        for array in outputs:
+            array._source = (self, len(self.specs))
+            self.specs.append(array._spec)
 
     def backward(self, grads: list[Any], targets: list[Any] | None) -> Sequence[Any]:
         """Return one gradient for each input, given one for each output. None stands for zero in both.
@@ -77,26 +87,6 @@ class Leaf(Step):
         self.fresh = True
 
 
-class Kept:
-    """Arrays that a step needs for `backward`, with the proof that they have not changed since."""
-
-    __slots__ = ("arrays", "versions")
-
-    def __init__(self, arrays: Iterable[Any]) -> None:
-        # Views off the tape: a step that held its own outputs would be freed only by the cycle collector.
-        self.arrays = [array._view(array._spec) for array in arrays]
-        self.versions = [array._version for array in self.arrays]
-
-    def unchanged(self, user: str) -> list[Any]:
-        for array, version in zip(self.arrays, self.versions):
-            if array._version != version:
-                raise MXNetError(
-                    f"An array of {array._spec} that the gradient of {user} needs was overwritten after it was "
-                    "recorded. Call backward first, or overwrite a copy."
-                )
-        return self.arrays
-
-
 class OperatorStep(Step):
     __slots__ = ("derivative", "kept", "op")
 
@@ -105,9 +95,9 @@ class OperatorStep(Step):
         self.op = op
         self.kept: Kept | None = None
         if self.tracked and type(op).gradient is not Operator.gradient:
-            self.derivative = derivative_of(op, tuple([array._spec for array in inputs]), self.wanted)
+            self.derivative = derivative_of(op, tuple(map(spec_of_array, inputs)), self.wanted)
             values = inputs + outputs
-            self.kept = Kept([values[position] for position in self.derivative.kept])
+            self.kept = Kept(map(values.__getitem__, self.derivative.kept))
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -169,15 +159,20 @@ def is_tracked(array: Any) -> bool:
     return array._source is not None and array._source[0].tracked
 
 
+@functools.lru_cache(maxsize=256)
+def _fill(spec: Spec, value: float) -> Operator:
+    return Full(spec.shape, spec.ctx, spec.dtype, value)
+
+
 def filled(spec: Spec, value: float) -> Any:
     """Return a dense constant in the shape and data type of `spec`."""
-    return invoke(Full(spec.shape, spec.ctx, spec.dtype, value), ())
+    return invoke(_fill(spec, value), ())
 
 
-def _reachable(heads: Sequence[Source]) -> tuple[list[Step], dict[Step, int]]:
+def _reachable(heads: Sequence[Any]) -> tuple[list[Step], dict[Step, int]]:
     """Return the tracked steps behind `heads`, latest first, and how often each one's outputs are used."""
     uses: dict[Step, int] = {}
-    stack = [step for step, _ in heads]
+    stack = [head._source[0] for head in heads]
     while stack:
         step = stack.pop()
         if step in uses:
@@ -189,8 +184,9 @@ def _reachable(heads: Sequence[Source]) -> tuple[list[Step], dict[Step, int]]:
                 "Give that pass retain_graph=True, or give all heads to one call of autograd.backward."
             )
         uses[step] = 1
-        stack += [parent for (parent, _), wanted in zip(step.parents, step.wanted) if wanted]
-    return sorted(uses, key=attrgetter("serial"), reverse=True), uses
+        for parent, _ in itertools.compress(step.parents, step.wanted):
+            stack.append(parent)
+    return sorted(uses, key=_serial_of, reverse=True), uses
 
 
 def _seed(head: Any, grad: Any) -> Any:
@@ -217,42 +213,50 @@ def propagate(
     heads: Sequence[Any], head_grads: Sequence[Any], retain: bool, variables: Sequence[Any] | None = None
 ) -> list[Any]:
     """Walk the tape backwards. Return the gradients of `variables`, or with none fill the leaves' gradient arrays."""
-    seeds = [_seed(head, grad) for head, grad in zip(heads, head_grads)]
-    steps, uses = _reachable([head._source for head in heads])
-    grads: dict[Source, Any] = {}
+    seeds = list(map(_seed, heads, head_grads))
+    steps, uses = _reachable(heads)
+    # For each step, the gradients of its outputs so far.
+    arrived: dict[Step, list[Any]] = {}
     for head, given, seed in zip(heads, head_grads, seeds):
-        if seed is given and not variables and _is_overwritten(seed, steps):
-            seed = seed.copy()
-        grads[head._source] = ADD.same_shape(grads[head._source], seed) if head._source in grads else seed
-    asked = {array._source: None for array in variables or ()}
-    if any(source is None or source[0] not in uses for source in asked):
+        is_at_risk = seed is given and not variables and _is_overwritten(seed, steps)
+        _add(arrived, head._source, seed.copy() if is_at_risk else seed)
+    asked = {array._source[0] if array._source else None for array in variables} if variables else set()
+    if not asked <= uses.keys():
         raise MXNetError("The heads were not computed from every one of the variables, or one lacks attach_grad.")
 
     leaves = []
     for step in steps:
-        if isinstance(step, Leaf):
+        if type(step) is Leaf:
             leaves.append(step)
             continue
-        arriving = [grads.pop((step, index), None) for index in range(len(step.specs))]
-        if asked:
-            asked.update({(step, index): grad for index, grad in enumerate(arriving) if (step, index) in asked})
-        if any(grad is not None for grad in arriving):
-            targets = None if variables else [_target(parent, uses) for parent, _ in step.parents]
-            for source, wanted, grad in zip(step.parents, step.wanted, step.backward(arriving, targets)):
+        if grads := arrived.get(step) if step in asked else arrived.pop(step, None):
+            targets = None if variables else _targets(step, uses)
+            for source, wanted, grad in zip(step.parents, step.wanted, step.backward(grads, targets)):
                 if wanted and grad is not None:
-                    grads[source] = ADD.same_shape(grads[source], grad) if source in grads else grad
+                    _add(arrived, source, grad)
         if not retain:
             step.release()
 
     if variables:
-        return [grads.get(array._source, asked[array._source]) for array in variables]
+        return [arrived[step][at] if step in arrived else None for step, at in (array._source for array in variables)]
     for leaf in leaves:
-        leaf.receive(grads.get((leaf, 0)))
+        leaf.receive(arrived[leaf][0] if leaf in arrived else None)
     return []
 
 
-def _target(parent: Step, uses: dict[Step, int]) -> Any:
-    return parent.grad if type(parent) is Leaf and parent.request == "write" and uses.get(parent) == 1 else None
+def _add(arrived: dict[Step, list[Any]], source: Source, grad: Any) -> None:
+    step, index = source
+    grads = arrived.get(step) or arrived.setdefault(step, [None] * len(step.specs))
+    grads[index] = grad if grads[index] is None else ADD.same_shape(grads[index], grad)
+
+
+def _targets(step: Step, uses: dict[Step, int]) -> list[Any]:
+    """Return the gradient arrays that nothing but this step's results will be put into."""
+    targets = []
+    for parent, _ in step.parents:
+        is_sole = type(parent) is Leaf and parent.request == "write" and uses.get(parent) == 1
+        targets.append(parent.grad if is_sole else None)  # type: ignore[attr-defined]
+    return targets
 
 
 class Scope:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+from mxcy._core.array import Kept
 from mxcy._core.dispatch import is_recording, is_training, set_recording, set_training
-from mxcy._tape import Kept, Leaf, Scope, Step, filled, propagate
+from mxcy._tape import Leaf, Scope, Step, filled, propagate
 from mxcy.base import MXNetError
 from mxcy.ndarray import NDArray
 from mxcy.symbol import Symbol

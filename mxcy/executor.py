@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mxcy._core.array import Spec, from_numpy
-from mxcy._tape import Kept, Leaf, Scope
+from mxcy._core.array import Kept, Spec, from_numpy
+from mxcy._tape import Leaf, Scope
 from mxcy.base import DENSE, MXNetError
 from mxcy.context import Context
 from mxcy.dense.array import NDArray, zeros_of

@@ -184,6 +184,36 @@ def shares_memory(Array first not None, Array second not None):
     return overlap(checked(first), checked(second))
 
 
+cdef class Kept:
+    """Arrays that are needed later, with the proof that they have not changed since.
+
+    It holds views off the tape: a step that held its own outputs would be freed only by the cycle collector.
+    """
+
+    cdef list arrays
+    cdef vector[Index] versions
+
+    def __cinit__(self, arrays):
+        self.arrays = []
+        cdef Array array
+        for array in arrays:
+            self.arrays.append(checked(array)._view(array._spec))
+            self.versions.push_back(array.storage.variable.version)
+
+    def unchanged(self, user):
+        """Return the arrays, or raise an error that names their `user`."""
+        cdef Array array
+        cdef size_t at
+        for at in range(self.versions.size()):
+            array = self.arrays[at]
+            if array.storage.variable.version != self.versions[at]:
+                raise MXNetError(
+                    f"An array of {array._spec} that the gradient of {user} needs was overwritten after it was "
+                    "recorded. Call backward first, or overwrite a copy."
+                )
+        return self.arrays
+
+
 cdef int describe(Tensor* tensor, Array array, bint written) except -1:
     if checked(array)._unsettled is not None:
         array._settle()

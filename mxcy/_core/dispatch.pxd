@@ -11,6 +11,7 @@ cdef class Dispatchable:
     cdef object signature
     cdef vector[Scalar] scalars
     cdef bint modal
+    cdef Binding latest
 
 
 cdef class SeedStream:

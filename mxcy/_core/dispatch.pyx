@@ -3,6 +3,7 @@
 import os
 
 cimport cython
+cimport cython
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport uint64_t
@@ -13,7 +14,7 @@ from mxcy._core.array cimport Array, Spec, describe, overlap, unfilled
 from mxcy._core.engine cimport Work, submit
 from mxcy._core.kernel cimport Alias, Expansion, Native, PythonKernel
 from mxcy._core.platform cimport Index
-from mxcy._core.storage cimport Call, Scalar, Tensor
+from mxcy._core.storage cimport DENSE, Call, Scalar, Tensor
 
 from mxcy._core.kernel import find_kernel
 from mxcy.base import MXNetError
@@ -88,6 +89,20 @@ cdef tuple key_of(Dispatchable op, tuple inputs):
         Py_INCREF((<Array>inputs[i])._spec)
         PyTuple_SET_ITEM(key, i + 1, (<Array>inputs[i])._spec)
     return key
+
+
+cdef inline Binding binding_of(Dispatchable op, tuple inputs):
+    """An operator mostly meets the specs that it met last, and then no key has to be made."""
+    cdef Binding binding = op.latest
+    cdef Py_ssize_t i
+    if binding is not None and inputs and len(binding.inputs) == len(inputs):
+        for i in range(len(inputs)):
+            if not isinstance(inputs[i], Array) or (<Array>inputs[i])._spec is not binding.inputs[i]:
+                break
+        else:
+            return binding
+    op.latest = binding = binding_for(op, key_of(op, inputs))
+    return binding
 
 
 # Seeds are drawn when work is submitted, so random results do not depend on when or where it runs.
@@ -263,11 +278,13 @@ cdef object invoke_into(Binding binding, Dispatchable op, tuple inputs, out):
     return out
 
 
-def invoke(Dispatchable op not None, tuple inputs not None, out=None):
+cpdef invoke(Dispatchable op, tuple inputs, out=None):
     """Run `op`. Return its one visible output, or a list of them; with `out`, write them there."""
+    if op is None or inputs is None:
+        raise TypeError("invoke takes an operator and a tuple of arrays.")
     if op.modal:
         op = op.in_mode(training)
-    cdef Binding binding = binding_for(op, key_of(op, inputs))
+    cdef Binding binding = binding_of(op, inputs)
     if out is not None:
         return invoke_into(binding, op, inputs, out)
     cdef tuple outputs = compute(binding, op, inputs)
@@ -276,11 +293,26 @@ def invoke(Dispatchable op not None, tuple inputs not None, out=None):
     return outputs[0] if binding.visible == 1 else list(outputs[:binding.visible])
 
 
+@cython.binding(True)
+def shortcut(Dispatchable op not None, general):
+    """Return a method that runs `op` on two dense arrays with no Python frame, and leaves the rest to `general`."""
+    def method(self, other):
+        if is_dense(self) and is_dense(other):
+            return invoke(op, (self, other))
+        return general(self, other)
+
+    return method
+
+
+cdef inline bint is_dense(operand) noexcept:
+    return isinstance(operand, Array) and (<Array>operand).storage and (<Array>operand)._spec.layout.stype == DENSE
+
+
 def invoke_all(Dispatchable op not None, tuple inputs not None):
     """Run `op`, and return all of its outputs as a tuple, the hidden ones too."""
     if op.modal:
         op = op.in_mode(training)
-    cdef tuple outputs = compute(binding_for(op, key_of(op, inputs)), op, inputs)
+    cdef tuple outputs = compute(binding_of(op, inputs), op, inputs)
     if recording:
         recorder.record(op, inputs, outputs)
     return outputs

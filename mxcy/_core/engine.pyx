@@ -81,7 +81,7 @@ cdef Index last_serial = 0
 cdef Task* bulk_first = NULL
 cdef Task* bulk_last = NULL
 cdef Index bulk_length = 0
-cdef double inline_limit = 30_000
+cdef double inline_limit = 10_000
 cdef bint synchronous = os.environ.get("MXNET_ENGINE_TYPE") == "NaiveEngine"
 
 cdef Failure no_memory = Failure(1, 0, b"out of memory.")

@@ -174,6 +174,9 @@ cdef bint help_loop() noexcept nogil:
 
 
 cdef void parallel_for(Index count, Index grain, Body body, void* context) noexcept nogil:
+    if 0 < count <= grain:
+        body(context, 0, count)
+        return
     cdef Index chunks = ceil_div(count, grain), threads = thread_count(), i
     if chunks <= 1 or threads == 1:
         for i in range(chunks):
@@ -248,19 +251,19 @@ cdef bint help_until(Condition done, void* context, Index patience) noexcept nog
     return True
 
 
-cdef bint is_dismissed(void* unused) noexcept nogil:
-    return worker_number >= thread_count()
+cdef bint is_dismissed(void* number) noexcept nogil:
+    return <Index>number >= thread_count()
 
 
 cdef void* work(void* number) noexcept nogil:
     global worker_number
     worker_number = <Index>number
     while True:
-        while not is_dismissed(NULL):
+        while not is_dismissed(number):
             if not (help_loop() or run_posted()):
-                idle(&parked_workers, is_dismissed, NULL, 0)
+                idle(&parked_workers, is_dismissed, number, 0)
         pthread_mutex_lock(&parking_lock)
-        if is_dismissed(NULL):
+        if is_dismissed(number):
             alive[worker_number] = False
             pthread_mutex_unlock(&parking_lock)
             return NULL

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mxcy._core.array import Array, Spec, from_numpy, from_parts, set_array_class, to_numpy
-from mxcy._core.dispatch import invoke, invoke_all, is_recording
+from mxcy._core.dispatch import invoke, invoke_all, is_recording, shortcut
 from mxcy._tape import Leaf, Scope, filled, propagate
 from mxcy.base import CSR, DENSE, MXNetError, as_dtype
 from mxcy.context import Context
@@ -294,8 +294,6 @@ class NDArray(Array, Arithmetic, OperatorMethods):
     # Arithmetic
 
     def _combine(self, function: Function, other: Any, reflected: bool = False, out: "NDArray | None" = None) -> Any:
-        if type(other) is type(self) is NDArray and not reflected:
-            return invoke(function.broadcasting, (self, other), out)
         if isinstance(other, NDArray):
             lhs, rhs = (other, self) if reflected else (self, other)
             return invoke(lhs._form(function, rhs), (lhs, rhs), out)
@@ -315,6 +313,11 @@ class NDArray(Array, Arithmetic, OperatorMethods):
         batch = np.broadcast_shapes(self.shape[:-2], other.shape[:-2])
         stacks = (x if x.shape[:-2] == batch else Stretch(batch + x.shape[-2:])(x) for x in (self, other))
         return invoke(BatchDot(), tuple(stacks))
+
+    __add__ = shortcut(binary.ADD.broadcasting, Arithmetic.__add__)
+    __sub__ = shortcut(binary.SUBTRACT.broadcasting, Arithmetic.__sub__)
+    __mul__ = shortcut(binary.MULTIPLY.broadcasting, Arithmetic.__mul__)
+    __truediv__ = shortcut(binary.DIVIDE.broadcasting, Arithmetic.__truediv__)
 
     def __eq__(self, other: object) -> Any:
         return self._combine(binary.EQUAL, other)

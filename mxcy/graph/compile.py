@@ -104,8 +104,9 @@ class Program:
     def forward(self, arrays: Sequence[Any], targets: Sequence[Any] | None = None) -> tuple[list[Any], list[Any]]:
         """Return the outputs, and the arrays for `backward`. A target of the right spec becomes the output."""
         results = self._plans[0].run(arrays, targets and [*targets, *self._no_targets])
-        values = [*arrays, *results]
-        saved = [values[at] if values[at]._spec is spec else values[at]._view(spec) for at, spec in self._saved]
+        values, saved = [*arrays, *results], []
+        for at, spec in self._saved:
+            saved.append(values[at] if values[at]._spec is spec else values[at]._view(spec))
         return results[: len(self.output_specs)], saved
 
     def backward(

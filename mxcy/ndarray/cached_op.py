@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from mxcy._core.array import Kept
 from mxcy._core.dispatch import is_recording, is_training
-from mxcy._tape import Kept, Step, filled, is_tracked
+from mxcy._tape import Step, filled, is_tracked, spec_of_array
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
 from mxcy.graph.compile import Options, Program
@@ -47,8 +48,8 @@ class CachedOp:
         """Return the one output, or a list of them. With `out`, write them there."""
         recording = is_recording()
         try:
-            wanted = tuple([is_tracked(array) for array in args]) if recording else ()
-            key = (is_training(), wanted, *[array._spec for array in args])
+            wanted = tuple(map(is_tracked, args)) if recording else ()
+            key = (is_training(), wanted, *map(spec_of_array, args))
         except AttributeError:
             raise TypeError("CachedOp takes NDArrays.") from None
         program = self._programs.get(key) or self._compile(key)

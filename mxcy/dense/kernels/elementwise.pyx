@@ -56,6 +56,7 @@ cdef struct Program:
     Index constant_count
     Index instruction_count
     Index output_count
+    Index grain
     Index weight  # Roughly the time for one value, counted in additions.
 
 cdef struct Job:
@@ -141,9 +142,7 @@ cdef void run_blocks(void* context, Index begin, Index end) noexcept nogil:
 
 cdef int run_program(Call* call, const Index* program, char** inputs, char** outputs, Index count) noexcept nogil:
     cdef Job job = Job(<const Program*>program, call.scalars, inputs, outputs, False)
-    # Whole blocks, since NumPy's loops may round differently in their last few values.
-    cdef Index grain = (grain_for(job.program.weight) // 256 + 1) * 512
-    parallel_for(count, grain, run_blocks, &job)
+    parallel_for(count, job.program.grain, run_blocks, &job)
     return fail(call, "an integer was divided by zero.") if job.divided_by_zero else 0
 
 
@@ -199,8 +198,10 @@ cdef list encode(op, list input_dtypes, list walks, list output_dtypes):
     dtype = working_type(op, input_dtypes or output_dtypes, constants, instructions)
     cdef DataType code = <DataType><int>DTYPES.index(dtype)
     weight = max(1, sum([1 if has_integer_form(name) else 4 for name, _ in instructions]))
+    # Whole blocks, since NumPy's loops may round differently in their last few values.
+    grain = (grain_for(weight) // 256 + 1) * 512
     cdef Program program = Program(
-        code, dtype.itemsize, starts[1], len(constants), len(instructions), len(results), weight
+        code, dtype.itemsize, starts[1], len(constants), len(instructions), len(results), grain, weight
     )
     params = words(&program, sizeof(Program))
 

@@ -90,7 +90,7 @@ cdef object side_by_side(Index rows, parts, inputs):
     # A block is long enough for prefetching to pay, since that starts anew in each.
     block_rows = max(1, 256 // max([bag or 1 for _, _, bag in parts]), 16384 * len(parts) // max(1, work))
     grain = 1 if rows * work > 16384 else len(parts)
-    return native(look_up, [rows, column, block_rows, grain, len(parts), *params], rows * work * 0.5)
+    return native(look_up, [rows, column, block_rows, grain, len(parts), *params], rows * work)
 
 
 @kernel(Embedding)
