@@ -79,6 +79,18 @@ class Dot(Product):
         return _shaped(left, lhs.shape), _shaped(right, rhs.shape)
 
 
+class PartialDots(Dot):
+    """The products over each of `parts` runs of the summed axis, as a stack of matrices. Their sum is `dot`."""
+
+    name = "_partial_dots"
+    parts: int
+
+    def shapes(self, lhs: Shape, rhs: Shape, out: Shape) -> None:
+        out.require(self.parts, *self.sizes(lhs[:], rhs[:])[:2])
+
+    gradient = Operator.gradient
+
+
 def _shaped(value: Value, shape: tuple[int, ...]) -> Value:
     return value if value.shape == shape else View(shape)(value)
 
@@ -86,6 +98,9 @@ def _shaped(value: Value, shape: tuple[int, ...]) -> Value:
 @register("batch_dot")
 class BatchDot(Product):
     """Multiply the matrices in the last two axes of `lhs` and `rhs`, pair by pair."""
+
+    # Use each square matrix of `lhs` plus its transpose.
+    _symmetrize: bool = False
 
     def shapes(self, lhs: Shape, rhs: Shape, out: Shape) -> None:
         if len(lhs) < 3 or len(lhs) != len(rhs):
@@ -100,6 +115,9 @@ class BatchDot(Product):
         return self.forward_stype or DENSE
 
     def gradient(self, grad: Value, lhs: Value, rhs: Value, out: Value) -> Gradients:
+        if lhs is rhs and self.transpose_b and not self.transpose_a and grad.dtype.kind == "f":
+            # All products of a set of vectors with each other: both gradients, and their sum, in one pass.
+            return BatchDot(_symmetrize=True)(grad, lhs), None
         return self.factor_gradients(grad, lhs, rhs)
 
 

@@ -1,0 +1,121 @@
+// A matrix product that keeps six rows of the result in vector registers. BLAS copies both factors into a layout of
+// its own, which a small or thin product never repays. Here the left factor is read where it lies.
+#pragma once
+#include <algorithm>
+
+#include "platform.h"
+
+// c = a @ b, or with `accumulate` c += a @ b. Steps count values, so that either factor may be transposed.
+template <class T> struct ThinProduct {
+    int64_t m, n, k;
+    const T *a;
+    int64_t a_row_step, a_step;
+    const T *b;
+    int64_t b_step, b_column_step;
+    T *c;
+    int64_t c_row_step;
+    bool accumulate;
+};
+
+#ifdef MXCY_CLONES
+#define UNROLLED _Pragma("GCC unroll 8")
+
+template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
+    typedef T Vector __attribute__((vector_size(BYTES), aligned(sizeof(T))));
+    static constexpr int64_t LANES = BYTES / sizeof(T), ROWS = 6, PANEL = LANES * MOST_VECTORS;
+    static constexpr int64_t DEPTH = 256, PANELS = (128 << 10) / (DEPTH * PANEL * sizeof(T));
+
+    // At the edges, the last row and the last vector are moved back onto their neighbours, and computed twice.
+    template <int VECTORS> static void tile(const ThinProduct<T> &p) {
+        Vector totals[ROWS][VECTORS];
+        const T *a[ROWS];
+        auto column = [&](int v) { return v + 1 < VECTORS ? v * LANES : p.n - LANES; };
+        auto result = [&](int64_t i, int v) { return p.c + std::min(i, p.m - 1) * p.c_row_step + column(v); };
+        UNROLLED for (int64_t i = 0; i < ROWS; i++) {
+            a[i] = p.a + std::min(i, p.m - 1) * p.a_row_step;
+            UNROLLED for (int v = 0; v < VECTORS; v++) {
+                totals[i][v] = p.accumulate ? *(Vector *)result(i, v) : Vector{};
+            }
+        }
+        const T *b = p.b;
+        for (int64_t left = p.k, at = 0; left; left--, at += p.a_step, b += p.b_step) {
+            UNROLLED for (int i = 0; i < ROWS; i++) {
+                UNROLLED for (int v = 0; v < VECTORS; v++) totals[i][v] += a[i][at] * *(const Vector *)(b + column(v));
+            }
+        }
+        UNROLLED for (int i = 0; i < ROWS; i++) {
+            UNROLLED for (int v = 0; v < VECTORS; v++) *(Vector *)result(i, v) = totals[i][v];
+        }
+    }
+
+    template <int VECTORS = MOST_VECTORS> static void fitted_tile(const ThinProduct<T> &p) {
+        if constexpr (VECTORS > 1) {
+            if (p.n <= (VECTORS - 1) * LANES) return fitted_tile<VECTORS - 1>(p);
+        }
+        tile<VECTORS>(p);
+    }
+
+    static void pack(T *out, const T *b, int64_t depth, int64_t width, const ThinProduct<T> &p) {
+        for (int64_t i = 0; i < depth; i++, out += PANEL, b += p.b_step) {
+            if (p.b_column_step != 1) {
+                _Pragma("GCC unroll 4") for (int64_t j = 0; j < width; j++) out[j] = b[j * p.b_column_step];
+                continue;
+            }
+            for (int64_t j = 0; j < width; j += LANES) {
+                int64_t at = std::min(j, width - LANES);
+                *(Vector *)(out + at) = *(const Vector *)(b + at);
+            }
+        }
+    }
+
+    // Needs n >= LANES and k > 0.
+    static void run(const ThinProduct<T> &p) {
+        alignas(64) T packed[PANELS][DEPTH * PANEL];
+        ThinProduct<T> panels[PANELS];
+        // A transposed left factor brings in a cache line for each step, so fewer steps fit into the cache.
+        int64_t blocks = (p.k - 1) / (p.a_step == 1 ? DEPTH : DEPTH / 2) + 1;
+        bool in_place = p.b_column_step == 1 && p.k * p.b_step * sizeof(T) <= 16 << 10;
+        for (int64_t block = 0; block < blocks; block++) {
+            int64_t first = p.k * block / blocks, depth = p.k * (block + 1) / blocks - first;
+            for (int64_t column = 0; column < p.n;) {
+                int count = 0;
+                for (; count < PANELS && column < p.n; count++) {
+                    // No panel is narrower than one vector.
+                    int64_t left = p.n - column;
+                    int64_t width = left <= PANEL ? left : left < PANEL + LANES ? PANEL - LANES : PANEL;
+                    const T *b = p.b + first * p.b_step + column * p.b_column_step;
+                    if (!in_place) pack(packed[count], b, depth, width, p);
+                    panels[count] = {p.m, width, depth, p.a + first * p.a_step, p.a_row_step, p.a_step,
+                                     in_place ? b : packed[count], in_place ? p.b_step : PANEL, 1,
+                                     p.c + column, p.c_row_step, p.accumulate || block > 0};
+                    column += width;
+                }
+                for (int64_t row = 0; row < p.m; row += ROWS) {
+                    for (int i = 0; i < count; i++) {
+                        ThinProduct<T> part = panels[i];
+                        part.m -= row, part.a += row * p.a_row_step, part.c += row * p.c_row_step;
+                        fitted_tile(part);
+                    }
+                }
+            }
+        }
+    }
+};
+
+template <class T> __attribute__((target("arch=x86-64-v4"), flatten)) static void thin_avx512(const ThinProduct<T> &p) {
+    ThinKernel<T, 64, 4>::run(p);
+}
+
+template <class T> __attribute__((target("arch=x86-64-v3"), flatten)) static void thin_avx2(const ThinProduct<T> &p) {
+    ThinKernel<T, 32, 2>::run(p);
+}
+#endif
+
+// Returns false, and leaves the product to BLAS, if it is empty or narrower than a vector, or on other processors.
+template <class T> static bool thin_product(const ThinProduct<T> &p) {
+#ifdef MXCY_CLONES
+    if (p.k && p.n * sizeof(T) >= 64 && __builtin_cpu_supports("x86-64-v4")) return thin_avx512(p), true;
+    if (p.k && p.n * sizeof(T) >= 32 && __builtin_cpu_supports("x86-64-v3")) return thin_avx2(p), true;
+#endif
+    return false;
+}
