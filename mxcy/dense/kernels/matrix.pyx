@@ -29,7 +29,7 @@ cdef extern from "thin_product.h" nogil:
         const T* a
         const T* b
         T* c
-        bint accumulate
+        bint accumulate, has_successor
     bint thin_product[T](const ThinProduct[T]& product)
 
 # The parameters. The program of the activation follows, if there is one.
@@ -65,6 +65,7 @@ cdef void multiply_block(const Product* p, bint transpose_a, Index pair, Index r
     block.a = <const real*>call.inputs[0].data + pair * p.m * p.k + row * block.a_row_step + first * block.a_step
     block.b = <const real*>call.inputs[1].data + pair * p.k * p.n + first * block.b_step + column * block.b_column_step
     block.c, block.c_row_step, block.accumulate = out, p.n, accumulate
+    block.has_successor = pair + 1 < p.pairs and not accumulate and max(p.m, p.n, p.k) <= 64
     if not (p.is_thin and thin_product(block)):
         held_gemm(
             transpose_a, p.transpose_b, block.m, block.n, block.k, <const real*>block.a, p.m if transpose_a else p.k,

@@ -2,6 +2,7 @@
 // its own, which a small or thin product never repays. Here the left factor is read where it lies.
 #pragma once
 #include <algorithm>
+#include <type_traits>
 
 #include "platform.h"
 
@@ -15,15 +16,19 @@ template <class T> struct ThinProduct {
     T *c;
     int64_t c_row_step;
     bool accumulate;
+    bool has_successor;  // Another product of the same sizes follows directly in the memory of all three matrices.
 };
 
 #ifdef MXCY_CLONES
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 16")
 
 template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
     typedef T Vector __attribute__((vector_size(BYTES), aligned(sizeof(T))));
+    typedef std::conditional_t<sizeof(T) == 4, int32_t, int64_t> Mask __attribute__((vector_size(BYTES)));
     static constexpr int64_t LANES = BYTES / sizeof(T), ROWS = 6, PANEL = LANES * MOST_VECTORS;
     static constexpr int64_t DEPTH = 256, PANELS = (128 << 10) / (DEPTH * PANEL * sizeof(T));
+
+    static void fetch(const T *address) { __builtin_prefetch(address, 0, 2); }
 
     // At the edges, the last row and the last vector are moved back onto their neighbours, and computed twice.
     template <int VECTORS> static void tile(const ThinProduct<T> &p) {
@@ -37,8 +42,14 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
                 totals[i][v] = p.accumulate ? *(Vector *)result(i, v) : Vector{};
             }
         }
+        if (!p.has_successor) {
+            UNROLLED for (int i = 0; i < ROWS; i++) {
+                UNROLLED for (int v = 0; v < VECTORS; v++) fetch(result(i, v) + ROWS * p.c_row_step);
+                if (p.a_step == 1) fetch(a[i] + ROWS * p.a_row_step), fetch(a[i] + ROWS * p.a_row_step + LANES);
+            }
+        }
         const T *b = p.b;
-        for (int64_t left = p.k, at = 0; left; left--, at += p.a_step, b += p.b_step) {
+        _Pragma("GCC unroll 2") for (int64_t left = p.k, at = 0; left; left--, at += p.a_step, b += p.b_step) {
             UNROLLED for (int i = 0; i < ROWS; i++) {
                 UNROLLED for (int v = 0; v < VECTORS; v++) totals[i][v] += a[i][at] * *(const Vector *)(b + column(v));
             }
@@ -55,17 +66,49 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
         tile<VECTORS>(p);
     }
 
-    static void pack(T *out, const T *b, int64_t depth, int64_t width, const ThinProduct<T> &p) {
-        for (int64_t i = 0; i < depth; i++, out += PANEL, b += p.b_step) {
-            if (p.b_column_step != 1) {
-                _Pragma("GCC unroll 4") for (int64_t j = 0; j < width; j++) out[j] = b[j * p.b_column_step];
-                continue;
+    // A square of values, read as rows and written as columns. Each round interleaves the two halves of the rows.
+    static void transpose(T *out, int64_t out_step, const T *in, int64_t in_step) {
+        Mask low, high;
+        UNROLLED for (int i = 0; i < LANES; i++) low[i] = i / 2 + i % 2 * LANES, high[i] = low[i] + LANES / 2;
+        Vector rows[LANES], mixed[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++) rows[i] = *(const Vector *)(in + i * in_step);
+        UNROLLED for (int done = 1; done < LANES; done *= 2) {
+            UNROLLED for (int i = 0; i < LANES; i++) {
+                mixed[i] = __builtin_shuffle(rows[i / 2], rows[i / 2 + LANES / 2], i % 2 ? high : low);
             }
+            UNROLLED for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
+        }
+        UNROLLED for (int i = 0; i < LANES; i++) *(Vector *)(out + i * out_step) = rows[i];
+    }
+
+    static void pack(T *out, const T *b, int64_t depth, int64_t width, const ThinProduct<T> &p) {
+        if (p.b_column_step == 1) {
+            for (int64_t i = 0; i < depth; i++) {
+                for (int64_t j = 0; j < width; j += LANES) {
+                    int64_t at = std::min(j, width - LANES);
+                    fetch(b + i * p.b_step + at + PANEL);
+                    *(Vector *)(out + i * PANEL + at) = *(const Vector *)(b + i * p.b_step + at);
+                }
+            }
+        } else if (depth >= LANES) {
             for (int64_t j = 0; j < width; j += LANES) {
-                int64_t at = std::min(j, width - LANES);
-                *(Vector *)(out + at) = *(const Vector *)(b + at);
+                for (int64_t i = 0; i < depth; i += LANES) {
+                    int64_t row = std::min(i, depth - LANES), at = std::min(j, width - LANES);
+                    transpose(out + row * PANEL + at, PANEL, b + at * p.b_column_step + row, p.b_column_step);
+                }
+            }
+        } else {
+            for (int64_t i = 0; i < depth; i++) {
+                for (int64_t j = 0; j < width; j++) out[i * PANEL + j] = b[j * p.b_column_step + i];
             }
         }
+    }
+
+    // Each run of rows asks for its share of the next matrix, so that waiting for memory overlaps with computing.
+    static void fetch_share(const T *matrix, int64_t size, int64_t row, int64_t rows) {
+        float per_row = float(size) / rows;
+        const T *next = matrix + size + int64_t(row * per_row);
+        for (const T *end = next + int64_t(ROWS * per_row); next < end; next += 64 / sizeof(T)) fetch(next);
     }
 
     // Needs n >= LANES and k > 0.
@@ -87,10 +130,15 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
                     if (!in_place) pack(packed[count], b, depth, width, p);
                     panels[count] = {p.m, width, depth, p.a + first * p.a_step, p.a_row_step, p.a_step,
                                      in_place ? b : packed[count], in_place ? p.b_step : PANEL, 1,
-                                     p.c + column, p.c_row_step, p.accumulate || block > 0};
+                                     p.c + column, p.c_row_step, p.accumulate || block > 0, p.has_successor};
                     column += width;
                 }
                 for (int64_t row = 0; row < p.m; row += ROWS) {
+                    if (p.has_successor) {
+                        fetch_share(p.a, p.m * p.k, row, p.m);
+                        fetch_share(p.b, p.k * p.n, row, p.m);
+                        fetch_share(p.c, p.m * p.n, row, p.m);
+                    }
                     for (int i = 0; i < count; i++) {
                         ThinProduct<T> part = panels[i];
                         part.m -= row, part.a += row * p.a_row_step, part.c += row * p.c_row_step;
