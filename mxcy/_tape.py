@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import weakref
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any, cast
@@ -88,7 +89,9 @@ class Leaf(Step):
 
 
 class OperatorStep(Step):
-    __slots__ = ("derivative", "kept", "op")
+    __slots__ = ("derivative", "kept", "op", "whole")
+    # Only the step of a view has it: the array that the view looks into.
+    whole: weakref.ref[Any]
 
     def __init__(self, op: Operator, inputs: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
         super().__init__(inputs, outputs)
@@ -133,11 +136,16 @@ class _Recorder:
     record = OperatorStep
 
     @staticmethod
-    def check_overwrite(op: Operator, target: Any) -> None:
+    def check_overwrite(op: Operator, inputs: tuple[Any, ...], target: Any) -> None:
         if is_tracked(target):
             raise MXNetError(
                 f"{op.name}: an array that gradients flow through cannot be changed in place while recording. "
                 "Write `x = x + y` for `x += y`, or make the change inside autograd.pause()."
+            )
+        if _views_a_live_array(target) and any(map(is_tracked, inputs)):
+            raise MXNetError(
+                "The gradient of a value that is assigned to a view would not reach the whole array. Assign to that "
+                "array itself: write `x[i] = x[i] + y` for `x[i] += y`, and `x[i, j] = y` for `x[i][j] = y`."
             )
 
     @staticmethod
@@ -157,6 +165,16 @@ def _mark_constant(array: Any) -> Source:
 
 def is_tracked(array: Any) -> bool:
     return array._source is not None and array._source[0].tracked
+
+
+def _views_a_live_array(array: Any) -> bool:
+    """Whether `array` is a recorded view, at any remove, of an array that the program can still use."""
+    source = array._source
+    while source and hasattr(step := source[0], "whole"):
+        if step.whole() is not None:
+            return True
+        source = step.parents and step.parents[0]
+    return False
 
 
 @functools.lru_cache(maxsize=256)

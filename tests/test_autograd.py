@@ -289,6 +289,31 @@ def test_overwriting_what_backward_does_not_need_is_allowed():
     assert listed(x.grad) == [5, 5]
 
 
+@pytest.mark.parametrize("view_of", [lambda a: a[0], lambda a: a.reshape(-1)[:2], lambda a: a[:1][0]])
+def test_a_tracked_value_cannot_enter_an_array_through_its_view(view_of):
+    x, whole = nd.array([2, 3]), nd.zeros((2, 2))
+    x.attach_grad()
+    with autograd.record():
+        view = view_of(whole)
+        with pytest.raises(mx.MXNetError, match="assigned to a view"):
+            view += x
+        with pytest.raises(mx.MXNetError, match="assigned to a view"):
+            nd.square(x, out=view)
+        view += 1
+    assert whole.asnumpy().tolist() == [[1, 1], [0, 0]]
+
+
+def test_a_view_of_an_array_that_is_gone_takes_tracked_values():
+    x = nd.array([2, 3])
+    x.attach_grad()
+    with autograd.record():
+        total, rows = nd.zeros((1, 2)).reshape(2), nd.zeros(4).reshape(2, 2)
+        total += x * x
+        rows[1] = total
+    rows.backward()
+    assert x.grad.asnumpy().tolist() == [4, 6]
+
+
 def test_a_tracked_array_cannot_change_in_place_while_recording():
     x, total = variable(2), nd.zeros(1, dtype="float64")
     with autograd.record():

@@ -263,7 +263,7 @@ cdef object invoke_into(Binding binding, Dispatchable op, tuple inputs, out):
         if target._spec.shape != spec.shape:
             raise MXNetError(f"{op.name}: the result has the shape {spec.shape}, and out has {target._spec.shape}.")
         if recording:
-            recorder.check_overwrite(op, target)
+            recorder.check_overwrite(op, inputs, target)
 
     if not recording and can_write_directly(binding, inputs, targets):
         run_kernel(binding, op, inputs, targets)

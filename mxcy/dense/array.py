@@ -2,6 +2,7 @@
 
 import functools
 import math
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -186,7 +187,10 @@ class NDArray(Array, Arithmetic, OperatorMethods):
         """Return the values from flat position `start` on as `shape`, on the same memory."""
         spec = self._spec
         if is_recording() or spec.stype != DENSE:
-            return invoke(View(shape, start), (self,))
+            view = invoke(View(shape, start), (self,))
+            if view._source and spec.stype == DENSE:
+                view._source[0].whole = weakref.ref(self)
+            return view
         return self._view(spec.replace(shape), start * spec.dtype.itemsize)
 
     def reshape(self, *lengths: Any, shape: Any = None, reverse: bool = False) -> "NDArray":

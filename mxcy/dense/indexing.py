@@ -14,7 +14,6 @@ from mxcy.ops.binary import is_number
 from mxcy.ops.elementwise import Full, Stretch
 from mxcy.ops.indexing import Put, Take
 from mxcy.ops.slicing import Slice, SliceAssign
-from mxcy.ops.view import View
 
 # What a key says about one axis, within its bounds. None is a new axis of the result.
 Part: TypeAlias = int | range | np.ndarray | None
@@ -206,17 +205,11 @@ def _fitted(value: Any, array: Any, shape: tuple[int, ...]) -> Any:
     return value if kept == shape else invoke(Stretch(shape), (value,))
 
 
-def _check_recordable(array: Any, value: Any) -> None:
+def _check_recordable(array: Any) -> None:
     if is_tracked(array):
         raise MXNetError(
             "An array that gradients flow through cannot be assigned to while recording. "
             "Build the result with nd.concat, nd.stack or nd.where, or assign inside autograd.pause()."
-        )
-    is_view = array._source is not None and isinstance(getattr(array._source[0], "op", None), View)
-    if is_view and isinstance(value, Array) and is_tracked(value):
-        raise MXNetError(
-            "The gradient of a value that is assigned to a view would not reach the whole array. "
-            "Assign to that array itself: write `x[i, j] = y` for `x[i][j] = y`."
         )
 
 
@@ -224,7 +217,7 @@ def put(array: Any, key: Any, value: Any) -> None:
     """Overwrite the selected values. Nothing is written if the key or the value does not fit."""
     chosen = select(key, array.shape)
     if is_recording():
-        _check_recordable(array, value)
+        _check_recordable(array)
     through_views = not is_recording() and array.stype == DENSE
     if isinstance(chosen, Rows):
         values = _reshaped(_fitted(value, array, chosen.shape), (chosen.rows.size, chosen.matrix[1]))
