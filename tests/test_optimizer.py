@@ -121,8 +121,31 @@ def test_impossible_updates_are_refused():
         mx.optimizer.Adam().update(0, weight, grad, None)
     with pytest.raises(mx.MXNetError, match="floating-point"):
         nd.sgd_update(weight.astype("int32"), grad.astype("int32"), lr=1)
-    with pytest.raises(mx.MXNetError, match="out must be the weight"):
-        nd.sgd_update(weight, grad, lr=1, out=grad).wait_to_read()
+    with pytest.raises(mx.MXNetError, match="out cannot be one of the states"):
+        nd.sgd_mom_update(weight, weight, grad, lr=1, out=grad).wait_to_read()
+
+
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+def test_the_new_weight_may_be_written_over_the_gradient(stype):
+    weight, grad = nd.array([[1, 2], [0, 0], [5, 6]]).tostype(stype), nd.array([[0, 0], [2, 4], [6, 8]]).tostype(stype)
+    nd.sgd_update(weight, grad, lr=0.5, out=grad)
+    assert grad.asnumpy().tolist() == [[1, 2], [-1, -2], [2, 2]]
+    assert weight.asnumpy().tolist() == [[1, 2], [0, 0], [5, 6]]
+
+
+def test_a_step_in_a_graph_may_reuse_the_memory_of_its_gradient():
+    weight, x = mx.sym.var("weight"), mx.sym.var("x")
+    doubled = 2 * mx.sym.sgd_update(weight, mx.sym.dot(x, x), lr=2)
+    assert doubled.eval(weight=nd.ones((2, 2)), x=nd.ones((2, 2)))[0].asnumpy().tolist() == [[-6, -6], [-6, -6]]
+
+
+def test_a_weight_that_is_listed_several_times_takes_its_steps_in_order():
+    weight, grads = nd.ones((400, 500)), [nd.full((400, 500), step) for step in range(16)]
+    updater = mx.optimizer.get_updater(mx.optimizer.SGD(learning_rate=1, wd=2))
+    for _ in range(8):
+        updater(list(range(16)), grads, [weight] * 16)
+    # Each step is w = -w - g, so each pair of steps takes 1 away.
+    np.testing.assert_array_equal(weight.asnumpy(), 1 - 8 * 8)
 
 
 def test_multipliers_follow_names_and_biases_do_not_decay():

@@ -2,15 +2,16 @@
 
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
-from libcpp.algorithm cimport lower_bound
+from libcpp.algorithm cimport sort, unique
 
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport allocate, release
 from mxcy._core.platform cimport Index, atomic_set
-from mxcy._core.storage cimport DENSE, FLOAT16, FLOAT32, Call, Storage, Tensor, fail, reserve, scratch
+from mxcy._core.storage cimport DENSE, FLOAT16, FLOAT32, Call, Storage, Tensor, fail, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.convert cimport convert
 from mxcy.dense.kernels.update_rules cimport GROUP_ADAGRAD, Rows, Rule, Step, update_rows
+from mxcy.sparse.kernels.parts cimport clear_bytes, copy_bytes, copy_pattern, first_at_least, scatter, value_count
 
 from mxcy._core.kernel import kernel
 from mxcy.base import CSR, MXNetError
@@ -52,9 +53,8 @@ cdef int store_every_row(Call* call, Tensor* tensor) noexcept nogil:
             release(data)
             release(indices)
             return -1
-        memset(data, 0, rows * size)
-        for i in range(storage.count):
-            memcpy(data + storage.indices[i] * size, storage.data + i * size, size)
+        clear_bytes(data, rows * size)
+        scatter(data, storage.data, tensor)
         for i in range(rows):
             indices[i] = i
         release(storage.data)
@@ -104,7 +104,7 @@ cdef void update_singly(void* context, Index begin, Index end) noexcept nogil:
         return
     memset(zeros, 0, size)
     if stored:
-        at = lower_bound(stored.indices, stored.indices + stored.count, begin) - stored.indices
+        at = first_at_least(stored.indices, 0, stored.count, begin)
     cdef const char* grad
     for i in range(begin, end):
         grad = table.rows.grad + i * size
@@ -177,23 +177,39 @@ cdef int prepare_written(Call* call) noexcept nogil:
     return 0
 
 
+cdef Index tables_per_thread(Call* call, const Setup* setup) noexcept nogil:
+    """Return 1, or all of them if a weight or state occurs twice, since its steps must follow each other. Or -1."""
+    cdef Storage** written = <Storage**>scratch(call, call.input_count * sizeof(Storage*))
+    cdef Index count = 0, i
+    if not written:
+        return -1
+    for i in range(call.input_count):
+        written[count] = call.inputs[i].storage
+        count += call.inputs[i].written
+    sort(written, written + count)
+    cdef bint distinct = unique(written, written + count) == written + count
+    release(written)
+    return 1 if distinct else setup.weight_count
+
+
 cdef int update_many(Call* call) noexcept nogil:
     cdef const Setup* setup = <const Setup*>call.params
     cdef Job job = Job(call, False)
-    if prepare_written(call):
+    cdef Index grain = tables_per_thread(call, setup)
+    if grain < 0 or prepare_written(call):
         return -1
-    parallel_for(setup.weight_count, 1, update_tables, &job)
+    parallel_for(setup.weight_count, grain, update_tables, &job)
     return fail(call, "out of memory.") if job.out_of_memory else 0
 
 
+cdef inline Index stored_bytes(const Tensor* tensor) noexcept nogil:
+    return (tensor.layout.size if tensor.layout.stype == DENSE else value_count(tensor)) * tensor.layout.itemsize
+
+
 cdef int copy_weight(Call* call, const Tensor* weight, Tensor* out) noexcept nogil:
-    cdef Index size = weight.layout.size
-    if weight.layout.stype != DENSE:
-        if reserve(call, out, weight.storage.count):
-            return -1
-        memcpy(out.storage.indices, weight.storage.indices, weight.storage.count * sizeof(Index))
-        size = weight.storage.count * weight.layout.width
-    memcpy(out.data, weight.data, size * weight.layout.itemsize)
+    if weight.layout.stype != DENSE and copy_pattern(call, out, weight):
+        return -1
+    copy_bytes(out.data, weight.data, stored_bytes(weight))
     return 0
 
 
@@ -201,19 +217,45 @@ cdef inline bint is_same(const Tensor* one, const Tensor* other) noexcept nogil:
     return one.storage == other.storage and one.offset == other.offset
 
 
-cdef int update_into(Call* call) noexcept nogil:
+cdef int update_output(Call* call, const Tensor* grad) noexcept nogil:
     cdef Job job = Job(call, False)
-    cdef int i
-    if not is_same(&call.inputs[0], &call.outputs[0]):
-        for i in range(1, call.input_count):
-            if is_same(&call.inputs[i], &call.outputs[0]):
-                return fail(call, "out must be the weight or an array of its own, not the gradient or a state.")
-        if copy_weight(call, &call.inputs[0], &call.outputs[0]):
-            return -1
+    cdef Tensor inputs[4]
+    if not is_same(&call.inputs[0], call.outputs) and copy_weight(call, &call.inputs[0], call.outputs):
+        return -1
     if prepare_written(call):
         return -1
-    update_table(&job, &call.outputs[0], call.inputs, 0)
+    memcpy(inputs, call.inputs, call.input_count * sizeof(Tensor))
+    inputs[1] = grad[0]
+    update_table(&job, call.outputs, inputs, 0)
     return fail(call, "out of memory.") if job.out_of_memory else 0
+
+
+cdef int update_over_gradient(Call* call) noexcept nogil:
+    """The weight is about to be copied over the gradient, so that is set aside. Graphs reuse its memory like this."""
+    cdef Tensor grad = call.inputs[1]
+    cdef Storage aside
+    aside.count = 0 if grad.layout.stype == DENSE else grad.storage.count
+    aside.indices = <Index*>scratch(call, aside.count * sizeof(Index) + stored_bytes(&grad))
+    if not aside.indices:
+        return -1
+    aside.data = <char*>(aside.indices + aside.count)
+    copy_bytes(aside.indices, grad.storage.indices, aside.count * sizeof(Index))
+    copy_bytes(aside.data, grad.data, stored_bytes(&grad))
+    grad.storage, grad.data = &aside, aside.data
+    cdef int status = update_output(call, &grad)
+    release(aside.indices)
+    return status
+
+
+cdef int update_into(Call* call) noexcept nogil:
+    cdef int i
+    if not is_same(&call.inputs[0], call.outputs):
+        for i in range(2, call.input_count):
+            if is_same(&call.inputs[i], call.outputs):
+                return fail(call, "out cannot be one of the states.")
+        if is_same(&call.inputs[1], call.outputs):
+            return update_over_gradient(call)
+    return update_output(call, &call.inputs[1])
 
 
 cdef tuple costs(op, inputs, Index span):
