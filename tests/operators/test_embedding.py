@@ -71,3 +71,10 @@ def test_the_second_derivative_counts_repeated_ids():
         (slope,) = mx.autograd.grad(loss, weight, create_graph=True)
     slope.backward()
     np.testing.assert_allclose(weight.grad.asnumpy().ravel(), [6 * 1, 0, 2 * 6 * 3])
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("int64", 2**60 + 1), ("int8", -7), ("float16", 0.5)])
+def test_lookups_in_row_sparse_tables_are_exact_in_every_type(dtype, value):
+    rows = np.array([[0, 0], [value, 1], [0, 0], [2, value]], dtype)
+    found = nd.Embedding(nd.array([3, 0, 1, 3, 2]), nd.array(rows, dtype=dtype).tostype("row_sparse"), 4, 2)
+    assert found.asnumpy().tolist() == rows[[3, 0, 1, 3, 2]].tolist()

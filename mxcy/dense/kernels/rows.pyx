@@ -117,8 +117,11 @@ cdef int fail_on_id(Call* call, const Tensor* ids, Index limit) noexcept nogil:
         position += 1
     convert(&value, FLOAT64, ids.data + position * ids.layout.itemsize, ids.layout.dtype, 1)
     if value != value or 0 < value < limit:
-        return fail(call, "id %g at position %lld is not a whole number.", value, <long long>position)
+        return fail(
+            call, "id %.9g at position %lld is not a whole number in [0, %lld).", value, <long long>position,
+            <long long>limit,
+        )
     return fail(
-        call, "id %.17g at position %lld is outside [0, %lld). Raise input_dim, or map the ids into that range.", value,
-        <long long>position, <long long>limit,
+        call, "id %.17g at position %lld is outside [0, %lld). Map the ids into that range, or give the table more "
+        "rows (input_dim).", value, <long long>position, <long long>limit,
     )

@@ -2,14 +2,13 @@
 
 import math
 
-from libc.string cimport memcpy
-
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport release
 from mxcy._core.platform cimport Index, real
-from mxcy._core.storage cimport DENSE, FLOAT32, Call, Storage, Tensor, reserve, scratch
+from mxcy._core.storage cimport DENSE, FLOAT32, FLOAT64, Call, Storage, Tensor, reserve, scratch
 from mxcy._core.threads cimport parallel_for
 from mxcy.dense.kernels.rows cimport Pooling, fail_on_id, pool_rows, read_ids
+from mxcy.sparse.kernels.parts cimport copy_bytes, gather_rows, locate
 from mxcy.sparse.kernels.stored_rows cimport pool_from
 
 from mxcy._core.kernel import expansion, kernel
@@ -30,11 +29,14 @@ cdef int look_up(Call* call) noexcept nogil:
     if not ids:
         return -1
     cdef Pooling pooling = into(&call.outputs[0], table.layout.width, ids)
-    cdef int status
-    if read_ids(ids, &call.inputs[0], 0, count, table.layout.shape[0]):
+    cdef int status = 0
+    if not read_ids(ids, &call.inputs[0], 0, count, table.layout.shape[0]):
+        status = fail_on_id(call, &call.inputs[0], table.layout.shape[0])
+    elif pooling.dtype <= FLOAT64:
         status = pool_from(call, &pooling, count, count, table)
     else:
-        status = fail_on_id(call, &call.inputs[0], table.layout.shape[0])
+        locate(ids, ids, count, table)
+        gather_rows(pooling.out, table.data, ids, count, pooling.width * table.layout.itemsize)
     release(ids)
     return status
 
@@ -42,7 +44,7 @@ cdef int look_up(Call* call) noexcept nogil:
 @kernel(Embedding, "default", "row_sparse")
 @kernel(SparseEmbedding, "default", "row_sparse")
 def embedding(op, inputs, outputs):
-    return in_floats(outputs, keep=(0,)) or native(look_up, [], outputs[0].size * 0.5 + inputs[0].size * 20)
+    return native(look_up, [], outputs[0].size * 0.5 + inputs[0].size * 20)
 
 
 cdef int start_from_groups(Call* call) noexcept nogil:
@@ -50,7 +52,7 @@ cdef int start_from_groups(Call* call) noexcept nogil:
     cdef Storage* groups = call.inputs[0].storage
     if reserve(call, &call.outputs[0], groups.count):
         return -1
-    memcpy(call.outputs[0].storage.indices, groups.indices, groups.count * sizeof(Index))
+    copy_bytes(call.outputs[0].storage.indices, groups.indices, groups.count * sizeof(Index))
     return 0
 
 
@@ -134,7 +136,7 @@ cdef int sum_groups(Call* call) noexcept nogil:
     cdef Weighting job = Weighting(groups, &call.inputs[2], &pooling)
     pooling.starts = groups.indptr
     pooling.table, pooling.table_stride = data.data + call.params[1] * data.layout.itemsize, call.params[0]
-    if call.input_count == 3 and data.layout.stype == DENSE and pooling.table_stride == 1:
+    if call.input_count == 3 and data.layout.stype == DENSE and pooling.table_stride == pooling.width == 1:
         parallel_for(groups.count, 2048, sum_single_values, &job)
         return 0
     if call.input_count == 3:

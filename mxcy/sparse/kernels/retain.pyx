@@ -6,39 +6,13 @@ from libcpp.algorithm cimport sort, unique
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport release
 from mxcy._core.platform cimport Index, bit_length, ceil_div
-from mxcy._core.storage cimport DENSE, FLOAT16, FLOAT64, INT64, Call, Tensor, fail, reserve, scratch
-from mxcy.dense.kernels.convert cimport convert
+from mxcy._core.storage cimport DENSE, Call, Tensor, reserve, scratch
+from mxcy.dense.kernels.rows cimport fail_on_id, read_ids
 from mxcy.sparse.kernels.parts cimport clear_bytes, copy_bytes, entry_nanoseconds, gather_rows, locate
 
 from mxcy import base
 from mxcy._core.kernel import kernel
 from mxcy.ops.sparse import Retain
-
-
-cdef int read_ids(Call* call, Index* ids, const Tensor* source, Index limit) noexcept nogil:
-    cdef Index count = source.layout.size, i
-    cdef double[256] block
-    cdef double value
-    if source.layout.dtype > FLOAT16:
-        convert(ids, INT64, source.data, source.layout.dtype, count)
-        for i in range(count):
-            if not 0 <= ids[i] < limit:
-                return fail(
-                    call, "id %lld at position %lld is outside [0, %lld).", <long long>ids[i], <long long>i,
-                    <long long>limit,
-                )
-        return 0
-    for i in range(count):
-        if i % 256 == 0:
-            convert(block, FLOAT64, source.data + i * source.layout.itemsize, source.layout.dtype, min(256, count - i))
-        value = block[i % 256]
-        if not 0 <= value < limit or value != <Index>value:
-            return fail(
-                call, "id %.17g at position %lld is not a whole number in [0, %lld).", value, <long long>i,
-                <long long>limit,
-            )
-        ids[i] = <Index>value
-    return 0
 
 
 cdef Index sort_distinct(Call* call, Index* ids, Index count, Index limit) noexcept nogil:
@@ -74,8 +48,8 @@ cdef Index sort_distinct(Call* call, Index* ids, Index count, Index limit) noexc
 cdef int retain_ids(Call* call, Index* ids) noexcept nogil:
     cdef const Tensor* data = &call.inputs[0]
     cdef Tensor* out = call.outputs
-    if read_ids(call, ids, &call.inputs[1], data.layout.shape[0]):
-        return -1
+    if not read_ids(ids, &call.inputs[1], 0, call.inputs[1].layout.size, data.layout.shape[0]):
+        return fail_on_id(call, &call.inputs[1], data.layout.shape[0])
     cdef Index count = sort_distinct(call, ids, call.inputs[1].layout.size, data.layout.shape[0])
     if count < 0 or reserve(call, out, count):
         return -1
