@@ -13,7 +13,7 @@ from mxcy._core.plan import NativeSegment, Plan, PythonSegment, Segment
 from mxcy.base import DENSE
 from mxcy.context import Context
 from mxcy.graph.fuse import fuse_elementwise
-from mxcy.graph.lower import binding_of, is_pure, is_view, root_of
+from mxcy.graph.lower import binding_of, changed_entries, is_pure, is_view, root_of
 from mxcy.graph.memory import place
 from mxcy.graph.node import Entry, Node, apply, in_order
 from mxcy.graph.recipe import Recipe
@@ -22,10 +22,12 @@ from mxcy.ops.elementwise import Copy, Fill
 
 
 def constant_nodes(order: Sequence[Node]) -> set[Node]:
-    """Return the nodes that depend on no variable and no chance."""
+    """Return the nodes that depend on no variable and no chance, and whose results no step changes."""
+    changed = changed_entries(order)
     constant: set[Node] = set()
     for node in order:
-        if node.op and is_pure(node.op) and all(entry.node in constant for entry in node.inputs):
+        fixed = node.op and is_pure(node.op) and changed.isdisjoint(node.outputs)
+        if fixed and all(entry.node in constant for entry in node.inputs):
             constant.add(node)
     return constant
 
@@ -58,13 +60,13 @@ class Assembly:
     """One plan, with the decisions behind it."""
 
     def __init__(
-        self, inputs: Sequence[Entry], heads: Sequence[Entry], ctx: Context, *, fuse: bool, reuse: bool
+        self, inputs: Sequence[Entry], heads: Sequence[Entry], ctx: Context, *, fuse: bool, reuse: bool, reorder: bool
     ) -> None:
         self._inputs = inputs
         self._constants = _fold(heads, set(inputs), ctx)
         given = {*inputs, *self._constants}
         self._heads = list(_owning(fuse_elementwise(heads, given) if fuse else heads, given))
-        self._waves = schedule(self._heads, given)
+        self._waves = schedule(self._heads, given, reorder)
 
         owners = [*inputs, *map(root_of, self._heads), *self._constants]
         self._buffers = {entry: buffer for buffer, entry in enumerate(owners)}

@@ -11,7 +11,7 @@ from mxcy.base import DENSE, MXNetError
 from mxcy.context import Context, current_context
 from mxcy.graph.assemble import Assembly, constant_nodes
 from mxcy.graph.gradient import differentiate
-from mxcy.graph.lower import is_view, lower, root_of
+from mxcy.graph.lower import depends_on_order, is_view, lower, root_of
 from mxcy.graph.node import Entry, in_order, specialize, variable
 from mxcy.graph.rewrites import EARLY, LATE, rewrite
 from mxcy.ops.elementwise import Ones
@@ -63,11 +63,13 @@ class Program:
         ctx = ctx or (specs[0].ctx if specs else current_context())
         inputs = [variable(spec, entry.node.name) for entry, spec in zip(variables, specs, strict=True)]
         outputs = specialize(heads, dict(zip(variables, inputs)), training, ctx)
-        outputs = rewrite(outputs, EARLY) if options.fuse else outputs
+        asked = [at for at, want in enumerate(wanted) if want]
+        reorder = not depends_on_order(outputs)
+        fuse = options.fuse and reorder
+        outputs = rewrite(outputs, EARLY, {inputs[at] for at in asked}) if fuse else outputs
         self.output_specs = tuple(entry._spec for entry in outputs)
 
         seeds = [variable(spec.replace(stype=DENSE), f"head_grad{at}") for at, spec in enumerate(self.output_specs)]
-        asked = [at for at, want in enumerate(wanted) if want]
         found = differentiate(outputs, seeds, [inputs[at] for at in asked]) if asked else []
         gradients = {at: grad for at, grad in zip(asked, found) if grad is not None}
         self._receivers = tuple(gradients)
@@ -75,7 +77,7 @@ class Program:
 
         # Lowered together, so that the backward pass finds what the forward pass has already computed.
         both = [*outputs, *gradients.values()]
-        lowered = lower(rewrite(both, LATE) if options.fuse else both)
+        lowered = lower(rewrite(both, LATE) if fuse else both, merge=reorder)
         outputs, grads = lowered[: len(outputs)], lowered[len(outputs) :]
         read = _read_from_forward(inputs, outputs, seeds, grads)
         self._seeded = tuple(at for at, seed in enumerate(seeds) if seed in read)
@@ -96,7 +98,7 @@ class Program:
             arriving = [seeds[at] for at in self._seeded] + saved
             passes["backward"] = (arriving, grads, _bulk_size(options.backward_bulk_size, True, "BWD"))
         self._assemblies = {
-            name: (Assembly(given, results, ctx, fuse=options.fuse, reuse=options.reuse), bulk_size)
+            name: (Assembly(given, results, ctx, fuse=fuse, reuse=options.reuse, reorder=reorder), bulk_size)
             for name, (given, results, bulk_size) in passes.items()
         }
         self._plans = [assembly.plan(size, options.static_alloc) for assembly, size in self._assemblies.values()]

@@ -30,6 +30,18 @@ def is_pure(op: Operator) -> bool:
     return not (op.random or op.stateful or op.mutated)
 
 
+def changed_entries(order: Sequence[Node]) -> set[Entry]:
+    return {root_of(node.inputs[at]) for node in order if node.op for at in node.op.mutated}
+
+
+def depends_on_order(heads: Sequence[Entry]) -> bool:
+    """Whether a node changes a temporary, or a variable that another node reads. Such a graph runs as written."""
+    order = in_order(heads)
+    changed = changed_entries(order)
+    read = (entry for node in order for at, entry in enumerate(node.inputs) if at not in node.op.mutated)
+    return any(entry.node.op for entry in changed) or not changed.isdisjoint(map(root_of, read))
+
+
 def _conform(entry: Entry, spec: Spec) -> Entry:
     """Give what an expansion made the spec that its operator promises, as dispatch does for arrays."""
     if (entry.dtype, entry._spec.ctx) != (spec.dtype, spec.ctx):
@@ -37,8 +49,11 @@ def _conform(entry: Entry, spec: Spec) -> Entry:
     return stored_as(entry, spec.stype)
 
 
-def lower(heads: Sequence[Entry]) -> list[Entry]:
-    """Inline expansions, turn copies into views, and merge equal nodes. What `heads` do not need is left behind."""
+def lower(heads: Sequence[Entry], merge: bool = True) -> list[Entry]:
+    """Inline expansions, turn copies into views, and merge equal nodes. What `heads` do not need is left behind.
+
+    Without `merge`, copies and equal nodes keep their own memory.
+    """
     made: dict[Hashable, Sequence[Entry]] = {}
 
     def view(source: Entry, shape: tuple[int, ...], start: int) -> Entry:
@@ -54,11 +69,12 @@ def lower(heads: Sequence[Entry]) -> list[Entry]:
         if op is None:
             return node.outputs
         first = node.outputs[0]._spec
-        if op.reshapes and first is inputs[0]._spec:
+        aliases = merge and op.reshapes
+        if aliases and first is inputs[0]._spec:
             return inputs[:1]
-        if (op.reshapes or type(op) is View) and first.stype == inputs[0].stype == DENSE:
+        if (aliases or type(op) is View) and first.stype == inputs[0].stype == DENSE:
             return (view(inputs[0], first.shape, op.start if type(op) is View else 0),)
-        key: Hashable = (type(op), *op.attributes.values(), *inputs) if is_pure(op) else node
+        key: Hashable = (type(op), *op.attributes.values(), *inputs) if merge and is_pure(op) else node
         if key not in made:
             fresh = Node(op, inputs, node.name, specs=[entry._spec for entry in node.outputs])
             kernel = binding_of(fresh).kernel

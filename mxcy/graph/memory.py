@@ -6,13 +6,15 @@ from collections.abc import Collection, Sequence
 
 from mxcy.graph.lower import binding_of, root_of
 from mxcy.graph.node import Entry, Node
+from mxcy.ops.optimizer import Update
 
 _ALIGNMENT = 64
 
 
 def _overwritable(node: Node, dying: Collection[Entry]) -> Entry | None:
     """Return a temporary that the node's only output may replace while the node runs."""
-    if len(node.outputs) != 1 or not binding_of(node).kernel.in_place:
+    # An update may replace its weight, but neither its gradient nor a state.
+    if len(node.outputs) != 1 or isinstance(node.op, Update) or not binding_of(node).kernel.in_place:
         return None
     spec = node.outputs[0]._spec
     for root in map(root_of, node.inputs):

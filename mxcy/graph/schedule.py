@@ -28,12 +28,15 @@ def _sinks_early(nodes: Sequence[Node]) -> Iterator[Node]:
                 yield sink
 
 
-def schedule(heads: Sequence[Entry], boundary: Collection[Entry]) -> list[list[Node]]:
+def schedule(heads: Sequence[Entry], boundary: Collection[Entry], reorder: bool) -> list[list[Node]]:
     """Return waves of nodes that do not depend on each other. Views take no step.
 
     Steps with sparse results are hard to spread over threads, and come in families, one for each table. So they wait
     until a dense step needs one, and then run side by side.
     """
+    nodes = [node for node in in_order(heads, boundary) if not is_view(node.outputs[0])]
+    if not reorder:
+        return [[node] for node in nodes]
     waves: list[list[Node]] = []
     postponed: dict[Node, int] = {}
 
@@ -44,7 +47,7 @@ def schedule(heads: Sequence[Entry], boundary: Collection[Entry]) -> list[list[N
         waves.extend(levels[level] for level in sorted(levels))
         postponed.clear()
 
-    for node in _sinks_early([node for node in in_order(heads, boundary) if not is_view(node.outputs[0])]):
+    for node in _sinks_early(nodes):
         awaited = [postponed[entry.node] for entry in node.inputs if entry.node in postponed]
         pure = is_pure(node.op)
         if pure and all(entry.stype != DENSE for entry in node.outputs) and isinstance(binding_of(node).kernel, Native):

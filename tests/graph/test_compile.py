@@ -6,6 +6,7 @@ import pytest
 import mxcy as mx
 from mxcy import nd
 from mxcy._core.array import shares_memory
+from tests.cases import as_list
 from tests.graph.compiled import assert_same_as_eager, compile_function
 
 # Each keeps the shape (6, 6).
@@ -214,3 +215,36 @@ def test_a_cached_op_infers_the_open_length_of_a_constant():
     function = cached(lambda x: x + mx.sym.ones((0, 2)))
     for rows in range(1, 8):
         np.testing.assert_array_equal(function(nd.ones((rows, 2))).asnumpy(), np.full((rows, 2), 2))
+
+
+def step(F, weight, grad, momentum):
+    return F.sgd_mom_update(weight, grad, momentum, lr=0.1, momentum=0.9)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda F, w, g, m: [m * 2, step(F, w, g, m), m * 2],
+        lambda F, w, g, m: m * 2 + step(F, w, g, m),
+        lambda F, w, g, m: [step(F, w, doubled := g * 2, m), doubled + m],
+        lambda F, w, g, m: step(F, w, g, F.identity(m)),
+        lambda F, w, g, m: step(F, w, g, F.ones((3,), dtype="float64") * 2) + m,
+        lambda F, w, g, m: F.sgd_update(w, g * 2, lr=0.1) + m,
+        lambda F, w, g, m: F.adam_update(w, g, F.zeros_like(m), F.zeros_like(m), lr=0.1),
+    ],
+)
+def test_steps_around_a_changed_state_keep_their_order(function):
+    eager = [doubles(np.random.default_rng(seed), 3) for seed in range(3)]
+    arrays = [array.copy() for array in eager]
+    program, _ = compile_function(function, arrays, wanted=())
+    for _ in range(2):
+        expected = as_list(function(nd, *eager)) + eager
+        for found, answer in zip(program.forward(arrays)[0] + arrays, expected, strict=True):
+            np.testing.assert_allclose(found.asnumpy(), answer.asnumpy(), equal_nan=False)
+
+
+def test_the_gradient_of_a_csr_batch_sees_rows_that_the_batch_does_not_touch():
+    batch, table = nd.array([[0, 2, 0]]).tostype("csr"), nd.array([[1], [2], [3]])
+    program, _ = compile_function(lambda F, x, v: F.dot(x, F.square(v)), [batch, table], wanted=[True, True])
+    grads = program.backward(program.forward([batch, table])[1], [None])
+    np.testing.assert_array_equal(grads[0].asnumpy(), [[1, 4, 9]])

@@ -1,6 +1,6 @@
 """Patterns that have a faster form. Each rule is general, and is tested against eager execution."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from mxcy.graph.node import Entry, Node, transform
 from mxcy.graph.rewrites import batch_norm, lookups, products
@@ -19,9 +19,9 @@ EARLY: tuple[Rule, ...] = (
 LATE: tuple[Rule, ...] = (lookups.scale_while_scattering, products.select_in_tiles, products.multiply_kept_columns)
 
 
-def rewrite(heads: Sequence[Entry], rules: Sequence[Rule]) -> list[Entry]:
-    """Apply the first rule that accepts, at each node from the inputs up."""
-    readers = Readers(heads)
+def rewrite(heads: Sequence[Entry], rules: Sequence[Rule], wanted: Collection[Entry] = ()) -> list[Entry]:
+    """Apply the first rule that accepts, at each node from the inputs up. `wanted` variables will get gradients."""
+    readers = Readers(heads, wanted)
 
     def visit(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
         if node.op is None:

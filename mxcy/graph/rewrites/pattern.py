@@ -1,7 +1,7 @@
 """What rewrite rules share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from mxcy.base import DENSE
 from mxcy.graph.node import Entry, Node, in_order
@@ -13,7 +13,8 @@ from mxcy.ops.view import View
 class Readers:
     """The operators that read each entry. Replacing an entry's readers makes the entry unnecessary."""
 
-    def __init__(self, heads: Sequence[Entry]) -> None:
+    def __init__(self, heads: Sequence[Entry], wanted: Collection[Entry]) -> None:
+        self._wanted = wanted
         self._of: dict[Entry, list[Operator | None]] = defaultdict(list)
         for head in heads:
             self._of[head].append(None)
@@ -27,6 +28,10 @@ class Readers:
     def is_private(self, entry: Entry) -> bool:
         """Whether nothing but the node at hand reads `entry`."""
         return len(self._of[entry]) <= 1
+
+    def needs_gradient(self, entry: Entry) -> bool:
+        """Whether the backward pass, which is still to be made, will ask for the gradient of `entry`."""
+        return any(node.outputs[0] in self._wanted for node in in_order([entry]))
 
     def of(self, entry: Entry) -> Sequence[Operator | None]:
         """None stands for being a result of the graph."""

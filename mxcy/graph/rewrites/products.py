@@ -95,7 +95,8 @@ def touch_rows_only(node: Node, readers: Readers) -> Sequence[Entry] | None:
     while readers.is_private(table) and _is_row_wise(table.node):
         functions.append(table.node.op)
         table = table.node.inputs[0]
-    if not functions:
+    # The gradient of the batch is dense, and reads every row.
+    if not functions or readers.needs_gradient(batch):
         return None
     rows = TouchedRows()(batch, table)
     for function in reversed(functions):
