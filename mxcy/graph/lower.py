@@ -1,6 +1,6 @@
 """Bringing a graph down to operators that have kernels, with every value computed once."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from mxcy._core.array import Spec
 from mxcy._core.dispatch import Binding, bind
@@ -54,7 +54,7 @@ def lower(heads: Sequence[Entry], merge: bool = True) -> list[Entry]:
 
     Without `merge`, copies and equal nodes keep their own memory.
     """
-    made: dict[Hashable, Sequence[Entry]] = {}
+    made: dict[object, Sequence[Entry]] = {}
 
     def view(source: Entry, shape: tuple[int, ...], start: int) -> Entry:
         if is_view(source):
@@ -74,7 +74,7 @@ def lower(heads: Sequence[Entry], merge: bool = True) -> list[Entry]:
             return inputs[:1]
         if (aliases or type(op) is View) and first.stype == inputs[0].stype == DENSE:
             return (view(inputs[0], first.shape, op.start if type(op) is View else 0),)
-        key: Hashable = (type(op), *op.attributes.values(), *inputs) if merge and is_pure(op) else node
+        key: object = (type(op), *op.attributes.values(), *inputs) if merge and is_pure(op) else node
         if key not in made:
             fresh = Node(op, inputs, node.name, specs=[entry._spec for entry in node.outputs])
             kernel = binding_of(fresh).kernel
