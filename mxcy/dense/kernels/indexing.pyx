@@ -11,7 +11,7 @@ from mxcy._core.platform cimport Index, ceil_div, hot_void, number, prefetch
 from mxcy._core.storage cimport BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, Call, DataType, Scalar, Tensor, fail, scratch
 from mxcy._core.threads cimport Body, grain_for, parallel_for
 from mxcy.dense.kernels.convert cimport convert
-from mxcy.dense.kernels.shape cimport copy_bytes, fill
+from mxcy.dense.kernels.shape cimport copy_entry, fill
 
 from mxcy._core.kernel import Expansion, expansion, kernel
 from mxcy.dense.kernels.adapters import computing_type, widened
@@ -96,7 +96,7 @@ cdef void take_items(void* context, Index begin, Index end) noexcept nogil:
     for item in range(begin, end):
         if at + AHEAD < job.count:
             prefetch(data + job.positions[at + AHEAD] * size)
-        copy_bytes(out + item * size, data + job.positions[at] * size, size)
+        copy_entry(out + item * size, data + job.positions[at] * size, size)
         at += 1
         if at == job.count:
             at = 0
@@ -182,7 +182,7 @@ cdef int run_put(Call* call) noexcept nogil:
         values = <const char*>memcpy(spare, values, job.count * size)
     fill(call.outputs, call.inputs[0].data)
     for i in range(job.count):
-        copy_bytes(call.outputs[0].data + job.positions[i] * size, values + i * size, size)
+        copy_entry(call.outputs[0].data + job.positions[i] * size, values + i * size, size)
     release(spare)
     release(<void*>job.positions)
     return 0
@@ -207,14 +207,14 @@ cdef void pick_values(void* context, Index begin, Index end) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Index size = job.itemsize, line
     for line in range(begin, end):
-        copy_bytes(job.call.outputs[0].data + line * size, job.call.inputs[0].data + picked(job, line), size)
+        copy_entry(job.call.outputs[0].data + line * size, job.call.inputs[0].data + picked(job, line), size)
 
 
 cdef void unpick_values(void* context, Index begin, Index end) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Index size = job.itemsize, line
     for line in range(begin, end):
-        copy_bytes(job.call.outputs[0].data + picked(job, line), job.call.inputs[0].data + line * size, size)
+        copy_entry(job.call.outputs[0].data + picked(job, line), job.call.inputs[0].data + line * size, size)
 
 
 cdef int run_pick(Call* call) noexcept nogil:
@@ -259,12 +259,12 @@ cdef void mark_rows(void* context, Index begin, Index end) noexcept nogil:
     store_scalar(<char*>&off, job.call.outputs[0].layout.dtype, &job.call.scalars[1])
     if off:
         for i in range(begin * depth, end * depth):
-            copy_bytes(out + i * itemsize, <char*>&off, itemsize)
+            copy_entry(out + i * itemsize, <char*>&off, itemsize)
     else:
         memset(out + begin * depth * itemsize, 0, (end - begin) * depth * itemsize)
     for i in range(begin, end):
         if 0 <= job.positions[i] < depth:
-            copy_bytes(out + (i * depth + job.positions[i]) * itemsize, <char*>&on, itemsize)
+            copy_entry(out + (i * depth + job.positions[i]) * itemsize, <char*>&on, itemsize)
 
 
 cdef int run_one_hot(Call* call) noexcept nogil:

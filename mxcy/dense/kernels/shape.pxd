@@ -7,7 +7,7 @@ from mxcy._core.storage cimport Tensor
 cdef void fill(const Tensor* out, const char* data) noexcept nogil
 
 
-cdef inline void copy_bytes(char* out, const char* data, Index size) noexcept nogil:
+cdef inline void copy_entry(char* out, const char* data, Index size) noexcept nogil:
     """`memcpy` with no call for a single value of the common sizes."""
     if size == 4:
         memcpy(out, data, 4)

@@ -95,9 +95,9 @@ cdef void exchange_chunk(void* context, Index begin, Index end) noexcept nogil:
         in_whole = job.whole + strip.offset + row * strip.pitch + column
         in_piece = job.pieces[piece].data + row * widths[piece] + within
         if job.joining:
-            copy_bytes(in_whole, in_piece, size)
+            copy_entry(in_whole, in_piece, size)
         else:
-            copy_bytes(in_piece, in_whole, size)
+            copy_entry(in_piece, in_whole, size)
         begin += size
         column += size
         within += size
@@ -183,10 +183,10 @@ cdef void scatter_runs(void* context, Index begin, Index end) noexcept nogil:
             rest //= walk.shape[axis]
         at += rest * walk.strides[0]
         if stride == 1:
-            copy_bytes(job.out + at * itemsize, values, length * itemsize)
+            copy_entry(job.out + at * itemsize, values, length * itemsize)
         else:
             for i in range(length):
-                copy_bytes(job.out + (at + i * stride) * itemsize, values + i * itemsize, itemsize)
+                copy_entry(job.out + (at + i * stride) * itemsize, values + i * itemsize, itemsize)
 
 
 cdef int run_place(Call* call) noexcept nogil:

@@ -10,9 +10,10 @@ from mxcy._core.platform cimport Index, hot_void, number
 from mxcy._core.storage cimport CSR, DENSE, FLOAT32, FLOAT64, Call, Storage, Tensor, reserve, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.elementwise cimport encode_flat, run_program
+from mxcy.dense.kernels.shape cimport copy_entry
 from mxcy.sparse.kernels.parts cimport (
-    copy_bytes, copy_entry, copy_pattern, entry_nanoseconds, entry_width, magnitude_mask, reserve_rows, row_grain,
-    same_pattern, value_count,
+    copy_bytes, copy_pattern, entry_nanoseconds, entry_width, magnitude_mask, reserve_rows, row_grain, same_pattern,
+    value_count,
 )
 
 from mxcy import base

@@ -7,8 +7,9 @@ from mxcy._core.memory cimport release
 from mxcy._core.platform cimport Index, hot_void
 from mxcy._core.storage cimport DENSE, Call, Tensor, reserve, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
+from mxcy.dense.kernels.shape cimport copy_entry
 from mxcy.sparse.kernels.parts cimport (
-    clear_bytes, copy_bytes, copy_entry, entry_nanoseconds, gather_rows, magnitude_mask, reserve_rows, scatter, word,
+    clear_bytes, copy_bytes, entry_nanoseconds, gather_rows, magnitude_mask, reserve_rows, scatter, word,
 )
 
 from mxcy import base

@@ -10,9 +10,8 @@ from mxcy._core.platform cimport Index
 from mxcy._core.storage cimport CSR, Call, Storage, Tensor, reserve, scratch
 from mxcy._core.threads cimport Body, parallel_for
 from mxcy.dense.kernels.indexing cimport CLIP, RAISE, WRAP, as_integers, resolve
-from mxcy.sparse.kernels.parts cimport (
-    copy_bytes, copy_entry, first_at_least, gather_rows, locate, reserve_rows, row_grain,
-)
+from mxcy.dense.kernels.shape cimport copy_entry
+from mxcy.sparse.kernels.parts cimport copy_bytes, first_at_least, gather_rows, locate, reserve_rows, row_grain
 
 from mxcy import base
 from mxcy._core.kernel import Expansion, kernel

@@ -1,5 +1,4 @@
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
 
 from mxcy._core.platform cimport Index
 from mxcy._core.storage cimport FLOAT16, ROW_SPARSE, Call, Layout, Tensor
@@ -50,16 +49,6 @@ cdef inline Index row_grain(const Tensor* csr) noexcept nogil:
 cdef inline uint64_t magnitude_mask(const Layout* layout) noexcept nogil:
     """Return the bits of a value that are all clear in a zero: for floats, that leaves out the sign."""
     return ~(<uint64_t>(layout.dtype <= FLOAT16) << (8 * layout.itemsize - 1))
-
-
-cdef inline void copy_entry(char* out, const char* data, Index size) noexcept nogil:
-    # A constant size makes one move of what would be a call.
-    if size == 4:
-        memcpy(out, data, 4)
-    elif size == 8:
-        memcpy(out, data, 8)
-    else:
-        memcpy(out, data, size)
 
 
 cdef inline Index first_at_least(const Index* ascending, Index begin, Index end, Index value) noexcept nogil:

@@ -5,6 +5,7 @@ from libc.string cimport memcmp, memcpy, memset
 from mxcy._core.platform cimport Index, prefetch
 from mxcy._core.storage cimport CSR, Call, Tensor, reserve
 from mxcy._core.threads cimport grain_for, parallel_for
+from mxcy.dense.kernels.shape cimport copy_entry
 
 cdef enum:
     CHUNK_BYTES = 262144

@@ -9,9 +9,8 @@ from mxcy._core.storage cimport CSR, DENSE, FLOAT32, FLOAT64, Call, Tensor, rese
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.convert cimport Walk, gather, walk_of
 from mxcy.dense.kernels.elementwise cimport encode_flat, run_program
-from mxcy.sparse.kernels.parts cimport (
-    copy_entry, copy_pattern, entry_nanoseconds, locate, row_grain, same_pattern, value_count,
-)
+from mxcy.dense.kernels.shape cimport copy_entry
+from mxcy.sparse.kernels.parts cimport copy_pattern, entry_nanoseconds, locate, row_grain, same_pattern, value_count
 
 from mxcy import base
 from mxcy._core.kernel import Expansion, kernel

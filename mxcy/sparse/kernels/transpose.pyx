@@ -5,7 +5,8 @@ from libc.string cimport memmove
 from mxcy._core.kernel cimport native
 from mxcy._core.platform cimport Index
 from mxcy._core.storage cimport Call, Storage, Tensor
-from mxcy.sparse.kernels.parts cimport clear_bytes, copy_entry, reserve_rows
+from mxcy.dense.kernels.shape cimport copy_entry
+from mxcy.sparse.kernels.parts cimport clear_bytes, reserve_rows
 
 from mxcy import base
 from mxcy._core.kernel import kernel
