@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mxcy._core.array import Spec, from_numpy, from_parts, spec_of
-from mxcy._tape import Scope
+from mxcy._core.dispatch import is_recording
+from mxcy._tape import Scope, is_tracked
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError, as_dtype, as_float32
 from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
@@ -35,7 +36,7 @@ def csr_matrix(
         return Parts(data, indices, indptr).array(spec)
     if len(arg1) == 2 and len(arg1[1]) == 2:
         # As in MXNet, a list of values takes NumPy's data type in this form alone.
-        data = _values(np.asarray(arg1[0]), dtype)
+        data = _values(arg1[0] if isinstance(arg1[0], NDArray) else np.asarray(arg1[0]), dtype)
         rows, columns = _indices(arg1[1][0], "rows"), _indices(arg1[1][1], "columns")
         spec = _spec(CSR, shape or (_extent(rows), _extent(columns)), ctx, data.dtype)
         return from_coordinates(spec, data, rows, columns)
@@ -104,7 +105,7 @@ def _converted(stype: str, source: Any, shape: Any, ctx: Context | None, dtype: 
         source = from_numpy(_values(source, dtype), ctx or current_context())
     if shape is not None and tuple(shape) != source.shape:
         raise ValueError(f"The shape {tuple(shape)} was asked for, and the source has {source.shape}.")
-    with Scope(False, None):
+    with Scope(None if is_tracked(source) else False, None):
         result = source.tostype(stype).astype(source.dtype if dtype is None else dtype, copy=False)
         return result.as_in_context(ctx or current_context())
 
@@ -118,6 +119,11 @@ def _is_shape(parts: tuple[Any, ...]) -> bool:
 
 
 def _values(source: Any, dtype: DTypeLike | None) -> np.ndarray:
+    if isinstance(source, NDArray) and is_recording() and is_tracked(source):
+        raise MXNetError(
+            "No gradient flows back to the parts of a sparse array. Convert a whole array with tostype, "
+            "or pass data.detach() if none is wanted."
+        )
     dtype = getattr(source, "dtype", None) if dtype is None else dtype
     return as_float32(source) if dtype is None else np.asarray(source, as_dtype(dtype))
 

@@ -213,3 +213,31 @@ def test_the_gradient_of_a_factorization_machine_has_the_rows_of_the_batch():
         score = nd.dot(batch, nd._internal._square_sum(table, axis=1, keepdims=True)) + nd.dot(batch, table).sum()
     score.backward()
     assert parts(table.grad) == [[[14, 18], [19, 21]], [1, 4]]
+
+
+@pytest.mark.parametrize("convert", [csr_matrix, row_sparse_array, lambda x: nd.sparse.array(x.tostype("csr"))])
+def test_gradients_flow_through_a_constructor_that_converts(convert):
+    x = nd.array(VALUES)
+    x.attach_grad()
+    with autograd.record():
+        total = nd.square(convert(x)).tostype("default") + x
+    total.backward()
+    np.testing.assert_array_equal(x.grad.asnumpy(), 2 * VALUES + 1)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda data: csr_matrix((data, [0, 1], [0, 2])),
+        lambda data: csr_matrix((data, ([0, 0], [0, 1]))),
+        lambda data: row_sparse_array((data.reshape(1, 2), [0])),
+    ],
+)
+def test_parts_that_need_a_gradient_are_refused_while_recording(build):
+    data = nd.array([2, 3])
+    data.attach_grad()
+    with autograd.record():
+        with pytest.raises(MXNetError, match="No gradient flows"):
+            build(data)
+        assert build(data.detach()).asnumpy().tolist() == [[2, 3]]
+    assert build(data).asnumpy().tolist() == [[2, 3]]
