@@ -51,8 +51,15 @@ class Excluding(Reduction):
     exclude: bool = False
 
 
+class Adding(Excluding):
+    def dtypes(self, data: Type, out: Type) -> None:
+        same_type(data, out)
+        if data.dtype is not None and data.dtype.kind == "b":
+            raise MXNetError("the result would be a bool, which cannot count. Convert the values first, with astype.")
+
+
 @register("sum", "sum_axis")
-class Sum(Excluding):
+class Sum(Adding):
     """Sum over `axis`, or with `exclude` over all other axes. With no `axis`, sum everything."""
 
     def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
@@ -60,7 +67,7 @@ class Sum(Excluding):
 
 
 @register("mean")
-class Mean(Excluding):
+class Mean(Adding):
     """Average over `axis`, or with `exclude` over all other axes. With no `axis`, average everything."""
 
     def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:

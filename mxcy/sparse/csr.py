@@ -104,7 +104,8 @@ class CSRNDArray(BaseSparseNDArray):
             raise IndexError(f"Index arrays of the shapes {shapes} do not broadcast.") from None
         picked = self._along(0, rows.ravel())
         marks = from_parts(picked._spec, np.ones(rows.size), columns.ravel(), np.arange(rows.size + 1))
-        return (picked * marks).sum(axis=1).reshape(rows.shape)
+        values = (picked * marks).astype(np.uint8 if self.dtype is np.bool_ else self.dtype, copy=False)
+        return values.sum(axis=1).astype(self.dtype, copy=False).reshape(rows.shape)
 
 
 set_array_class(CSR, CSRNDArray)

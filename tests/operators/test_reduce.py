@@ -49,3 +49,12 @@ def test_a_long_float32_sum_keeps_its_accuracy():
 def test_impossible_axes_are_refused(axis, message):
     with pytest.raises(mx.MXNetError, match=message):
         mx.nd.max(mx.nd.ones((0, 3)), axis=axis)
+
+
+@pytest.mark.parametrize("stype", ["default", "csr"])
+@pytest.mark.parametrize("reduce", [mx.nd.sum, mx.nd.mean])
+def test_bools_are_not_added_up_into_a_bool(reduce, stype):
+    mask = mx.nd.array([[1, 0, 1]], dtype=bool).tostype(stype)
+    with pytest.raises(mx.MXNetError, match="astype"):
+        reduce(mask, axis=1)
+    assert mask[[0, 0], [1, 2]].asnumpy().tolist() == [False, True]
