@@ -125,14 +125,22 @@ def test_a_transposed_product_follows_the_batch_at_any_width(rng, columns, threa
 test_long_sums_and_pairwise_products = table(
     *(product("dot", dense, dense, 33, 5003, 41, a, b, dtypes=["float64"]) for a, b in FLAGS),
     product("dot", dense, dense, 600, 520, 530, dtypes=["float64"], gradient=False),
-    Case(lambda F, x: F.batch_dot(x, x, transpose_b=True), dense(5, 19, 21), expect=lambda x: x @ x.mT),
+    *(
+        Case(
+            lambda F, x: F.batch_dot(x, x, transpose_b=True),
+            dense(2, *shape),
+            expect=lambda x: x @ x.mT,
+            dtypes=["float64"],
+        )
+        for shape in [(19, 21), (3, 21), (19, 3), (128, 70), (300, 40)]
+    ),
 )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_products_are_right_at_every_edge_of_a_tile(rng, dtype):
     for n in [*range(1, 84), 127, 129, 271, 530]:
-        m, k, a, b = rng.integers(1, 15), rng.choice([2, 7, 130, 300]), *rng.integers(2, size=2)
+        m, k, a, b = rng.integers(1, 15) * rng.choice([1, 10]), rng.choice([2, 7, 130, 300]), *rng.integers(2, size=2)
         lhs, rhs = rng.integers(-4, 5, (m, k)), rng.integers(-4, 5, (k, n))
         given = mx.nd.array(lhs.T if a else lhs, dtype=dtype), mx.nd.array(rhs.T if b else rhs, dtype=dtype)
         np.testing.assert_array_equal(mx.nd.dot(*given, a, b).asnumpy(), lhs @ rhs)

@@ -29,7 +29,7 @@ cdef extern from "thin_product.h" nogil:
         const T* a
         const T* b
         T* c
-        bint accumulate, has_successor
+        bint accumulate, symmetrize, has_successor
     bint thin_product[T](const ThinProduct[T]& product)
 
 # The parameters. The program of the activation follows, if there is one.
@@ -55,8 +55,8 @@ cdef hot_void repeat_row(real* out, Index stride, const real* row, Index rows, I
             out[i * stride + j] = row[j]
 
 
-cdef void multiply_block(const Product* p, bint transpose_a, Index pair, Index row, Index column, Index first,
-                         const Call* call, real* out, bint accumulate) noexcept nogil:
+cdef void multiply_block(const Product* p, bint transpose_a, bint symmetrize, Index pair, Index row, Index column,
+                         Index first, const Call* call, real* out, bint accumulate) noexcept nogil:
     cdef ThinProduct[real] block
     block.m, block.n = min(p.tile_rows, p.m - row), min(p.tile_columns, p.n - column)
     block.k = min(p.tile_depth, p.k - first)
@@ -66,11 +66,17 @@ cdef void multiply_block(const Product* p, bint transpose_a, Index pair, Index r
     block.b = <const real*>call.inputs[1].data + pair * p.k * p.n + first * block.b_step + column * block.b_column_step
     block.c, block.c_row_step, block.accumulate = out, p.n, accumulate
     block.has_successor = pair + 1 < p.pairs and not accumulate and max(p.m, p.n, p.k) <= 64
-    if not (p.is_thin and thin_product(block)):
-        held_gemm(
-            transpose_a, p.transpose_b, block.m, block.n, block.k, <const real*>block.a, p.m if transpose_a else p.k,
-            <const real*>block.b, p.k if p.transpose_b else p.n, <real>accumulate, out, p.n,
-        )
+    block.symmetrize = symmetrize
+    if p.is_thin and (block.m == p.m or not symmetrize) and thin_product(block):
+        return
+    if symmetrize:
+        multiply_block(p, False, False, pair, row, column, first, call, out, accumulate)
+        multiply_block(p, True, False, pair, row, column, first, call, out, True)
+        return
+    held_gemm(
+        transpose_a, p.transpose_b, block.m, block.n, block.k, <const real*>block.a, p.m if transpose_a else p.k,
+        <const real*>block.b, p.k if p.transpose_b else p.n, <real>accumulate, out, p.n,
+    )
 
 
 cdef void multiply_tile(Call* call, Index layer, Index row, Index column, real* out) noexcept nogil:
@@ -81,9 +87,7 @@ cdef void multiply_tile(Call* call, Index layer, Index row, Index column, real* 
     out += (layer * p.m + row) * p.n + column
     if has_bias:
         repeat_row(out, p.n, <const real*>call.inputs[2].data + column, rows, columns)
-    multiply_block(p, p.transpose_a, pair, row, column, first, call, out, has_bias)
-    if p.symmetrize:
-        multiply_block(p, not p.transpose_a, pair, row, column, first, call, out, True)
+    multiply_block(p, p.transpose_a, p.symmetrize, pair, row, column, first, call, out, has_bias)
     if not p.has_activation:
         return
     if columns == p.n:

@@ -55,6 +55,10 @@ cdef inline void sum_rows(Index width, bint weighted, const Pooling* p, real* ou
     for row in range(begin, end):
         first, last = last, p.starts[row + 1] if p.starts else last + p.bag
         target = out + row * p.out_stride
+        if p.out_stride != p.width:
+            # The processor does not foresee writes that skip so far.
+            for column in range((p.width * <Index>sizeof(real) + 63) // 64):
+                prefetch(<char*>(target + AHEAD // 2 * p.out_stride) + 64 * column)
         if width:
             sum_tile(width, weighted, True, p, <const real*>p.table, target, first, last, horizon)
             continue

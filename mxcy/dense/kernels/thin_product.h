@@ -1,5 +1,5 @@
 // A matrix product that keeps six rows of the result in vector registers. BLAS copies both factors into a layout of
-// its own, which a small or thin product never repays. Here the left factor is read where it lies.
+// its own, which a small or thin product never repays. Here the factors are read where they lie, if they can be.
 #pragma once
 #include <algorithm>
 #include <type_traits>
@@ -16,6 +16,7 @@ template <class T> struct ThinProduct {
     T *c;
     int64_t c_row_step;
     bool accumulate;
+    bool symmetrize;  // Use a square `a` plus its transpose.
     bool has_successor;  // Another product of the same sizes follows directly in the memory of all three matrices.
 };
 
@@ -27,6 +28,11 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
     typedef std::conditional_t<sizeof(T) == 4, int32_t, int64_t> Mask __attribute__((vector_size(BYTES)));
     static constexpr int64_t LANES = BYTES / sizeof(T), ROWS = 6, PANEL = LANES * MOST_VECTORS;
     static constexpr int64_t DEPTH = 256, PANELS = (128 << 10) / (DEPTH * PANEL * sizeof(T));
+    static constexpr int64_t TURNED_ROWS = 128, TURNED_STEP = DEPTH / 2 + LANES;
+
+    static bool accepts(const ThinProduct<T> &p) {
+        return p.k && p.n >= LANES && (!p.symmetrize || (LANES <= p.m && p.m <= TURNED_ROWS));
+    }
 
     static void fetch(const T *address) { __builtin_prefetch(address, 0, 2); }
 
@@ -67,7 +73,8 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
     }
 
     // A square of values, read as rows and written as columns. Each round interleaves the two halves of the rows.
-    static void transpose(T *out, int64_t out_step, const T *in, int64_t in_step) {
+    // The square at `addend`, if there is one, is added as it is.
+    static void transpose(T *out, int64_t out_step, const T *in, int64_t in_step, const T *addend = nullptr) {
         Mask low, high;
         UNROLLED for (int i = 0; i < LANES; i++) low[i] = i / 2 + i % 2 * LANES, high[i] = low[i] + LANES / 2;
         Vector rows[LANES], mixed[LANES];
@@ -78,7 +85,21 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
             }
             UNROLLED for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
         }
-        UNROLLED for (int i = 0; i < LANES; i++) *(Vector *)(out + i * out_step) = rows[i];
+        UNROLLED for (int i = 0; i < LANES; i++) {
+            *(Vector *)(out + i * out_step) = addend ? rows[i] + *(const Vector *)(addend + i * in_step) : rows[i];
+        }
+    }
+
+    // Fill `rows` x `columns` values, both at least LANES. The last squares are moved back onto their neighbours.
+    static void transpose_all(T *out, int64_t out_step, const T *in, int64_t in_step, int64_t rows, int64_t columns,
+                              bool add_original = false) {
+        for (int64_t j = 0; j < columns; j += LANES) {
+            for (int64_t i = 0; i < rows; i += LANES) {
+                int64_t row = std::min(i, rows - LANES), column = std::min(j, columns - LANES);
+                const T *addend = add_original ? in + row * in_step + column : nullptr;
+                transpose(out + row * out_step + column, out_step, in + column * in_step + row, in_step, addend);
+            }
+        }
     }
 
     static void pack(T *out, const T *b, int64_t depth, int64_t width, const ThinProduct<T> &p) {
@@ -91,12 +112,7 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
                 }
             }
         } else if (depth >= LANES) {
-            for (int64_t j = 0; j < width; j += LANES) {
-                for (int64_t i = 0; i < depth; i += LANES) {
-                    int64_t row = std::min(i, depth - LANES), at = std::min(j, width - LANES);
-                    transpose(out + row * PANEL + at, PANEL, b + at * p.b_column_step + row, p.b_column_step);
-                }
-            }
+            transpose_all(out, PANEL, b, p.b_column_step, depth, width);
         } else {
             for (int64_t i = 0; i < depth; i++) {
                 for (int64_t j = 0; j < width; j++) out[i * PANEL + j] = b[j * p.b_column_step + i];
@@ -111,15 +127,21 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
         for (const T *end = next + int64_t(ROWS * per_row); next < end; next += 64 / sizeof(T)) fetch(next);
     }
 
-    // Needs n >= LANES and k > 0.
     static void run(const ThinProduct<T> &p) {
         alignas(64) T packed[PANELS][DEPTH * PANEL];
         ThinProduct<T> panels[PANELS];
-        // A transposed left factor brings in a cache line for each step, so fewer steps fit into the cache.
+        alignas(64) T turned[TURNED_ROWS * TURNED_STEP];
         int64_t blocks = (p.k - 1) / (p.a_step == 1 ? DEPTH : DEPTH / 2) + 1;
         bool in_place = p.b_column_step == 1 && p.k * p.b_step * sizeof(T) <= 16 << 10;
         for (int64_t block = 0; block < blocks; block++) {
             int64_t first = p.k * block / blocks, depth = p.k * (block + 1) / blocks - first;
+            const T *a = p.a + first * p.a_step;
+            int64_t a_row_step = p.a_row_step, a_step = p.a_step;
+            // A transposed left factor costs a cache line for each step, so one that is read often is turned first.
+            if (p.symmetrize || (a_step != 1 && p.n > PANEL && LANES <= std::min(p.m, depth) && p.m <= TURNED_ROWS)) {
+                transpose_all(turned, TURNED_STEP, a, std::max(a_row_step, a_step), p.m, depth, p.symmetrize);
+                a = turned, a_row_step = TURNED_STEP, a_step = 1;
+            }
             for (int64_t column = 0; column < p.n;) {
                 int count = 0;
                 for (; count < PANELS && column < p.n; count++) {
@@ -128,9 +150,9 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
                     int64_t width = left <= PANEL ? left : left < PANEL + LANES ? PANEL - LANES : PANEL;
                     const T *b = p.b + first * p.b_step + column * p.b_column_step;
                     if (!in_place) pack(packed[count], b, depth, width, p);
-                    panels[count] = {p.m, width, depth, p.a + first * p.a_step, p.a_row_step, p.a_step,
+                    panels[count] = {p.m, width, depth, a, a_row_step, a_step,
                                      in_place ? b : packed[count], in_place ? p.b_step : PANEL, 1,
-                                     p.c + column, p.c_row_step, p.accumulate || block > 0, p.has_successor};
+                                     p.c + column, p.c_row_step, p.accumulate || block > 0, false, p.has_successor};
                     column += width;
                 }
                 for (int64_t row = 0; row < p.m; row += ROWS) {
@@ -141,7 +163,7 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
                     }
                     for (int i = 0; i < count; i++) {
                         ThinProduct<T> part = panels[i];
-                        part.m -= row, part.a += row * p.a_row_step, part.c += row * p.c_row_step;
+                        part.m -= row, part.a += row * a_row_step, part.c += row * p.c_row_step;
                         fitted_tile(part);
                     }
                 }
@@ -162,8 +184,8 @@ template <class T> __attribute__((target("arch=x86-64-v3"), flatten)) static voi
 // Returns false, and leaves the product to BLAS, if it is empty or narrower than a vector, or on other processors.
 template <class T> static bool thin_product(const ThinProduct<T> &p) {
 #ifdef MXCY_CLONES
-    if (p.k && p.n * sizeof(T) >= 64 && __builtin_cpu_supports("x86-64-v4")) return thin_avx512(p), true;
-    if (p.k && p.n * sizeof(T) >= 32 && __builtin_cpu_supports("x86-64-v3")) return thin_avx2(p), true;
+    if (ThinKernel<T, 64, 4>::accepts(p) && __builtin_cpu_supports("x86-64-v4")) return thin_avx512(p), true;
+    if (ThinKernel<T, 32, 2>::accepts(p) && __builtin_cpu_supports("x86-64-v3")) return thin_avx2(p), true;
 #endif
     return false;
 }
