@@ -108,7 +108,12 @@ def click_model(mx, problem):
 
     module = mx.mod.Module(sym.LogisticRegressionOutput(logit, sym.var("clicked")), ["rows"], ["clicked"])
     module.bind([("rows", (problem.batch, problem.features))], [("clicked", (problem.batch, 1))])
-    start = {n: mx.nd.array(problem.values(n, problem.features, w)).tostype("row_sparse") for n, w in widths.items()}
+    # From parts, since `tostype` drops a row that happens to be zero, and MXNet then refuses to update the weight.
+    rows = mx.nd.arange(problem.features, dtype="int64")
+    start = {
+        n: mx.nd.sparse.row_sparse_array((problem.values(n, problem.features, w), rows), (problem.features, w))
+        for n, w in widths.items()
+    }
     module.init_params(arg_params=start)
     module.init_optimizer(None, "adagrad", ADAGRAD | {"rescale_grad": 1})
     batches = [mx.io.DataBatch([x], [mx.nd.array(y.reshape(-1, 1))]) for x, y in _csr_batches(mx, problem)]
