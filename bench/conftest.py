@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import time
 
 import pytest
 
@@ -10,8 +11,9 @@ from mxcy.ops.operator import OPERATORS
 
 # Fixed, so that a ratio means the same on a machine with more cores.
 THREADS = 2
-# A regression shows every time, and a busy moment does not.
-ATTEMPTS = 3
+RENEWAL_RUNS = 3
+# A regression shows every time. A busy neighbour on a shared host does not, but can last for many seconds.
+PAUSES_BEFORE_RETRIES = (0, 2, 4, 8, 16, 32)
 FIGURES, PEERS = pytest.StashKey[dict](), pytest.StashKey[dict]()
 
 
@@ -59,10 +61,12 @@ def check(request, baseline):
 
     def check(figure, again=None):
         if renew and again:
-            figure = sorted([figure, *(again() for _ in range(ATTEMPTS - 1))])[ATTEMPTS // 2]
+            figure = sorted([figure, *(again() for _ in range(RENEWAL_RUNS - 1))])[RENEWAL_RUNS // 2]
         elif again and name in baseline.figures:
-            for _ in range(ATTEMPTS - 1):
-                figure = again() if baseline.complaint(name, figure) else figure
+            for pause in PAUSES_BEFORE_RETRIES:
+                if baseline.complaint(name, figure):
+                    time.sleep(pause)
+                    figure = again()
         request.config.stash[FIGURES][name] = figure, baseline
         if not renew and (complaint := baseline.complaint(name, figure)):
             pytest.fail(complaint, pytrace=False)
