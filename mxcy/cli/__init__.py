@@ -1,0 +1,57 @@
+"""The `mxcy` command. Each of its commands is a module with `add_arguments` and `run`, whose docstring is its help."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from mxcy.base import MXNetError, __version__
+from mxcy.cli import _demo, _predict, _train
+from mxcy.recommend._text import InputError, log
+
+__all__ = ["main"]
+
+_COMMANDS = {
+    "train": _train,
+    "predict": _predict,
+    "demo": _demo,
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or with the program's, and return its exit status."""
+    options = _parser().parse_args(arguments)
+    handler, level = logging.StreamHandler(sys.stderr), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        options.run(options)
+        sys.stdout.flush()
+        return 0
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        log.error(f"mxcy: {error.filename}: {error.strerror}." if error.filename else f"mxcy: {error}")
+    except (InputError, MXNetError, MemoryError) as error:
+        log.error(f"mxcy: {str(error) or 'out of memory.'}")
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+    return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    # Without abbreviations, a new option cannot change what an existing command line means.
+    parser = argparse.ArgumentParser("mxcy", description="Train sparse recommenders from files.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"mxcy {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    return parser
