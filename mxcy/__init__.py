@@ -1,5 +1,7 @@
 """Apache MXNet's programming model, built for sparse recommenders and embeddings. Use it as `import mxcy as mx`."""
 
+from typing import TYPE_CHECKING
+
 from mxcy import attribute as attribute
 from mxcy import autograd as autograd
 from mxcy import base as base
@@ -24,6 +26,7 @@ from mxcy import profiler as profiler
 from mxcy import random as random
 from mxcy import symbol as symbol
 from mxcy import visualization as visualization
+from mxcy._lazy import lazy_submodules
 from mxcy.attribute import AttrScope as AttrScope
 from mxcy.base import MXNetError as MXNetError
 from mxcy.base import StorageFallbackWarning as StorageFallbackWarning
@@ -37,3 +40,9 @@ mon = monitor
 nd = ndarray
 sym = symbol
 viz = visualization
+
+if TYPE_CHECKING:
+    from mxcy import contrib as contrib
+    from mxcy import recommend as recommend
+else:
+    __getattr__, __dir__ = lazy_submodules(__name__)

@@ -1,6 +1,8 @@
 """Models as trees of blocks, which run eagerly or, once hybridized, as compiled graphs."""
 
-from mxcy.gluon import contrib as contrib
+from typing import TYPE_CHECKING
+
+from mxcy._lazy import lazy_submodules
 from mxcy.gluon import loss as loss
 from mxcy.gluon import nn as nn
 from mxcy.gluon import utils as utils
@@ -12,3 +14,8 @@ from mxcy.gluon.parameter import Parameter as Parameter
 from mxcy.gluon.parameter_dict import ParameterDict as ParameterDict
 from mxcy.gluon.symbol_block import SymbolBlock as SymbolBlock
 from mxcy.gluon.trainer import Trainer as Trainer
+
+if TYPE_CHECKING:
+    from mxcy.gluon import contrib as contrib
+else:
+    __getattr__, __dir__ = lazy_submodules(__name__)

@@ -1,9 +1,7 @@
-"""Splitting batches over contexts, and clipping gradients."""
+"""Splitting batches over contexts, clipping gradients, and downloading files."""
 
-import hashlib
 import itertools
 import math
-import os
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -12,12 +10,13 @@ import numpy as np
 
 from mxcy import ndarray as nd
 from mxcy._core.dispatch import invoke
+from mxcy._download import check_sha1, download
 from mxcy._tape import Scope
 from mxcy.context import Context
 from mxcy.ndarray import NDArray
 from mxcy.ops.reduce import Scale
 
-__all__ = ["HookHandle", "check_sha1", "clip_global_norm", "split_and_load", "split_data"]
+__all__ = ["HookHandle", "check_sha1", "clip_global_norm", "download", "split_and_load", "split_data"]
 
 
 def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[NDArray]:
@@ -67,12 +66,6 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
             ratio = factor.astype(array.dtype).as_in_context(array.context).reshape((1,) * array.ndim)
             invoke(Scale(), (array, ratio), array)
         return total if check_isfinite else norm.astype(np.result_type(arrays[0].dtype, np.float32))
-
-
-def check_sha1(filename: str | os.PathLike[str], sha1_hash: str) -> bool:
-    """Whether a file's SHA-1 is the hexadecimal `sha1_hash`."""
-    with open(filename, "rb") as file:
-        return hashlib.file_digest(file, "sha1").hexdigest() == sha1_hash.lower()
 
 
 class HookHandle:

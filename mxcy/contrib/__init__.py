@@ -1,0 +1,10 @@
+"""What MXNet keeps under `contrib`. Each part loads on first use."""
+
+from typing import TYPE_CHECKING
+
+from mxcy._lazy import lazy_submodules
+
+if TYPE_CHECKING:
+    pass
+else:
+    __getattr__, __dir__ = lazy_submodules(__name__)
