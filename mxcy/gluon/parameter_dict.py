@@ -150,11 +150,16 @@ class ParameterDict(Mapping[str, Parameter]):
         filename: Path | None = None,
         cast_dtype: bool = False,
         dtype_source: str = "current",
+        *,
+        copy: bool = True,
     ) -> None:
-        """Like `load`, from a dict of arrays, which are copied. `filename` is only for error messages."""
+        """Like `load`, from a dict of arrays. `filename` is only for error messages.
+
+        Without `copy`, a parameter that has no values yet takes over its array, which may be a mapped file.
+        """
         names, saved = self._as_saved(restore_prefix), _without_kinds(param_dict)
         source = os.fspath(filename or "the dict")
-        restore(names, saved, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source, copy=True)
+        restore(names, saved, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source, copy)
 
     def _as_saved(self, prefix: str) -> dict[str, Parameter]:
         self._check_prefix(prefix)
