@@ -1,3 +1,10 @@
-"""The models behind the `mxcy` command, and their files. Nothing here is public."""
+"""Recommenders, from a raw file to recommendations. See docs/recommenders.md."""
 
-__all__: list[str] = []
+from mxcy.recommend import metrics
+from mxcy.recommend._gradient import GradientModel
+from mxcy.recommend._model import Model, load, models, option
+from mxcy.recommend._search import Curve, climb
+from mxcy.recommend._text import InputError
+from mxcy.recommend.metrics import Metrics
+
+__all__ = ["Curve", "GradientModel", "InputError", "Metrics", "Model", "climb", "load", "metrics", "models", "option"]

@@ -1,0 +1,153 @@
+"""Models that are trained by gradient descent on a stream of batches."""
+
+import os
+import tempfile
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import mxcy as mx
+from mxcy import gluon
+from mxcy.recommend._arrays import to_ndarray
+from mxcy.recommend._model import Model, option, within
+from mxcy.recommend._text import InputError
+
+# Python prepares batches while the engine trains, but no more than this many, so that memory stays bounded.
+STEPS_AHEAD = 4
+
+
+class _Objective(gluon.HybridBlock):
+    """A network and its loss as one graph."""
+
+    def __init__(self, network: Any, loss: Callable[..., Any]) -> None:
+        super().__init__(prefix="")
+        self.network, self.loss = network, loss
+
+    def hybrid_forward(self, F: Any, *batch: Any) -> Any:
+        return F.sum(self.loss(F, *batch))
+
+
+class GradientModel(Model):
+    """A model that defines `batches` and a `loss`. Its Trainers get `kvstore`.
+
+    Gradients are summed over a batch, not averaged. `regularization` is the strength of the model's penalty.
+    """
+
+    learning_rate: float | None = option(None, 0.0)
+    regularization: float | None = option(None, 0.0)
+    batch_size: int | None = option(None, 1, 2**24)
+    kvstore: Any = "device"
+
+    defaults = {"learning_rate": 0.1, "regularization": 0.0}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._objective: Any = None
+        self._trainers: list[gluon.Trainer] = []
+        # Saved states stay bytes until training goes on, so a model that only predicts never touches them.
+        self._stored_states: list[np.ndarray] = []
+
+    @abstractmethod
+    def batches(self, examples: Any, rng: np.random.Generator) -> Iterable[Sequence[Any]]:
+        """Yield one epoch of arguments for `loss`: NumPy arrays, SciPy matrices or NDArrays. Shuffle with `rng`."""
+
+    @abstractmethod
+    def loss(self, F: Any, *batch: Any) -> Any:
+        """Return each row's loss with its penalty, from `network`. This is traced once, like a `hybrid_forward`."""
+
+    def optimizers(self) -> Sequence[tuple[Any, str, dict[str, Any]]]:
+        """Return the first three arguments of each Trainer: parameters, an optimizer's name, and its options."""
+        return [(self.network.collect_params(), "adagrad", {"learning_rate": self.setting["learning_rate"]})]
+
+    def rows_per_batch(self, rows: int, steps: int = 64, most: int = 4096) -> int:
+        """Return `batch_size`, or else a size that cuts `rows` into about `steps` nearly equal batches."""
+        if self.batch_size:
+            return self.batch_size
+        batches = -(-rows // min(max(rows // steps, 16), most))
+        return -(-rows // batches)
+
+    def train_epoch(self, examples: Any, rng: np.random.Generator) -> float:
+        """Take one step for each of the `batches`, and return the mean loss."""
+        if self._objective is None:
+            self._attach()
+        total, rows, pending = 0.0, 0, deque[Any]()
+        for batch in self.batches(examples, rng):
+            arrays = [to_ndarray(values, self.context) for values in batch]
+            with mx.autograd.record():
+                loss = self._objective(*arrays)
+            loss.backward()
+            for trainer in self._trainers:
+                trainer.step(1)
+            rows += arrays[0].shape[0]
+            pending.append(loss)
+            if len(pending) > STEPS_AHEAD:
+                total += float(pending.popleft().asscalar())
+        return (total + sum(float(loss.asscalar()) for loss in pending)) / max(rows, 1)
+
+    def fingerprint(self, examples: Any) -> Iterator[Any]:
+        """Yield the arrays of one epoch."""
+        for batch in self.batches(examples, np.random.default_rng(0)):
+            for values in batch:
+                if isinstance(values, mx.nd.NDArray):
+                    values = values.asscipy() if values.stype == "csr" else values.asnumpy()
+                yield from (values,) if isinstance(values, np.ndarray) else (values.data, values.indices, values.indptr)
+
+    # The optimizers' life
+
+    def _build(self) -> None:
+        super()._build()
+        self._objective, self._trainers, self._stored_states = None, [], []
+
+    def _attach(self) -> None:
+        trainers = [gluon.Trainer(*arguments, kvstore=self.kvstore) for arguments in self.optimizers()]
+        for trainer, states in zip(trainers, self._stored_states):
+            _load_states(trainer, states.tobytes())
+        self._objective, self._trainers, self._stored_states = _Objective(self.network, self.loss), trainers, []
+        self._objective.hybridize(static_alloc=True)
+
+    def _states(self) -> list[np.ndarray]:
+        return list(map(_saved_states, self._trainers)) or self._stored_states
+
+    def _grow(self, epochs_done: int) -> None:
+        states = self._states()
+        super()._grow(epochs_done)
+        self._stored_states = states
+
+    def _learnt(self) -> dict[str, np.ndarray]:
+        return super()._learnt() | {f"optimizer/{at}": states for at, states in enumerate(self._states())}
+
+    def _adopt(self, arrays: Mapping[str, np.ndarray]) -> None:
+        super()._adopt(arrays)
+        self._stored_states = list(within(arrays, "optimizer/").values())
+
+
+def _saved_states(trainer: gluon.Trainer) -> np.ndarray:
+    with tempfile.TemporaryDirectory(prefix="mxcy-") as scratch:
+        trainer.save_states(path := os.path.join(scratch, "states"))
+        return np.fromfile(path, np.uint8)
+
+
+def _load_states(trainer: gluon.Trainer, content: bytes) -> None:
+    """Give a Trainer the states, but not the settings, that another saved. Rows that are new since then get zeros."""
+    reader, parameters = mx.optimizer.get_updater(mx.optimizer.SGD()), trainer.optimizer.param_dict
+    reader.set_states(content)
+    if not isinstance(reader.states, dict) or not reader.states.keys() <= parameters.keys():
+        raise InputError("The saved optimizer states are not those of this model.")
+    reader.states = {index: _padded(state, parameters[index].shape[0]) for index, state in reader.states.items()}
+    with tempfile.TemporaryDirectory(prefix="mxcy-") as scratch:
+        (path := Path(scratch, "states")).write_bytes(reader.get_states())
+        trainer.load_states(path)
+
+
+def _padded(state: Any, rows: int) -> Any:
+    if isinstance(state, list | tuple):
+        return type(state)(_padded(part, rows) for part in state)
+    if not isinstance(state, mx.nd.NDArray) or state.shape[0] >= rows:
+        return state
+    return mx.nd.concat(
+        state, mx.nd.zeros((rows - state.shape[0], *state.shape[1:]), state.context, state.dtype), dim=0
+    )

@@ -1,0 +1,155 @@
+"""A model's folder: a manifest in JSON, and the one file of arrays that it names.
+
+The arrays go first, under a name made from their checksum. Replacing the manifest is then the one step that switches
+from the old model to the new, so a save that is cut off anywhere leaves a whole model. A run's checkpoint is a second
+manifest with arrays of its own, so the old model also stays whole while a new one trains.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import mxcy as mx
+from mxcy._files import atomic_write
+from mxcy.recommend._text import InputError
+
+FORMAT, VERSION = "mxcy-model", 2
+MODEL, CHECKPOINT = "model.json", "checkpoint.json"
+ARRAYS = re.compile(r"arrays-([0-9a-f]{16})\.(bin|params)")
+UNFINISHED = re.compile(r"\.[0-9a-f]{16}\.part")
+DTYPES = ("bool", "int8", "uint8", "int16", "int32", "int64", "uint64", "float16", "float32", "float64")
+ALIGNMENT = 64
+
+
+def check_destination(folder: Path) -> None:
+    """Raise an error unless a model can be saved in `folder` without replacing anything but a model."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, and a model needs a folder.")
+    others = {path.name for path in folder.iterdir() if not _is_part(path)} if folder.is_dir() else set()
+    manifests = others & {MODEL, CHECKPOINT}
+    if others and not (manifests and all(_manifest(folder, name) for name in manifests)):
+        raise InputError(f"{folder} holds files, and is not a model. Choose a new or empty folder.")
+
+
+def write(folder: Path, manifest: str, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    """Replace the model or the checkpoint in `folder`."""
+    check_destination(folder)
+    layout, pieces, size, checksum = {}, [], 0, hashlib.sha256()
+    for name, values in arrays.items():
+        if values.dtype.name not in DTYPES:
+            raise TypeError(f"{name} is an array of {values.dtype}, and a model can store {', '.join(DTYPES)}.")
+        layout[name] = {"dtype": values.dtype.name, "shape": values.shape, "offset": size}
+        content = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data
+        for piece in (content, memoryview(bytes(-len(content) % ALIGNMENT))):
+            checksum.update(piece)
+            pieces.append(piece)
+            size += len(piece)
+    name = f"arrays-{checksum.hexdigest()[:16]}.bin"
+    text = json.dumps({"format": FORMAT, "version": VERSION, "arrays": name, "layout": layout, **description})
+    folder.mkdir(parents=True, exist_ok=True)
+    with _locked(folder, fcntl.LOCK_EX) as directory:
+        with atomic_write(folder / name) as file:
+            file.writelines(pieces)
+        os.fsync(directory)
+        with atomic_write(folder / manifest) as file:
+            file.write(text.encode() + b"\n")
+        os.fsync(directory)
+        _sweep(folder)
+
+
+def remove(folder: Path, manifest: str) -> None:
+    """Delete a manifest and its arrays."""
+    with _locked(folder, fcntl.LOCK_EX):
+        (folder / manifest).unlink(missing_ok=True)
+        _sweep(folder)
+
+
+def read(folder: Path, manifest: str, mmap: bool = False) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the description and the arrays that were saved, in any version.
+
+    Mapped arrays are copied on write, and their checksum is not verified, since that would read them all.
+    """
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a model: it has no readable {manifest}.")
+    with _locked(folder, fcntl.LOCK_SH):
+        if (description := _manifest(folder, manifest)) is None:
+            advice = " Its training is not finished: resume it." if _manifest(folder, CHECKPOINT) else ""
+            raise InputError(f"{folder} is not a model: it has no readable {manifest}.{advice}")
+        if (version := description.get("version")) not in (1, VERSION):
+            cause = f"has format version {version!r}, and this mxcy reads up to {VERSION}"
+            raise InputError(f"{folder} {cause}. Upgrade mxcy.")
+        name = str(description.get("arrays"))
+        if not (parts := ARRAYS.fullmatch(name)) or not (folder / name).is_file():
+            raise InputError(f"{folder} is damaged: its arrays {name[:40]!r} are missing.")
+        mapped = mmap and version != 1 and (folder / name).stat().st_size > 0
+        content = np.memmap(folder / name, np.uint8, "c") if mapped else np.fromfile(folder / name, np.uint8)
+    if not mapped and hashlib.sha256(content.data).hexdigest()[:16] != parts[1]:
+        raise InputError(f"{folder} is damaged: {name!r} does not match its checksum.")
+    with blaming(folder):
+        if version == 1:
+            return description, {key: array.asnumpy() for key, array in mx.nd.load_frombuffer(content.data).items()}
+        return description, {key: _view(content, key, **place) for key, place in description["layout"].items()}
+
+
+@contextlib.contextmanager
+def blaming(folder: Path) -> Iterator[None]:
+    """Report what goes wrong with the contents of a folder as damage."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, mx.MXNetError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{folder} is damaged: {cause[:300].rstrip('.')}.") from None
+
+
+def _view(content: np.ndarray, name: str, dtype: str, shape: list[int], offset: int) -> np.ndarray:
+    counts = all(type(count) is int and count >= 0 for count in (offset, *shape))
+    if dtype not in DTYPES or len(shape) > 32 or not counts or offset % ALIGNMENT:
+        raise ValueError(f"the array {name!r} has no valid type, shape or offset")
+    kind = np.dtype(dtype).newbyteorder("<")
+    if (end := offset + math.prod(shape) * kind.itemsize) > len(content):
+        raise ValueError(f"the array {name!r} goes past the end of its file")
+    return np.asarray(content[offset:end]).view(kind).reshape(shape)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[int]:
+    """Keep a save from deleting arrays that another process has just written, or is about to open."""
+    directory = os.open(folder, os.O_RDONLY)
+    try:
+        # Some network file systems cannot lock a folder. A lone writer is safe without.
+        with contextlib.suppress(OSError):
+            fcntl.flock(directory, mode)
+        yield directory
+    finally:
+        os.close(directory)
+
+
+def _is_part(path: Path) -> bool:
+    return bool(ARRAYS.fullmatch(path.name) or UNFINISHED.fullmatch(path.name))
+
+
+def _sweep(folder: Path) -> None:
+    named = [(_manifest(folder, name) or {}).get("arrays") for name in (MODEL, CHECKPOINT)]
+    for path in list(folder.iterdir()):
+        if _is_part(path) and path.name not in named:
+            path.unlink()
+
+
+def _manifest(folder: Path, name: str) -> dict[str, Any] | None:
+    try:
+        manifest = json.loads((folder / name).read_bytes()) if (folder / name).is_file() else None
+    except (ValueError, RecursionError):
+        return None
+    return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None

@@ -1,0 +1,108 @@
+"""How good predictions and rankings are, by the standard definitions.
+
+The ranking metrics take `hits`, a matrix with one row for each user that says which of the first k recommendations are
+relevant, and `relevant`, how many items are relevant to each user in all. They return the mean over the users.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+__all__ = ["Metrics", "auc", "log_loss", "mean_average_precision", "ndcg", "precision", "recall", "rmse"]
+
+_TITLES = {"rmse": "RMSE", "auc": "AUC", "ndcg": "NDCG", "map": "MAP", "log_loss": "log loss"}
+
+
+class Metrics(dict[str, float]):
+    """A model's figures by name. `baseline` has the same figures for what `baseline_name` describes."""
+
+    def __init__(self, figures: Mapping[str, float], baseline: Mapping[str, float], baseline_name: str) -> None:
+        super().__init__(figures)
+        self.baseline, self.baseline_name = dict(baseline), baseline_name
+
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{title(name)} {value:.4f}" for name, value in self.items())
+        baseline = ", ".join(f"{value:.4f}" for value in self.baseline.values())
+        return f"{figures} ({self.baseline_name} gives {baseline})"
+
+
+def title(name: str) -> str:
+    """Return a metric's name as it is written in a sentence."""
+    stem, at, k = name.partition("@")
+    return _TITLES.get(stem, stem) + at + k
+
+
+def rmse(truth: ArrayLike, predictions: ArrayLike) -> float:
+    """Return the root of the mean squared error. One number may stand for all predictions."""
+    truth, predictions = _paired(truth, predictions)
+    return float(np.sqrt(np.mean(np.square(truth - predictions))))
+
+
+def log_loss(labels: ArrayLike, predictions: ArrayLike, from_logits: bool = False) -> float:
+    """Return the mean cross-entropy of labels 0 and 1, given the probabilities of 1, or their logits."""
+    labels, predictions = _labelled(labels, predictions)
+    if from_logits:
+        return float(np.mean(np.logaddexp(0, np.where(labels == 1, -predictions, predictions))))
+    if ((predictions < 0) | (predictions > 1)).any():
+        raise ValueError("Probabilities lie between 0 and 1. For logits, pass from_logits=True.")
+    likelihoods = np.where(labels == 1, predictions, 1 - predictions)
+    return float(-np.mean(np.log(np.maximum(likelihoods, np.finfo(np.float64).eps))))
+
+
+def auc(labels: ArrayLike, scores: ArrayLike) -> float:
+    """Return the share of pairs of a 1 and a 0 that the scores put in order, or NaN with no pair. A tie counts half."""
+    labels, scores = _labelled(labels, scores)
+    negatives, positives = np.sort(scores[labels == 0]), np.sort(scores[labels == 1])
+    if not len(negatives) or not len(positives) or np.isnan(scores).any():
+        return float("nan")
+    doubled = sum(int(np.searchsorted(negatives, positives, side).sum()) for side in ("left", "right"))
+    return doubled / (2 * len(negatives) * len(positives))
+
+
+def precision(hits: ArrayLike, relevant: ArrayLike) -> float:
+    """Return the share of the k recommendations that are relevant."""
+    return float(_ranked(hits, relevant)[0].mean())
+
+
+def recall(hits: ArrayLike, relevant: ArrayLike) -> float:
+    """Return the share of a user's relevant items that are recommended."""
+    hits, relevant = _ranked(hits, relevant)
+    return float(np.mean(hits.sum(axis=1) / relevant))
+
+
+def ndcg(hits: ArrayLike, relevant: ArrayLike) -> float:
+    """Return the sum of `1 / log2(rank + 1)` over the hits, as a share of the most that k recommendations can get."""
+    hits, relevant = _ranked(hits, relevant)
+    gains = 1 / np.log2(np.arange(hits.shape[1]) + 2)
+    return float(np.mean((hits * gains).sum(axis=1) / gains.cumsum()[np.minimum(relevant, len(gains)) - 1]))
+
+
+def mean_average_precision(hits: ArrayLike, relevant: ArrayLike) -> float:
+    """Return the sum of the precisions at the ranks of the hits, divided by the most hits that there can be."""
+    hits, relevant = _ranked(hits, relevant)
+    k = hits.shape[1]
+    return float(np.mean((hits * hits.cumsum(axis=1) / np.arange(1, k + 1)).sum(axis=1) / np.minimum(relevant, k)))
+
+
+def _paired(truth: ArrayLike, predictions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    truth, predictions = np.asarray(truth, np.float64), np.asarray(predictions, np.float64)
+    if not truth.size or predictions.shape not in ((), truth.shape):
+        raise ValueError(f"Expected some values and a prediction for each, not {truth.shape} and {predictions.shape}.")
+    return truth, np.broadcast_to(predictions, truth.shape)
+
+
+def _labelled(labels: ArrayLike, predictions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    labels, predictions = _paired(labels, predictions)
+    if ((labels != 0) & (labels != 1)).any():
+        raise ValueError("Labels must be 0 and 1.")
+    return labels, predictions
+
+
+def _ranked(hits: ArrayLike, relevant: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    hits, relevant = np.asarray(hits, bool), np.asarray(relevant, np.int64)
+    if hits.ndim != 2 or not hits.size or relevant.shape != hits.shape[:1]:
+        raise ValueError(f"Expected a row of hits and a count for each user, not {hits.shape} and {relevant.shape}.")
+    if (relevant < np.maximum(1, hits.sum(axis=1))).any():
+        raise ValueError("Each user needs a relevant item, and at least as many as there are hits.")
+    return hits, relevant
