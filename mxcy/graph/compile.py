@@ -13,7 +13,7 @@ from mxcy.graph.assemble import Assembly, constant_nodes
 from mxcy.graph.gradient import differentiate
 from mxcy.graph.lower import depends_on_order, is_view, lower, root_of
 from mxcy.graph.node import Entry, in_order, specialize, variable
-from mxcy.graph.rewrites import EARLY, LATE, rewrite
+from mxcy.graph.rewrites import EARLY, LATE, LAYOUT, rewrite
 from mxcy.ops.elementwise import Ones
 
 
@@ -66,7 +66,8 @@ class Program:
         asked = [at for at, want in enumerate(wanted) if want]
         reorder = not depends_on_order(outputs)
         fuse = options.fuse and reorder
-        outputs = rewrite(outputs, EARLY, {inputs[at] for at in asked}) if fuse else outputs
+        if fuse:
+            outputs = rewrite(rewrite(outputs, EARLY, {inputs[at] for at in asked}), LAYOUT)
         self.output_specs = tuple(entry._spec for entry in outputs)
 
         seeds = [variable(spec.replace(stype=DENSE), f"head_grad{at}") for at, spec in enumerate(self.output_specs)]

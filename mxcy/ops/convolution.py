@@ -1,15 +1,30 @@
 """Operators that slide a window over one to three spatial axes."""
 
-from typing import Literal, NamedTuple, TypeAlias
+import math
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 from mxcy.base import MXNetError
 from mxcy.ops.attributes import Ints
 from mxcy.ops.binary import EQUAL
 from mxcy.ops.inference import Shape, Type, require_real, same_shape, same_type
-from mxcy.ops.operator import Gradients, Operator, Value, register
+from mxcy.ops.operator import OPERATORS, Gradients, Operator, Value, register
 from mxcy.ops.shape import Transpose
 
 Layout: TypeAlias = Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"]
+
+
+def last_order(ndim: int) -> tuple[int, ...]:
+    """Return the order of axes that moves the channels from the second place to the last."""
+    return (0, *range(2, ndim), 1)
+
+
+def to_last(value: Value) -> Value:
+    """Move the channels of an image or a filter to the end. A vector, such as a bias, stays."""
+    return Transpose(last_order(value.ndim))(value) if value.ndim > 2 else value
+
+
+def to_first(value: Value) -> Value:
+    return Transpose((0, value.ndim - 1, *range(1, value.ndim - 1)))(value)
 
 
 class Window(NamedTuple):
@@ -26,7 +41,7 @@ class Window(NamedTuple):
 
 
 class Sliding(Operator):
-    """Subclasses have the attributes `kernel`, `stride`, `pad` and `layout`. Kernels see channels first."""
+    """Subclasses have the attributes `kernel`, `stride`, `pad` and `layout`. Kernels see the channels last."""
 
     def windows(self, lengths: tuple[int, ...]) -> list[Window]:
         """Return one window for each of the spatial `lengths`."""
@@ -56,10 +71,26 @@ class Sliding(Operator):
         return (examples, *lengths, channels) if self.channels_last else (examples, channels, *lengths)
 
     def from_layout(self, value: Value) -> Value:
-        return Transpose((0, value.ndim - 1, *range(1, value.ndim - 1)))(value) if self.channels_last else value
+        return to_first(value) if self.channels_last else value
 
     def to_layout(self, value: Value) -> Value:
-        return Transpose((0, *range(2, value.ndim), 1))(value) if self.channels_last else value
+        return to_last(value) if self.channels_last else value
+
+    def for_last(self, ndim: int) -> Self:
+        """Return the operator that does the same with the channels last."""
+        return self.replace(layout=("NWC", "NHWC", "NDHWC")[ndim - 3])
+
+    def through_last(self, *inputs: Value) -> Value:
+        """Compute an operator whose channels come first with the one whose channels come last."""
+        return to_first(self.for_last(inputs[0].ndim)(*map(to_last, inputs)))
+
+    def geometry(self, data: tuple[int, ...], out: tuple[int, ...]) -> list[int]:
+        """Return what kernels need of the two shapes: `Geometry` in `dense/kernels/windows.pxd`."""
+        lengths, places = data[1:-1], out[1:-1]
+        windows = self.windows(lengths)
+        axes = [(1, 1, *Window(1))] * (3 - len(lengths)) + [(n, m, *w) for n, m, w in zip(lengths, places, windows)]
+        sizes = map(math.prod, (lengths, places, [window.kernel for window in windows]))
+        return [*(number for axis in axes for number in axis), data[0], data[-1], *sizes]
 
     def dtypes(self, *types: Type) -> None:
         same_type(*types)
@@ -92,6 +123,8 @@ class Convolution(Sliding):
     cudnn_tune: Literal["off", "limited_workspace", "fastest"] | None = None
     cudnn_off: bool = False
     layout: Layout | None = None
+    # Set by the compiler, to an activation whose gradient follows from its output.
+    _activation: Literal["relu", "sigmoid", "tanh"] | None = None
 
     def check(self) -> None:
         if min(self.num_filter, self.num_group) < 1 or self.num_filter % self.num_group:
@@ -120,14 +153,19 @@ class Convolution(Sliding):
         others[-1].require(*self.joined(examples, self.num_filter, places))
 
     def gradient(self, grad: Value, data: Value, weight: Value, *others: Value) -> Gradients:
-        grad, data, weight = map(self.from_layout, (grad, data, weight))
-        data_grad = self.to_layout(DataGradient(self.bare, data.shape)(grad, weight))
-        weight_grad = self.to_layout(WeightGradient(self.bare, weight.shape)(grad, data))
-        return (data_grad, weight_grad, grad.sum((0, *range(2, grad.ndim))))[: len(self.used_inputs)]
+        if self._activation:
+            grad = OPERATORS[self._activation]().gradient(grad, None, others[-1])
+        linear = self.replace(no_bias=True, _activation=None)
+        data_grad = DataGradient(linear, data.shape)(grad, weight)
+        weight_grad = WeightGradient(linear, weight.shape)(grad, data)
+        if self.no_bias:
+            return data_grad, weight_grad
+        channel_axis = grad.ndim - 1 if self.channels_last else 1
+        return data_grad, weight_grad, grad.sum(tuple(axis for axis in range(grad.ndim) if axis != channel_axis))
 
 
 class ConvolutionGradient(Operator):
-    """The gradient, of the given `shape`, of one input of a bare convolution, from the `other` one."""
+    """The gradient, of the given `shape`, of one input of a convolution with no bias, from the `other` one."""
 
     inputs = ("grad", "other")
     convolution: Convolution
@@ -136,6 +174,10 @@ class ConvolutionGradient(Operator):
     def shapes(self, grad: Shape, other: Shape, out: Shape) -> None:
         out.require(*self.shape)
         self.convolution.shapes(*((out, other) if isinstance(self, DataGradient) else (other, out)), grad)
+
+    def through_last(self, grad: Value, other: Value) -> Value:
+        shape = tuple(self.shape[axis] for axis in last_order(grad.ndim))
+        return to_first(type(self)(self.convolution.for_last(grad.ndim), shape)(to_last(grad), to_last(other)))
 
 
 class DataGradient(ConvolutionGradient):
@@ -150,6 +192,19 @@ class WeightGradient(ConvolutionGradient):
 
     def gradient(self, outer: Value, grad: Value, data: Value, out: Value) -> Gradients:
         return self.convolution(data, outer), DataGradient(self.convolution, data.shape)(grad, outer)
+
+
+class PartialWeightGradients(Operator):
+    """`WeightGradient` with the channels last, for each run of `places` in the output. Their sum is the whole."""
+
+    name = "_convolution_weight_gradients"
+    inputs = ("grad", "data")
+    convolution: Convolution
+    shape: Ints
+    places: int
+
+    def shapes(self, grad: Shape, data: Shape, out: Shape) -> None:
+        out.require(-(-math.prod(grad[:-1]) // self.places), *self.shape)
 
 
 @register("Pooling")
@@ -194,7 +249,7 @@ class Pooling(Sliding):
             # The gradient of a window of zeros is taken to be zero.
             shares = self.replace(pool_type="sum").gradient(grad / (out + EQUAL(out, 0)) ** power, data, out)
             return shares * data**power
-        return self.to_layout(PoolingGradient(self.replace(layout=None))(*map(self.from_layout, (data, grad))))
+        return PoolingGradient(self)(data, grad)
 
 
 class PoolingGradient(Operator):
@@ -207,3 +262,6 @@ class PoolingGradient(Operator):
     def shapes(self, data: Shape, grad: Shape, out: Shape) -> None:
         same_shape(data, out)
         self.pooling.shapes(data, grad)
+
+    def through_last(self, data: Value, grad: Value) -> Value:
+        return to_first(PoolingGradient(self.pooling.for_last(data.ndim))(to_last(data), to_last(grad)))

@@ -10,6 +10,7 @@ from mxcy.dense.kernels import matrix as matrix
 from mxcy.dense.kernels import nn as nn
 from mxcy.dense.kernels import normalization as normalization
 from mxcy.dense.kernels import ordering as ordering
+from mxcy.dense.kernels import pooling as pooling
 from mxcy.dense.kernels import random as random
 from mxcy.dense.kernels import reduce as reduce
 from mxcy.dense.kernels import shape as shape

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from mxcy.graph.node import Entry, Node, transform
-from mxcy.graph.rewrites import batch_norm, lookups, products
+from mxcy.graph.rewrites import batch_norm, layout, lookups, products
 from mxcy.graph.rewrites.pattern import Readers, Rule
 
 # Applied before differentiation, so what they make has a gradient, and a fast one.
@@ -15,6 +15,8 @@ EARLY: tuple[Rule, ...] = (
     products.sum_products,
     products.touch_rows_only,
 )
+# Applied after those, because it hides a layer behind a transposition.
+LAYOUT: tuple[Rule, ...] = (layout.keep_channels_last,)
 # Applied to both passes together.
 LATE: tuple[Rule, ...] = (lookups.scale_while_scattering, products.select_in_tiles, products.multiply_kept_columns)
 

@@ -16,7 +16,7 @@ def fold_batch_norm(node: Node, readers: Readers) -> Sequence[Entry] | None:
         return None
     features, gamma, beta, mean, variance = node.inputs
     convolution = features.node.op
-    if not isinstance(convolution, Convolution) or not readers.is_private(features):
+    if type(convolution) is not Convolution or convolution._activation or not readers.is_private(features):
         return None
     channel_axis = features.ndim - 1 if convolution.channels_last else 1
     # Scaled float16 filters could leave its narrow range, so they stay as they are.

@@ -9,6 +9,7 @@ from mxcy.graph.node import Entry, Node
 from mxcy.graph.rewrites.pattern import Readers, factors_of
 from mxcy.ops import unary
 from mxcy.ops.binary import WithScalar
+from mxcy.ops.convolution import Convolution
 from mxcy.ops.embedding import TouchedRows
 from mxcy.ops.matrix import Dot, FullyConnected
 from mxcy.ops.ordering import TopK, TopKOfDot
@@ -28,11 +29,11 @@ def _private_dense_input(node: Node, readers: Readers) -> Node | None:
 
 
 def activate_in_tile(node: Node, readers: Readers) -> Sequence[Entry] | None:
-    """An activation after FullyConnected is applied to each tile of the product while that is in the cache."""
+    """An activation after FullyConnected or Convolution is applied to each tile while that is in the cache."""
     function = node.op.function if isinstance(node.op, unary.Activation) else node.op
     if function.name not in ("relu", "sigmoid", "tanh") or not (layer := _private_dense_input(node, readers)):
         return None
-    if not isinstance(layer.op, FullyConnected) or layer.op._activation:
+    if type(layer.op) not in (FullyConnected, Convolution) or layer.op._activation:
         return None
     return [layer.op.replace(_activation=function.name)(*layer.inputs)]
 
