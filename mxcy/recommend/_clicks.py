@@ -10,8 +10,9 @@ import numpy as np
 
 import mxcy as mx
 from mxcy.recommend._features import MISSING, Field, features_of, fit_field
+from mxcy.recommend._source import Source
 from mxcy.recommend._table import Column, Record, Table, is_number, name_key
-from mxcy.recommend._text import InputError, counted, fault, numbered_lines, shown
+from mxcy.recommend._text import InputError, counted, fault, shown
 
 LIBSVM_WIDTH = 2**44
 LIBSVM_LINE = re.compile(r"([^\s,;:]+\s+)?((qid|\d+):(?!:)[^\s,;]*\s+)+")
@@ -87,7 +88,7 @@ def read_clicks(path: str, schema: Schema | None, labelled: bool) -> Clicks:
 
 
 def _libsvm_lines(path: str) -> Iterator[tuple[int, str]]:
-    rows = ((line, text.partition("#")[0].strip("\ufeff \t\n")) for line, text in numbered_lines(path))
+    rows = ((line, text.partition("#")[0].strip("\ufeff \t\n")) for line, text in enumerate(Source(path).lines(), 1))
     return ((line, text) for line, text in rows if text)
 
 

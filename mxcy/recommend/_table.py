@@ -1,31 +1,27 @@
-"""Text tables: finding their separator, and reading their columns.
+"""Tables: finding their separator, and reading their columns, all at once or a block of rows at a time."""
 
-DuckDB reads the rows. It knows no line numbers, so the `csv` module reads the top of a file, and finds the line
-when there is something to report.
-"""
-
-import csv
-import glob
 import itertools
-import os
 import re
-import tempfile
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mxcy.recommend._text import InputError, counted, fault, log, numbered_lines, shown
+from mxcy.recommend import _cells
+from mxcy.recommend._dates import read_dates
+from mxcy.recommend._source import Source
+from mxcy.recommend._text import InputError, counted, log, shown
 
 # In order of preference: a file with semicolons may have a decimal comma on every line.
 SEPARATORS = ("\t", "::", ";", ",", "|")
 HEAD_ROWS = 200
 MOST_COLUMNS = 10_000
-# Stands in for "::", since readers of CSV want one character.
-UNIT_SEPARATOR = "\x1f"
+BLOCK_LETTERS = 1 << 20
+LONGEST_QUOTE = 1 << 22
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+COMMA, POINT, GROUPED, LIKE_ID = (int(_cells.Spelling[name]) for name in ("COMMA", "POINT", "GROUPED", "LIKE_ID"))
+TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 class Record(NamedTuple):
@@ -44,6 +40,41 @@ class Column(NamedTuple):
         return int(wanted[self.codes].argmax())
 
 
+class Cells(NamedTuple):
+    """Cells as parts of one text."""
+
+    text: bytes
+    begins: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of(cls, words: Sequence[str]) -> "Cells":
+        encoded = list(map(str.encode, words))
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        return cls(b"".join(encoded), lengths.cumsum() - lengths, lengths.cumsum())
+
+    def word(self, at: int) -> str:
+        return self.text[self.begins[at] : self.ends[at]].decode()
+
+
+class Block(NamedTuple):
+    """Rows of cells. Row i is on `lines[i]`, and has the cells from `firsts[i]` up to `firsts[i + 1]`."""
+
+    text: bytes
+    bounds: np.ndarray
+    firsts: np.ndarray
+    lines: np.ndarray
+    malformed: np.ndarray
+
+    def column(self, position: int) -> Cells:
+        places = self.firsts[:-1] + position
+        return Cells(self.text, self.bounds[places], self.bounds[places + 1])
+
+    def record(self, row: int) -> Record:
+        bounds = self.bounds[self.firsts[row] : self.firsts[row + 1] + 1].tolist()
+        return Record(int(self.lines[row]), [self.text[a:b].decode() for a, b in itertools.pairwise(bounds)])
+
+
 def name_key(name: str) -> str:
     """Return what is left of a column's name without letter case, spaces and underscores."""
     return re.sub(r"[\s_]", "", name).casefold()
@@ -54,18 +85,24 @@ def is_number(cell: str) -> bool:
 
 
 class Table:
-    """A file of separated cells. Look at `head`, say which record is the header, and then `read` columns."""
+    """Rows from a `Source`, or from what makes one. Look at `head`, say which record is the header, and then `read`.
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.separator = max(SEPARATORS, key=self._agreement)
-        if not self._agreement(self.separator) and self._agreement(" "):
-            self.separator = " "
-        self.head = list(itertools.islice(self._records(self.separator), HEAD_ROWS))
-        if not self.head:
-            raise InputError(f"{path} is empty.")
+    Parquet files and DataFrames come with their `header`, which is also the first record of `head`.
+    """
+
+    def __init__(self, source: Any, sep: str | None = None) -> None:
+        self.source = source if isinstance(source, Source) else Source(source)
+        self.path = self.source.name
         self.header: Record | None = None
-        self._data_start = 0
+        self._first_line = 1
+        self.separator = self._separator(sep)
+        records = (block.record(row) for block in self._split(1 << 16) for row in range(len(block.lines)))
+        self.head = list(itertools.islice(records, HEAD_ROWS))
+        if self.source.names:
+            self.header = Record(0, self.source.names)
+            self.head.insert(0, self.header)
+        if not self.head:
+            raise InputError(f"{self.path} is empty.")
 
     @property
     def top(self) -> Record:
@@ -74,158 +111,196 @@ class Table:
 
     def use_header(self, header: Record) -> None:
         """Take one record of `head` as the names of the columns, and what is above it as a title."""
-        self.header, self._data_start = header, self.head.index(header) + 1
-        if self._data_start > 1:
+        if self.source.names:
+            return
+        self.header, self._first_line = header, header.line + 1
+        if header != self.head[0]:
             log.info(f"{self.path}: the header is on line {header.line}, and the lines above it are not data.")
 
-    def position(self, column: str) -> int:
+    def position(self, column: str | int) -> int:
         """Return the position of the column that a user gave by name, or by its number from 1."""
-        keys = [name_key(name) for name in self.header.cells] if self.header else []
+        column, keys = str(column), [name_key(name) for name in self.header.cells] if self.header else []
         if keys.count(name_key(column)) > 1:
-            raise fault(self.path, self.top.line, f"two columns are named {shown(column)}")
+            raise self.source.fault(self.top.line, f"two columns are named {shown(column)}")
         if name_key(column) in keys:
             return keys.index(name_key(column))
         if column.isdecimal() and 1 <= int(column) <= len(self.top.cells):
             return int(column) - 1
         advice = "Use a name from the header, or" if self.header else "The file has no header, so use"
         cause = f"there is no column {shown(column)}. {advice} a number from 1 to {len(self.top.cells)}"
-        raise fault(self.path, self.top.line, cause)
+        raise self.source.fault(self.top.line, cause)
 
     def title(self, position: int) -> str:
         return f"column {shown(self.header.cells[position]) if self.header else position + 1}"
 
     def line_of(self, row: int) -> int:
-        return next(itertools.islice(self._records(self.separator), self._data_start + row, None)).line
+        for block in self.blocks():
+            if row < len(block.lines):
+                return int(block.lines[row])
+            row -= len(block.lines)
+        raise InputError(f"{self.path} changed while it was being read.")
 
     def fault(self, row: int, cause: str) -> InputError:
-        return fault(self.path, self.line_of(row), cause)
+        return self.source.fault(self.line_of(row), cause)
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield the data rows, each of which has all the columns."""
+        width, empty = len(self.top.cells), True
+        if width > MOST_COLUMNS:
+            raise self.source.fault(self.top.line, f"there are more than {MOST_COLUMNS:,} columns")
+        for text, bounds, *by_row in self._split(BLOCK_LETTERS):
+            skipped = np.searchsorted(by_row[1], self._first_line)
+            firsts, lines, malformed = (values[skipped:] for values in by_row)
+            counts = np.diff(firsts)
+            spilt = bounds[firsts[1:]] > bounds[firsts[:-1] + np.minimum(counts, width)]
+            if (wrong := malformed | spilt | (counts < width)).any():
+                row = wrong.argmax()
+                cause = f"the row has {counted(counts[row], 'cell')}, and line {self.top.line} has {width}"
+                raise self.source.fault(lines[row], "text follows a closing quote" if malformed[row] else cause)
+            if len(lines):
+                empty = False
+                yield Block(text, bounds, firsts, lines, malformed)
+        if empty:
+            raise self.source.fault(self.top.line, "there are no data rows below the header")
 
     def read(self, positions: Sequence[int]) -> list[Column]:
         """Return columns of the data rows, as text without the spaces around it."""
-        import duckdb
+        words = [_cells.Words() for _ in positions]
+        codes = [[each.codes(*block.column(at)) for each, at in zip(words, positions)] for block in self.blocks()]
+        return [Column(each.words, np.concatenate(parts)) for each, parts in zip(words, zip(*codes))]
 
-        width = len(self.top.cells)
-        if width > MOST_COLUMNS:
-            raise fault(self.path, self.top.line, f"there are more than {MOST_COLUMNS:,} columns")
-        if len(self.head) == self._data_start:
-            raise fault(self.path, self.top.line, "there are no data rows below the header")
-        with tempfile.TemporaryDirectory(prefix="mxcy-") as scratch:
-            # DuckDB refuses mixed line ends and lines of spaces, so it gets a copy without them.
-            copy, first_line = os.path.join(scratch, "rows.csv"), self.head[self._data_start].line
-            with open(copy, "w", encoding="utf-8") as file:
-                texts = (text for line, text in self._lines(self.separator) if line >= first_line)
-                line_count = sum(1 for _ in map(file.write, texts))
-            config = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-            with duckdb.connect(config={**config, "temp_directory": scratch}) as database:
-                try:
-                    rows = _load(database, copy, _one_letter(self.separator), width, positions)
-                except duckdb.Error as error:
-                    self._count_rows(width)
-                    raise InputError(f"{self.path}: {str(error).splitlines()[0]}") from None
-                # DuckDB drops all that follows a quote which is never closed.
-                if rows != line_count and rows != self._count_rows(width):
-                    raise InputError(f"{self.path}: its quotes leave open where the rows end.")
-                return [_encoded(database, position) for position in positions]
+    def ids(self, column: Column, what: str) -> Column:
+        """Return a column of ids, without the `.0` if a spreadsheet or a DataFrame of floats has put one on each."""
+        pointed = np.array([word.endswith(".0") and word[:-2].lstrip("-").isdecimal() for word in column.words])
+        if pointed.all():
+            return Column([word[:-2] for word in column.words], column.codes)
+        doubts = {
+            "is a different id from the same number without .0": pointed if pointed.any() else None,
+            "may be a long id that a spreadsheet has rounded": _matching(r"\d\.\d+[eE]\+\d\d", column.words),
+        }
+        for doubt, marked in doubts.items():
+            if marked is not None:
+                row = column.first_row(marked)
+                word = shown(column.words[column.codes[row]])
+                log.warning(f"{self.source.place(self.line_of(row))}: the {what} {word} {doubt}.")
+        return column
 
     def numbers(self, column: Column) -> np.ndarray:
         """Return each of a column's words as a number, or as NaN if it is no finite number."""
-        commas = [word for word in column.words if "," in word and is_number(word)]
-        points = [word for word in column.words if "." in word and is_number(word)]
-        # A mark that goes against the separator's convention, or against the other mark, may group thousands.
-        semicolons = self.separator == ";"
-        for words, doubtful in ((commas, points or not semicolons), (points, commas or semicolons)):
-            if words and doubtful and all(re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", word) for word in words):
-                row = int((column.codes == column.words.index(words[0])).argmax())
-                cause = f"{shown(words[0])} may have a decimal mark or a thousands separator"
-                raise self.fault(row, f"{cause}. Write thousands without one, and decimals with one more digit")
-        values = np.array([float(word.replace(",", ".")) if is_number(word) else np.nan for word in column.words])
-        return np.where(np.isfinite(values), values, np.nan)
+        values, spellings = _cells.numbers(*Cells.of(column.words))
+        marks = Marks(self)
+        marks.add(values, spellings)
+        marks.check(lambda at: (self.line_of(int((column.codes == at).argmax())), column.words[at]))
+        return values
 
     def required_numbers(self, column: Column, what: str, advice: str = "") -> np.ndarray:
-        """Return each row's number, and raise an error if one has none."""
+        """Return each row's number, and raise an error if one has none. Yes and no, or true and false, are 1 and 0."""
+        if all(word.casefold() in TRUTHS for word in column.words):
+            return np.array([TRUTHS[word.casefold()] for word in column.words])[column.codes]
         values = self.numbers(column)
+        self._require(values, column, what, "a number", advice)
+        return values[column.codes]
+
+    def times(self, column: Column) -> np.ndarray:
+        """Return each row's time: numbers as they are, or dates as seconds since 1970, in UTC unless they say."""
+        if is_number(column.words[0]):
+            return self.required_numbers(column, "time")
+        readings = read_dates(*Cells.of(column.words))
+        # The reading that holds out longer is the file's, so that an error names the cell that is out of line.
+        seconds = max(readings, key=lambda reading: np.append(np.isnan(reading), True).argmax())
+        self._require(seconds, column, "time", "a date like those above it", ". Write dates like 2024-01-31 18:30")
+        if not np.isnan(readings).any() and (differ := readings[0] != readings[1]).any():
+            row = column.first_row(differ)
+            raise self.fault(row, either_order(column.words[column.codes[row]]))
+        return seconds[column.codes]
+
+    def _require(self, values: np.ndarray, column: Column, what: str, kind: str, advice: str) -> None:
         if np.isnan(values).any():
             row = column.first_row(np.isnan(values))
             word = column.words[column.codes[row]]
-            cause = f"the {what} {shown(word)} is not a number" if word else f"the {what} is empty"
-            raise self.fault(row, cause + advice)
-        return values[column.codes]
+            raise self.fault(
+                row, (f"the {what} {shown(word)} is not {kind}" if word else f"the {what} is empty") + advice
+            )
 
-    def _lines(self, separator: str) -> Iterator[tuple[int, str]]:
-        """Yield the lines that hold more than spaces and separators."""
-        letter = _one_letter(separator)
-        for line, text in numbered_lines(self.path):
-            if not text.isascii():
-                if re.search("[\udc80-\udcff]", text):
-                    raise fault(self.path, line, "this is not UTF-8 text. Save the file as CSV in UTF-8")
-                text = unicodedata.normalize("NFC", text)
-            if separator == " ":
-                text = " ".join(text.split()) + "\n"
-            elif separator == "::":
-                text = text.replace(separator, letter)
-            if text.strip(f" \t\n\xa0{letter}"):
-                yield line, text.removeprefix("\ufeff")
-
-    def _records(self, separator: str, strict: bool = False) -> Iterator[Record]:
-        lines: list[int] = []
-
-        def texts() -> Iterable[str]:
-            for line, text in self._lines(separator):
-                lines.append(line)
-                yield text
-
-        try:
-            for cells in csv.reader(texts(), delimiter=_one_letter(separator), skipinitialspace=True, strict=strict):
-                yield Record(lines[0], [cell.strip() for cell in cells])
-                lines.clear()
-        except csv.Error as error:
-            raise fault(self.path, lines[0], f"a quote is not closed, or a cell is too long ({error})") from None
-
-    def _agreement(self, separator: str) -> int:
-        """Return how many of the first lines have the most common number of cells, if that number is above 1."""
-        texts = (text for _, text in itertools.islice(self._lines(separator), HEAD_ROWS))
-        counts = Counter(re.sub(r'"[^"]*"', "", text).count(_one_letter(separator)) for text in texts)
-        best = max((lines for count, lines in counts.items() if count), default=0)
+    def _separator(self, sep: str | None) -> str:
+        if self.source.typed:
+            if sep is not None:
+                raise InputError(f"{self.path} has columns of its own, so a separator does not apply.")
+            return ","
+        if sep is not None:
+            if not sep or set(sep) & set('"\r\n\0'):
+                raise InputError(f"{shown(sep)} cannot separate cells.")
+            return "\t" if sep in (r"\t", "tab") else sep
+        top = itertools.islice(filter(str.strip, self.source.lines()), HEAD_ROWS)
+        lines = [re.sub(r'"[^"]*"', "x", line) for line in top]
+        best = max(SEPARATORS, key=lambda separator: _agreement(lines, separator))
         # Spaces are common inside cells, so they separate only if every line has some.
-        return 0 if counts[0] > (0 if separator == " " else 2 * best) else best
+        return " " if not _agreement(lines, best) and all(len(line.split()) > 1 for line in lines) else best
 
-    def _count_rows(self, width: int) -> int:
-        """Walk the data rows, and raise an error at the first that is malformed."""
-        rows = 0
-        for line, cells in itertools.islice(self._records(self.separator, strict=True), self._data_start, None):
-            if len(cells) < width or any(cells[width:]):
-                cause = f"the row has {counted(len(cells), 'cell')}, and line {self.top.line} has {width}"
-                raise fault(self.path, line, cause)
-            rows += 1
-        return rows
-
-
-def _one_letter(separator: str) -> str:
-    return UNIT_SEPARATOR if separator == "::" else separator
-
-
-def _load(database: Any, path: str, separator: str, width: int, positions: Sequence[int]) -> int:
-    # Columns go by position, so no text of the user's is ever part of a query.
-    cells = ", ".join(f"coalesce(trim(c{at}, $spaces), '') AS c{at}" for at in set(positions))
-    return database.execute(
-        f"""CREATE TABLE cells AS SELECT {cells} FROM read_csv(
-            $path, columns = $columns, sep = $separator, quote = '"', escape = '"', header = false,
-            auto_detect = false, strict_mode = true, hive_partitioning = false)""",
-        {
-            "path": glob.escape(path),
-            "columns": {f"c{at}": "VARCHAR" for at in range(width)},
-            "separator": separator,
-            "spaces": " \t\n\xa0",
-        },
-    ).fetchone()[0]
+    def _split(self, size: int) -> Iterator[Block]:
+        separator, typed = self.separator.strip(" ").encode(), self.source.typed
+        rest, line, rows = b"", 1, 0
+        for letters in self.source.blocks(size):
+            if line == 1 and not typed:
+                # Some programs tell Excel the separator in a line of its own.
+                letters = re.sub(r"\Asep=.\n", "\n", letters)
+            text = rest + self.source.encoded(letters, line + rest.count(b"\n"))
+            joined, bounds, firsts, lines, malformed, end, line = _cells.split(text, separator, line, typed)
+            if typed:
+                lines, rows = np.arange(rows, rows + len(lines)) + 1, rows + len(lines)
+            yield Block(joined, bounds, firsts, lines, malformed)
+            if len(rest := text[end:]) > LONGEST_QUOTE:
+                break
+        if rest:
+            raise self.source.fault(line, f"a quote is not closed, or holds more than {LONGEST_QUOTE >> 20} MiB")
 
 
-def _encoded(database: Any, position: int) -> Column:
-    database.execute(
-        f"""CREATE OR REPLACE TABLE words AS
-            SELECT c{position} AS word, (row_number() OVER (ORDER BY min(rowid)) - 1)::INTEGER AS code
-            FROM cells GROUP BY word"""
-    )
-    words = database.execute("SELECT word FROM words ORDER BY code").fetchnumpy()["word"]
-    codes = database.execute(f"SELECT code FROM cells JOIN words ON c{position} = word ORDER BY cells.rowid")
-    return Column(words.tolist(), codes.fetchnumpy()["code"])
+class Marks:
+    """Watches the points and commas in a column's numbers, which may be decimal marks or separate thousands."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._count = table, 0
+        self._first: dict[int, int] = {}  # Where each mark was first seen.
+        self._decimal: set[int] = set()  # The marks that were seen where no thousands separator can be.
+        self._largest_whole = -1.0
+
+    def add(self, values: np.ndarray, spellings: np.ndarray) -> None:
+        for mark in (COMMA, POINT):
+            if (marked := spellings & mark > 0).any():
+                self._first.setdefault(mark, self._count + int(marked.argmax()))
+                if not (spellings[marked] & GROUPED).all():
+                    self._decimal.add(mark)
+        self._largest_whole = np.fmax.reduce(np.abs(values[spellings == 0]), initial=self._largest_whole)
+        self._count += len(values)
+
+    def check(self, locate: Any) -> None:
+        """Refuse or report a doubtful mark. `locate` gives the line and the text of the value at a position."""
+        source, usual = self._table.source, COMMA if self._table.separator == ";" else POINT
+        for mark in sorted(self._first.keys() - self._decimal):
+            # A mark is suspect if it goes against the separator's convention, or against the other mark.
+            suspect = mark != usual or len(self._first) > 1
+            if suspect or (0 <= self._largest_whole < 1000 and not source.typed):
+                line, word = locate(self._first[mark])
+                if suspect:
+                    advice = "Write thousands without one, and decimals with one more digit"
+                    raise source.fault(
+                        line, f"{shown(word)} may have a decimal mark or a thousands separator. {advice}"
+                    )
+                advice = "If its mark separates thousands, as it may among whole numbers, remove the marks"
+                log.warning(f"{source.place(line)}: {shown(word)} is read as a decimal. {advice}.")
+
+
+def either_order(date: str) -> str:
+    return f"{shown(date)} may have the day or the month first. Write dates like 2024-01-31"
+
+
+def _matching(pattern: str, words: list[str]) -> np.ndarray | None:
+    marked = np.fromiter(map(bool, map(re.compile(pattern).fullmatch, words)), bool, len(words))
+    return marked if marked.any() else None
+
+
+def _agreement(lines: list[str], separator: str) -> int:
+    """Return how many lines have the most common number of cells, if that number is above 1."""
+    counts = Counter(line.count(separator) for line in lines)
+    best = max((lines for count, lines in counts.items() if count), default=0)
+    return 0 if counts[0] > 2 * best else best

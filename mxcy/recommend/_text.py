@@ -1,11 +1,6 @@
-"""The lines of a user's file, and errors that point at one."""
+"""Messages for users, and errors that point at a line of their files."""
 
-import gzip
 import logging
-import os
-import stat
-import zlib
-from collections.abc import Iterator
 
 log = logging.getLogger("mxcy")
 
@@ -15,7 +10,8 @@ class InputError(ValueError):
 
 
 def fault(path: str, line: int, cause: str) -> InputError:
-    return InputError(f"{path}, line {line}: {cause}.")
+    """Line 0 is no line, as for the names of a DataFrame's columns."""
+    return InputError(f"{path}, line {line}: {cause}." if line else f"{path}: {cause}.")
 
 
 def shown(word: str) -> str:
@@ -25,15 +21,3 @@ def shown(word: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def numbered_lines(path: str) -> Iterator[tuple[int, str]]:
-    """Yield each line with its number. Bytes that are not UTF-8 come as lone surrogates."""
-    if not stat.S_ISREG(os.stat(path).st_mode):
-        raise InputError(f"{path} is not a regular file.")
-    opener = gzip.open if path.lower().endswith(".gz") else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-            yield from enumerate(file, 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: the compressed data is damaged ({error}).") from None
