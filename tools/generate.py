@@ -89,6 +89,8 @@ def with_attributes(parameters: list[str], op: type[Operator]) -> list[str]:
     """Attributes that have no default follow MXNet in being optional after the first parameter that has."""
     parameters = list(parameters)
     for field, (annotation, default) in public_fields(op).items():
+        if field in op.keywords:
+            continue
         if default is not REQUIRED:
             parameters.append(f"{field}: {annotation} = {default!r}")
         elif any("=" in parameter for parameter in parameters):
@@ -96,6 +98,10 @@ def with_attributes(parameters: list[str], op: type[Operator]) -> list[str]:
         else:
             parameters.append(f"{field}: {annotation}")
     return parameters
+
+
+def keywords(op: type[Operator]) -> list[str]:
+    return [f"{field}: {op.fields[field].kind.annotation} = {op.fields[field].default!r}" for field in op.keywords]
 
 
 def construction(op: type[Operator]) -> str:
@@ -114,7 +120,7 @@ def array_function(name: str, op: type[Operator], method: bool = False) -> str:
             for at, each in enumerate(inputs)
         ]
         operands = f"tuple([x for x in {as_tuple(inputs)} if x is not None])" if may_omit else as_tuple(inputs)
-    parameters = [*with_attributes(parameters, op), "out: Any = None", "name: str | None = None"]
+    parameters = [*with_attributes(parameters, op), "out: Any = None", "name: str | None = None", *keywords(op)]
     return define(name, parameters, op, f"invoke({construction(op)}, {operands}, out)", "    " if method else "")
 
 
@@ -126,7 +132,8 @@ def symbol_function(name: str, op: type[Operator], method: bool = False) -> str:
     else:
         parameters = [each if each == "self" else optional(each, "Any" if method else "Symbol") for each in inputs]
         operands = as_tuple(inputs)
-    shared = ["name: str | None = None", "attr: Mapping[str, str] | None = None", "out: None = None", "**kwargs: Any"]
+    shared = ["name: str | None = None", "attr: Mapping[str, str] | None = None", "out: None = None"]
+    shared += [*keywords(op), "**kwargs: Any"]
     arguments = f'{construction(op)}, {operands}, "{name.lower()}", name, attr, out, kwargs'
     call = f"{'self' if method else 'Symbol'}._create({arguments})"
     return define(name, with_attributes(parameters, op) + shared, op, call, "    " if method else "")
@@ -160,12 +167,14 @@ def sparse_symbols() -> str:
 
 def namespaces() -> dict[str, dict[str, type[Operator]]]:
     """Sort the operators' names by the suffix of the file that their functions go into."""
-    spaces: dict[str, dict[str, type[Operator]]] = {"": {}, "_internal": {}, "_contrib": {}}
+    spaces: dict[str, dict[str, type[Operator]]] = {"": {}, "_internal": {}, "_contrib": {}, "_linalg": {}}
     for name, op in OPERATORS.items():
         if not op.generated:
             continue
         if name.startswith("_contrib_"):
             spaces["_contrib"][name.removeprefix("_contrib_")] = op
+        elif name.startswith("_linalg_"):
+            spaces["_linalg"][name.removeprefix("_linalg_")] = op
         else:
             spaces["_internal" if name.startswith("_") else ""][name] = op
     return spaces

@@ -50,6 +50,10 @@ class OperatorMethods:
         """
         return invoke(OPERATORS["argmax"](axis=axis, keepdims=keepdims), (self,), out)
 
+    def argmax_channel(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the index of the largest value along axis 1."""
+        return invoke(OPERATORS["argmax_channel"](), (self,), out)
+
     def argmin(self, axis: int | None = None, keepdims: bool = False, out: Any = None, name: str | None = None) -> Any:
         """Return the index of the first smallest value, or NaN, along `axis` or in the flattened array.
 
@@ -113,6 +117,18 @@ class OperatorMethods:
     def degrees(self, out: Any = None, name: str | None = None) -> Any:
         """Return radians as degrees."""
         return invoke(OPERATORS["degrees"](), (self,), out)
+
+    def depth_to_space(self, block_size: int, out: Any = None, name: str | None = None) -> Any:
+        """Spread the channels of (batch, channel, height, width) over squares with sides of `block_size`."""
+        return invoke(OPERATORS["depth_to_space"](block_size=block_size), (self,), out)
+
+    def diag(self, k: int = 0, axis1: int = 0, axis2: int = 1, out: Any = None, name: str | None = None) -> Any:
+        """Return diagonal `k` of the matrices in `axis1` and `axis2` as the last axis, or put a vector on that
+        diagonal.
+
+        A positive `k` is above the main diagonal.
+        """
+        return invoke(OPERATORS["diag"](k=k, axis1=axis1, axis2=axis2), (self,), out)
 
     def exp(self, out: Any = None, name: str | None = None) -> Any:
         """Return e to the power of each value."""
@@ -199,6 +215,28 @@ class OperatorMethods:
         """Return the smallest values along `axis`, or with `exclude` along the others. Ties all get the gradient."""
         return invoke(OPERATORS["min"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
 
+    def nanprod(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Like `prod`, with each NaN counted as 1."""
+        return invoke(OPERATORS["nanprod"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
+
+    def nansum(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Like `sum`, with each NaN counted as 0."""
+        return invoke(OPERATORS["nansum"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), out)
+
     def norm(
         self,
         ord: int = 2,
@@ -231,6 +269,21 @@ class OperatorMethods:
     def ones_like(self, out: Any = None, name: str | None = None) -> Any:
         """Return ones in the shape and data type of `data`."""
         return invoke(OPERATORS["ones_like"](), (self,), out)
+
+    def pad(
+        self,
+        mode: str,
+        pad_width: int | Sequence[int],
+        constant_value: float = 0.0,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Put a border around `data`. `pad_width` holds the widths before and after each axis in turn.
+
+        The border holds `constant_value` with `mode="constant"`, the nearest value with "edge", and with "reflect" the
+        mirror image of the values beside the nearest one.
+        """
+        return invoke(OPERATORS["Pad"](mode=mode, pad_width=pad_width, constant_value=constant_value), (self,), out)
 
     def pick(
         self,
@@ -311,6 +364,10 @@ class OperatorMethods:
         """Return 1 / sqrt(x)."""
         return invoke(OPERATORS["rsqrt"](), (self,), out)
 
+    def shape_array(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the shape of `data` as an int64 vector."""
+        return invoke(OPERATORS["shape_array"](), (self,), out)
+
     def sigmoid(self, out: Any = None, name: str | None = None) -> Any:
         """Return 1 / (1 + exp(-x))."""
         return invoke(OPERATORS["sigmoid"](), (self,), out)
@@ -326,6 +383,10 @@ class OperatorMethods:
     def sinh(self, out: Any = None, name: str | None = None) -> Any:
         """Return the hyperbolic sines."""
         return invoke(OPERATORS["sinh"](), (self,), out)
+
+    def size_array(self, out: Any = None, name: str | None = None) -> Any:
+        """Return the number of values in `data` as an int64 array of the shape (1,)."""
+        return invoke(OPERATORS["size_array"](), (self,), out)
 
     def slice(
         self,
@@ -370,9 +431,27 @@ class OperatorMethods:
             out,
         )
 
+    def softmin(
+        self,
+        axis: int = -1,
+        temperature: float | None = None,
+        dtype: DTypeLike | None = None,
+        use_length: bool = False,
+        out: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        """Return the `softmax` of the values with their signs flipped."""
+        return invoke(
+            OPERATORS["softmin"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length), (self,), out
+        )
+
     def sort(self, axis: int | None = -1, is_ascend: bool = True, out: Any = None, name: str | None = None) -> Any:
         """Sort along `axis`, or with axis=None the flattened array. NaN counts as the largest value."""
         return invoke(OPERATORS["sort"](axis=axis, is_ascend=is_ascend), (self,), out)
+
+    def space_to_depth(self, block_size: int, out: Any = None, name: str | None = None) -> Any:
+        """Gather squares with sides of `block_size` into the channels. It undoes `depth_to_space`."""
+        return invoke(OPERATORS["space_to_depth"](block_size=block_size), (self,), out)
 
     def split(
         self, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: str | None = None

@@ -21,6 +21,7 @@ from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.binary import Function, is_number
 from mxcy.ops.elementwise import CastStorage, Convert, Copy, Stretch
 from mxcy.ops.matrix import BatchDot, Dot
+from mxcy.ops.rearranging import split_v2
 from mxcy.ops.shape import BroadcastLike, ExpandDims, Flatten, Reshape, Reshaping, Squeeze, Transpose
 from mxcy.ops.slicing import SliceAssign, SliceAssignScalar
 from mxcy.ops.view import View
@@ -236,6 +237,8 @@ class NDArray(Array, Arithmetic, OperatorMethods):
     def broadcast_like(self, other: "NDArray", lhs_axes: Any = None, rhs_axes: Any = None) -> Any:  # type: ignore[override]
         """Repeat the axes of the length 1 to the shape of `other`, or only `lhs_axes` to its `rhs_axes`."""
         return invoke(BroadcastLike(lhs_axes, rhs_axes), (self, other))
+
+    split_v2 = split_v2
 
     # Indexing
 

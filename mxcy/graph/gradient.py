@@ -1,23 +1,46 @@
 """Differentiation of graphs, and of single operators for the tape. Both use the operators' own rules."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxcy._core.array import Spec
 from mxcy.base import DENSE
 from mxcy.graph.fuse import fuse_elementwise
 from mxcy.graph.lower import lower
-from mxcy.graph.node import Entry, in_order, variable
+from mxcy.graph.node import Entry, Node, in_order, transform, variable
 from mxcy.graph.recipe import Recipe
 from mxcy.ops.binary import ADD
-from mxcy.ops.elementwise import full_like
+from mxcy.ops.elementwise import as_type, full_like
 from mxcy.ops.operator import Operator
 
 
 def _input_gradients(op: Operator, *values: Entry) -> Sequence[Entry | None]:
     result = op.gradient(*values)
+    if callable(result):
+        count = len(op.outputs)
+        return pull_back(result, values[count:-count], values[:count])
+    return _as_sequence(result)
+
+
+def _as_sequence(result: Any) -> Sequence[Any]:
     return result if isinstance(result, tuple | list) else (result,)
+
+
+def pull_back(function: Callable[..., Any], inputs: Sequence[Entry], grads: Sequence[Entry]) -> list[Entry | None]:
+    """Return the gradients of `inputs`, given those of `function(*inputs)`."""
+    # On stand-ins, so that the walk ends at the inputs, and one that comes twice gets two gradients.
+    given = (*inputs, *grads)
+    stand_ins = [variable(entry._spec) for entry in given]
+    operands = stand_ins[: len(inputs)]
+    heads = [as_type(head, grad.dtype) for head, grad in zip(_as_sequence(function(*operands)), grads, strict=True)]
+    found = differentiate(heads, stand_ins[len(inputs) :], operands)
+
+    def copy(node: Node, sources: tuple[Entry, ...]) -> Sequence[Entry]:
+        return Node(node.op, sources, node.name, specs=[entry._spec for entry in node.outputs]).outputs
+
+    copies = iter(transform([grad for grad in found if grad is not None], copy, dict(zip(stand_ins, given))))
+    return [None if grad is None else next(copies) for grad in found]
 
 
 def differentiate(heads: Sequence[Entry], head_grads: Sequence[Entry], wanted: Sequence[Entry]) -> list[Entry | None]:

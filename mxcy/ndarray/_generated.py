@@ -29,6 +29,7 @@ __all__ = [
     "LogisticRegressionOutput",
     "MAERegressionOutput",
     "MakeLoss",
+    "Pad",
     "Pooling",
     "Reshape",
     "SliceChannel",
@@ -45,9 +46,11 @@ __all__ = [
     "arctan",
     "arctanh",
     "argmax",
+    "argmax_channel",
     "argmin",
     "argsort",
     "batch_dot",
+    "batch_take",
     "broadcast_add",
     "broadcast_axes",
     "broadcast_axis",
@@ -82,23 +85,49 @@ __all__ = [
     "cos",
     "cosh",
     "crop",
+    "cumsum",
     "degrees",
+    "depth_to_space",
+    "diag",
     "dot",
     "elemwise_add",
     "elemwise_div",
     "elemwise_mul",
     "elemwise_sub",
     "erf",
+    "erfinv",
     "exp",
     "expand_dims",
     "expm1",
+    "fill_element_0index",
     "fix",
     "flatten",
     "flip",
     "floor",
     "ftrl_update",
+    "gamma",
+    "gammaln",
     "gather_nd",
+    "hard_sigmoid",
     "identity",
+    "khatri_rao",
+    "linalg_det",
+    "linalg_extractdiag",
+    "linalg_extracttrian",
+    "linalg_gelqf",
+    "linalg_gemm",
+    "linalg_gemm2",
+    "linalg_inverse",
+    "linalg_makediag",
+    "linalg_maketrian",
+    "linalg_potrf",
+    "linalg_potri",
+    "linalg_slogdet",
+    "linalg_sumlogdiag",
+    "linalg_syevd",
+    "linalg_syrk",
+    "linalg_trmm",
+    "linalg_trsm",
     "log",
     "log1p",
     "log2",
@@ -111,11 +140,15 @@ __all__ = [
     "mean",
     "min",
     "min_axis",
+    "moments",
+    "nanprod",
+    "nansum",
     "negative",
     "norm",
     "normal",
     "one_hot",
     "ones_like",
+    "pad",
     "pick",
     "prod",
     "radians",
@@ -127,6 +160,7 @@ __all__ = [
     "random_poisson",
     "random_randint",
     "random_uniform",
+    "ravel_multi_index",
     "rcbrt",
     "reciprocal",
     "relu",
@@ -148,18 +182,23 @@ __all__ = [
     "scatter_nd",
     "sgd_mom_update",
     "sgd_update",
+    "shape_array",
     "shuffle",
     "sigmoid",
     "sign",
     "sin",
     "sinh",
+    "size_array",
     "slice",
     "slice_axis",
     "slice_like",
     "smooth_l1",
     "softmax",
+    "softmax_cross_entropy",
+    "softmin",
     "softsign",
     "sort",
+    "space_to_depth",
     "split",
     "sqrt",
     "square",
@@ -177,6 +216,7 @@ __all__ = [
     "transpose",
     "trunc",
     "uniform",
+    "unravel_index",
     "where",
     "zeros_like",
 ]
@@ -418,6 +458,22 @@ def MakeLoss(
     )
 
 
+def Pad(
+    data: NDArray,
+    mode: str,
+    pad_width: int | Sequence[int],
+    constant_value: float = 0.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Put a border around `data`. `pad_width` holds the widths before and after each axis in turn.
+
+    The border holds `constant_value` with `mode="constant"`, the nearest value with "edge", and with "reflect" the
+    mirror image of the values beside the nearest one.
+    """
+    return invoke(OPERATORS["Pad"](mode=mode, pad_width=pad_width, constant_value=constant_value), (data,), out)
+
+
 def Pooling(
     data: NDArray,
     kernel: int | Sequence[int] = (),
@@ -620,6 +676,11 @@ def argmax(
     return invoke(OPERATORS["argmax"](axis=axis, keepdims=keepdims), (data,), out)
 
 
+def argmax_channel(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the index of the largest value along axis 1."""
+    return invoke(OPERATORS["argmax_channel"](), (data,), out)
+
+
 def argmin(
     data: NDArray, axis: int | None = None, keepdims: bool = False, out: Any = None, name: str | None = None
 ) -> Any:
@@ -657,6 +718,11 @@ def batch_dot(
         (lhs, rhs),
         out,
     )
+
+
+def batch_take(a: NDArray, indices: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return one value from each line of `a` along its last axis, at `indices`, which are clipped to that axis."""
+    return invoke(OPERATORS["batch_take"](), (a, indices), out)
 
 
 def broadcast_add(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -850,9 +916,29 @@ def crop(
     return invoke(OPERATORS["slice"](begin=begin, end=end, step=step), (data,), out)
 
 
+def cumsum(
+    a: NDArray, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the running sums along `axis`, or of the flattened array, as `dtype`. Bools are counted in int64."""
+    return invoke(OPERATORS["_np_cumsum"](axis=axis, dtype=dtype), (a,), out)
+
+
 def degrees(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return radians as degrees."""
     return invoke(OPERATORS["degrees"](), (data,), out)
+
+
+def depth_to_space(data: NDArray, block_size: int, out: Any = None, name: str | None = None) -> Any:
+    """Spread the channels of (batch, channel, height, width) over squares with sides of `block_size`."""
+    return invoke(OPERATORS["depth_to_space"](block_size=block_size), (data,), out)
+
+
+def diag(data: NDArray, k: int = 0, axis1: int = 0, axis2: int = 1, out: Any = None, name: str | None = None) -> Any:
+    """Return diagonal `k` of the matrices in `axis1` and `axis2` as the last axis, or put a vector on that diagonal.
+
+    A positive `k` is above the main diagonal.
+    """
+    return invoke(OPERATORS["diag"](k=k, axis1=axis1, axis2=axis2), (data,), out)
 
 
 def dot(
@@ -899,6 +985,11 @@ def erf(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["erf"](), (data,), out)
 
 
+def erfinv(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the inverse of the error function."""
+    return invoke(OPERATORS["erfinv"](), (data,), out)
+
+
 def exp(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return e to the power of each value."""
     return invoke(OPERATORS["exp"](), (data,), out)
@@ -912,6 +1003,11 @@ def expand_dims(data: NDArray, axis: int, out: Any = None, name: str | None = No
 def expm1(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return exp(x) - 1, accurately for small x."""
     return invoke(OPERATORS["expm1"](), (data,), out)
+
+
+def fill_element_0index(lhs: NDArray, mhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the matrix `lhs` with one value of `mhs` in each row, in the column that `rhs` holds for the row."""
+    return invoke(OPERATORS["fill_element_0index"](), (lhs, mhs, rhs), out)
 
 
 def fix(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -956,14 +1052,188 @@ def ftrl_update(
     )
 
 
+def gamma(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the gamma function, which is (x - 1)! for whole numbers."""
+    return invoke(OPERATORS["gamma"](), (data,), out)
+
+
+def gammaln(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the logarithm of the absolute value of the gamma function."""
+    return invoke(OPERATORS["gammaln"](), (data,), out)
+
+
 def gather_nd(data: NDArray, indices: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return `data[indices[0], indices[1], ...]`. Negative indices count from the end; others outside are an error."""
     return invoke(OPERATORS["gather_nd"](), (data, indices), out)
 
 
+def hard_sigmoid(data: NDArray, alpha: float = 0.2, beta: float = 0.5, out: Any = None, name: str | None = None) -> Any:
+    """Return alpha * x + beta, limited to the range from 0 to 1."""
+    return invoke(OPERATORS["hard_sigmoid"](alpha=alpha, beta=beta), (data,), out)
+
+
 def identity(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return a copy of `data`."""
     return invoke(OPERATORS["_copy"](), (data,), out)
+
+
+def khatri_rao(*args: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the Kronecker products of the matrices' columns, column by column."""
+    return invoke(OPERATORS["khatri_rao"](), args, out)
+
+
+def linalg_det(A: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the determinant of each square matrix."""
+    return invoke(OPERATORS["_linalg_det"](), (A,), out)
+
+
+def linalg_extractdiag(A: NDArray, offset: int = 0, out: Any = None, name: str | None = None) -> Any:
+    """Return the diagonal of each square matrix that lies `offset` places above the main one."""
+    return invoke(OPERATORS["_linalg_extractdiag"](offset=offset), (A,), out)
+
+
+def linalg_extracttrian(
+    A: NDArray, offset: int = 0, lower: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return a triangle of each square matrix as a vector, row by row.
+
+    It starts at the diagonal `offset` and leads away from the main one. For `offset=0`, `lower` picks the side.
+    """
+    return invoke(OPERATORS["_linalg_extracttrian"](offset=offset, lower=lower), (A,), out)
+
+
+def linalg_gelqf(A: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return Q with orthonormal rows and the lower triangular L with `L @ Q = A`. `A` has no more rows than columns."""
+    return invoke(OPERATORS["_linalg_gelqf"](), (A,), out)
+
+
+def linalg_gemm(
+    A: NDArray,
+    B: NDArray,
+    C: NDArray,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    axis: int = -2,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `alpha * A @ B + beta * C`, with the factors transposed as asked. The matrices' rows lie along `axis`."""
+    return invoke(
+        OPERATORS["_linalg_gemm"](transpose_a=transpose_a, transpose_b=transpose_b, alpha=alpha, beta=beta, axis=axis),
+        (A, B, C),
+        out,
+    )
+
+
+def linalg_gemm2(
+    A: NDArray,
+    B: NDArray,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    alpha: float = 1.0,
+    axis: int = -2,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `alpha * A @ B`, with the factors transposed as asked. The matrices' rows lie along `axis`."""
+    return invoke(
+        OPERATORS["_linalg_gemm2"](transpose_a=transpose_a, transpose_b=transpose_b, alpha=alpha, axis=axis),
+        (A, B),
+        out,
+    )
+
+
+def linalg_inverse(A: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the inverse of each square matrix. A singular one is an error."""
+    return invoke(OPERATORS["_linalg_inverse"](), (A,), out)
+
+
+def linalg_makediag(A: NDArray, offset: int = 0, out: Any = None, name: str | None = None) -> Any:
+    """Return square matrices of zeros, with the vectors of `A` on the diagonal `offset` places above the main one."""
+    return invoke(OPERATORS["_linalg_makediag"](offset=offset), (A,), out)
+
+
+def linalg_maketrian(A: NDArray, offset: int = 0, lower: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return square matrices of zeros, with the vectors of `A` where `extracttrian` would read them."""
+    return invoke(OPERATORS["_linalg_maketrian"](offset=offset, lower=lower), (A,), out)
+
+
+def linalg_potrf(A: NDArray, out: Any = None, name: str | None = None, lower: bool = True) -> Any:
+    """Return the lower triangular L with `L @ L.T = A`, for a positive definite `A`. Without `lower`, return `L.T`.
+
+    Only that triangle of `A` is read. The gradient is symmetric, like `A`.
+    """
+    return invoke(OPERATORS["_linalg_potrf"](lower=lower), (A,), out)
+
+
+def linalg_potri(A: NDArray, out: Any = None, name: str | None = None, lower: bool = True) -> Any:
+    """Return the inverse of the matrix whose `potrf` is `A`."""
+    return invoke(OPERATORS["_linalg_potri"](lower=lower), (A,), out)
+
+
+def linalg_slogdet(A: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the sign of each square matrix's determinant, and the logarithm of its absolute value."""
+    return invoke(OPERATORS["_linalg_slogdet"](), (A,), out)
+
+
+def linalg_sumlogdiag(A: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the sum of the logarithms of each square matrix's diagonal."""
+    return invoke(OPERATORS["_linalg_sumlogdiag"](), (A,), out)
+
+
+def linalg_syevd(A: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the eigenvectors of a symmetric matrix as rows, and its eigenvalues, in rising order of these.
+
+    Only the lower triangle is read. The entry of each vector that is largest in size is positive.
+    """
+    return invoke(OPERATORS["_linalg_syevd"](), (A,), out)
+
+
+def linalg_syrk(
+    A: NDArray, transpose: bool = False, alpha: float = 1.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Return `alpha * A @ A.T`, or with `transpose` `alpha * A.T @ A`."""
+    return invoke(OPERATORS["_linalg_syrk"](transpose=transpose, alpha=alpha), (A,), out)
+
+
+def linalg_trmm(
+    A: NDArray,
+    B: NDArray,
+    transpose: bool = False,
+    rightside: bool = False,
+    lower: bool = True,
+    alpha: float = 1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `alpha * A @ B`, or with `rightside` `alpha * B @ A`, for the `lower` or the upper triangle of `A`.
+
+    With `transpose`, that triangle is transposed first.
+    """
+    return invoke(
+        OPERATORS["_linalg_trmm"](transpose=transpose, rightside=rightside, lower=lower, alpha=alpha), (A, B), out
+    )
+
+
+def linalg_trsm(
+    A: NDArray,
+    B: NDArray,
+    transpose: bool = False,
+    rightside: bool = False,
+    lower: bool = True,
+    alpha: float = 1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Solve `A @ X = alpha * B`, or with `rightside` `X @ A = alpha * B`, for the `lower` or the upper triangle of `A`.
+
+    With `transpose`, that triangle is transposed first.
+    """
+    return invoke(
+        OPERATORS["_linalg_trsm"](transpose=transpose, rightside=rightside, lower=lower, alpha=alpha), (A, B), out
+    )
 
 
 def log(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -1053,6 +1323,41 @@ def min(
 min_axis = min
 
 
+def moments(
+    data: NDArray,
+    axes: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the mean and the variance over `axes`, or of all values."""
+    return invoke(OPERATORS["moments"](axes=axes, keepdims=keepdims), (data,), out)
+
+
+def nanprod(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Like `prod`, with each NaN counted as 1."""
+    return invoke(OPERATORS["nanprod"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), out)
+
+
+def nansum(
+    data: NDArray,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Like `sum`, with each NaN counted as 0."""
+    return invoke(OPERATORS["nansum"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), out)
+
+
 def negative(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the values with their signs flipped."""
     return invoke(OPERATORS["negative"](), (data,), out)
@@ -1105,6 +1410,9 @@ def one_hot(
 def ones_like(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return ones in the shape and data type of `data`."""
     return invoke(OPERATORS["ones_like"](), (data,), out)
+
+
+pad = Pad
 
 
 pick = choose_element_0index
@@ -1221,6 +1529,14 @@ def random_uniform(
 ) -> Any:
     """Draw from the uniform distribution on [`low`, `high`)."""
     return invoke(OPERATORS["_random_uniform"](low=low, high=high, shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def ravel_multi_index(data: NDArray, shape: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+    """Return the flat positions in `shape` of the points whose coordinates lie along the first axis of `data`.
+
+    The first length may be -1, which leaves it open. A point outside the shape is an error.
+    """
+    return invoke(OPERATORS["_ravel_multi_index"](shape=shape), (data,), out)
 
 
 def rcbrt(data: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -1442,6 +1758,11 @@ def sgd_update(
     )
 
 
+def shape_array(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the shape of `data` as an int64 vector."""
+    return invoke(OPERATORS["shape_array"](), (data,), out)
+
+
 def shuffle(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the items along the first axis of `data` in a random order."""
     return invoke(OPERATORS["_shuffle"](), (data,), out)
@@ -1465,6 +1786,11 @@ def sin(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def sinh(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the hyperbolic sines."""
     return invoke(OPERATORS["sinh"](), (data,), out)
+
+
+def size_array(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the number of values in `data` as an int64 array of the shape (1,)."""
+    return invoke(OPERATORS["size_array"](), (data,), out)
 
 
 slice = crop
@@ -1510,6 +1836,26 @@ def softmax(
     )
 
 
+def softmax_cross_entropy(data: NDArray, label: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the sum over the rows of `data` of -log(softmax) at the class in `label`."""
+    return invoke(OPERATORS["softmax_cross_entropy"](), (data, label), out)
+
+
+def softmin(
+    data: NDArray,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the `softmax` of the values with their signs flipped."""
+    return invoke(
+        OPERATORS["softmin"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length), (data,), out
+    )
+
+
 def softsign(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return x / (1 + |x|)."""
     return invoke(OPERATORS["softsign"](), (data,), out)
@@ -1518,6 +1864,11 @@ def softsign(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def sort(data: NDArray, axis: int | None = -1, is_ascend: bool = True, out: Any = None, name: str | None = None) -> Any:
     """Sort along `axis`, or with axis=None the flattened array. NaN counts as the largest value."""
     return invoke(OPERATORS["sort"](axis=axis, is_ascend=is_ascend), (data,), out)
+
+
+def space_to_depth(data: NDArray, block_size: int, out: Any = None, name: str | None = None) -> Any:
+    """Gather squares with sides of `block_size` into the channels. It undoes `depth_to_space`."""
+    return invoke(OPERATORS["space_to_depth"](block_size=block_size), (data,), out)
 
 
 split = SliceChannel
@@ -1620,6 +1971,11 @@ def trunc(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 
 
 uniform = random_uniform
+
+
+def unravel_index(data: NDArray, shape: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+    """Return the coordinates in `shape` of flat positions, along a new first axis. It undoes `ravel_multi_index`."""
+    return invoke(OPERATORS["_unravel_index"](shape=shape), (data,), out)
 
 
 def where(condition: NDArray, x: NDArray, y: NDArray, out: Any = None, name: str | None = None) -> Any:

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import DTypeLike
 
 from mxcy._core.dispatch import invoke
+from mxcy.context import Context
 from mxcy.dense import NDArray
 from mxcy.ops.operator import OPERATORS
 
-__all__ = ["SparseEmbedding", "group_adagrad_update"]
+__all__ = [
+    "SparseEmbedding",
+    "arange_like",
+    "div_sqrt_dim",
+    "gradientmultiplier",
+    "group_adagrad_update",
+    "index_array",
+    "index_copy",
+    "quadratic",
+    "round_ste",
+    "sign_ste",
+]
 
 
 def SparseEmbedding(
@@ -41,6 +54,34 @@ def SparseEmbedding(
     )
 
 
+def arange_like(
+    data: NDArray,
+    start: float = 0.0,
+    step: float = 1.0,
+    repeat: int = 1,
+    ctx: Context | None = None,
+    axis: int | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Count from `start` by `step`, each value `repeat` times, in the shape of `data` or the length of its `axis`."""
+    return invoke(
+        OPERATORS["_contrib_arange_like"](start=start, step=step, repeat=repeat, ctx=ctx, axis=axis), (data,), out
+    )
+
+
+def div_sqrt_dim(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Divide `data` by the square root of the length of its last axis."""
+    return invoke(OPERATORS["_contrib_div_sqrt_dim"](), (data,), out)
+
+
+def gradientmultiplier(
+    data: NDArray, scalar: float = 1.0, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return `data`, and multiply the gradient that flows back by `scalar`."""
+    return invoke(OPERATORS["_contrib_gradientmultiplier"](scalar=scalar, is_int=is_int), (data,), out)
+
+
 def group_adagrad_update(
     weight: NDArray,
     grad: NDArray,
@@ -61,3 +102,34 @@ def group_adagrad_update(
         (weight, grad, history),
         out,
     )
+
+
+def index_array(
+    data: NDArray, axes: int | Sequence[int] | None = None, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the coordinates of each place in `data`, or only those along `axes`, in a new last axis."""
+    return invoke(OPERATORS["_contrib_index_array"](axes=axes), (data,), out)
+
+
+def index_copy(
+    old_tensor: NDArray, index_vector: NDArray, new_tensor: NDArray, out: Any = None, name: str | None = None
+) -> Any:
+    """Return `old_tensor` with the items of `new_tensor` at `index_vector`. Of items for one row, the last stays."""
+    return invoke(OPERATORS["_contrib_index_copy"](), (old_tensor, index_vector, new_tensor), out)
+
+
+def quadratic(
+    data: NDArray, a: float = 0.0, b: float = 0.0, c: float = 0.0, out: Any = None, name: str | None = None
+) -> Any:
+    """Return a * x ** 2 + b * x + c."""
+    return invoke(OPERATORS["_contrib_quadratic"](a=a, b=b, c=c), (data,), out)
+
+
+def round_ste(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Like `round`, but the gradient passes through unchanged."""
+    return invoke(OPERATORS["_contrib_round_ste"](), (data,), out)
+
+
+def sign_ste(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Like `sign`, but the gradient passes through unchanged."""
+    return invoke(OPERATORS["_contrib_sign_ste"](), (data,), out)

@@ -50,6 +50,7 @@ __all__ = [
     "_greater_equal",
     "_greater_equal_scalar",
     "_greater_scalar",
+    "_histogram",
     "_hypot",
     "_hypot_scalar",
     "_lesser",
@@ -75,6 +76,7 @@ __all__ = [
     "_mul_scalar",
     "_not_equal",
     "_not_equal_scalar",
+    "_np_cumsum",
     "_ones",
     "_plus",
     "_plus_scalar",
@@ -95,6 +97,7 @@ __all__ = [
     "_random_randint",
     "_random_uniform",
     "_random_uniform_like",
+    "_ravel_multi_index",
     "_rdiv_scalar",
     "_rminus_scalar",
     "_rmod_scalar",
@@ -107,13 +110,16 @@ __all__ = [
     "_sample_normal",
     "_sample_poisson",
     "_sample_uniform",
+    "_scatter_set_nd",
     "_shuffle",
     "_slice_assign",
     "_slice_assign_scalar",
     "_sparse_adagrad_update",
     "_sparse_retain",
+    "_split_v2",
     "_square_sum",
     "_sub",
+    "_unravel_index",
     "_zeros",
 ]
 
@@ -349,6 +355,23 @@ def _greater_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any 
     return invoke(OPERATORS["_greater_scalar"](scalar=scalar, is_int=is_int), (data,), out)
 
 
+def _histogram(
+    data: NDArray,
+    bins: NDArray | None = None,
+    bin_cnt: int | None = None,
+    range: float | Sequence[float] | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Count the values in `bin_cnt` equal parts of `range`, or between the edges `bins`. Also return the edges.
+
+    Each bin holds its lower edge, and the last one its upper edge too. Values outside all bins are not counted.
+    """
+    return invoke(
+        OPERATORS["_histogram"](bin_cnt=bin_cnt, range=range), tuple([x for x in (data, bins) if x is not None]), out
+    )
+
+
 _hypot = _Hypot
 
 
@@ -469,6 +492,13 @@ def _not_equal_scalar(
 ) -> Any:
     """Return 1 where data != scalar, and 0 elsewhere."""
     return invoke(OPERATORS["_not_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _np_cumsum(
+    a: NDArray, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the running sums along `axis`, or of the flattened array, as `dtype`. Bools are counted in int64."""
+    return invoke(OPERATORS["_np_cumsum"](axis=axis, dtype=dtype), (a,), out)
 
 
 def _ones(
@@ -649,6 +679,14 @@ def _random_uniform_like(
     return invoke(OPERATORS["_random_uniform_like"](low=low, high=high), (data,), out)
 
 
+def _ravel_multi_index(data: NDArray, shape: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+    """Return the flat positions in `shape` of the points whose coordinates lie along the first axis of `data`.
+
+    The first length may be -1, which leaves it open. A point outside the shape is an error.
+    """
+    return invoke(OPERATORS["_ravel_multi_index"](shape=shape), (data,), out)
+
+
 _rdiv_scalar = _RDivScalar
 
 
@@ -758,6 +796,13 @@ def _sample_uniform(
     return invoke(OPERATORS["_sample_uniform"](shape=shape, dtype=dtype), (low, high), out)
 
 
+def _scatter_set_nd(
+    lhs: NDArray, rhs: NDArray, indices: NDArray, shape: int | Sequence[int], out: Any = None, name: str | None = None
+) -> Any:
+    """Return `lhs`, whose shape is `shape`, with `rhs` in the places that `gather_nd` would read for `indices`."""
+    return invoke(OPERATORS["_scatter_set_nd"](shape=shape), (lhs, rhs, indices), out)
+
+
 def _shuffle(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the items along the first axis of `data` in a random order."""
     return invoke(OPERATORS["_shuffle"](), (data,), out)
@@ -799,6 +844,24 @@ def _sparse_retain(data: NDArray, indices: NDArray, out: Any = None, name: str |
     return invoke(OPERATORS["_sparse_retain"](), (data, indices), out)
 
 
+def _split_v2(
+    data: NDArray,
+    indices: int | Sequence[int],
+    axis: int = 1,
+    squeeze_axis: bool = False,
+    sections: int = 0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Cut `data` along `axis` into parts that start at `indices`, of which the first is 0, or into `sections`.
+
+    If those cannot be equal, the first ones are longer by one.
+    """
+    return invoke(
+        OPERATORS["_split_v2"](indices=indices, axis=axis, squeeze_axis=squeeze_axis, sections=sections), (data,), out
+    )
+
+
 def _square_sum(
     data: NDArray,
     axis: int | Sequence[int] | None = None,
@@ -812,6 +875,11 @@ def _square_sum(
 
 
 _sub = _Minus
+
+
+def _unravel_index(data: NDArray, shape: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+    """Return the coordinates in `shape` of flat positions, along a new first axis. It undoes `ravel_multi_index`."""
+    return invoke(OPERATORS["_unravel_index"](shape=shape), (data,), out)
 
 
 def _zeros(

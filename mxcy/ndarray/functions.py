@@ -8,9 +8,12 @@ import numpy as np
 
 from mxcy._core.dispatch import invoke
 from mxcy.dense import NDArray
+from mxcy.ndarray.creation import array
 from mxcy.ops import binary
 from mxcy.ops.binary import Function, is_number
+from mxcy.ops.rearranging import split_v2
 from mxcy.ops.shape import Concat, Transpose
+from mxcy.ops.statistics import Histogram
 
 __all__ = [
     "add",
@@ -19,6 +22,7 @@ __all__ = [
     "equal",
     "greater",
     "greater_equal",
+    "histogram",
     "lesser",
     "lesser_equal",
     "logical_and",
@@ -31,6 +35,7 @@ __all__ = [
     "multiply",
     "not_equal",
     "power",
+    "split_v2",
     "subtract",
     "true_divide",
 ]
@@ -148,3 +153,15 @@ def moveaxis(tensor: NDArray, source: int | Sequence[int], destination: int | Se
     # Each axis has its own number as its length, so NumPy's result spells out the new order.
     numbered = np.empty(tuple(range(tensor.ndim)))
     return Transpose(np.moveaxis(numbered, source, destination).shape)(tensor)
+
+
+def histogram(a: NDArray, bins: int | NDArray = 10, range: Sequence[float] | None = None) -> Any:
+    """Return how many values lie in each bin, and the bins' edges. `bins` is their number, or an array of the edges.
+
+    Equal bins divide `range`. Without one they reach from the smallest value to the largest, and counts are float32.
+    """
+    if isinstance(bins, NDArray):
+        return Histogram(None, range)(a, bins)
+    if range is not None:
+        return Histogram(bins, range)(a)
+    return tuple(array(part, a.context) for part in np.histogram(a.asnumpy(), bins))

@@ -16,6 +16,7 @@ from mxcy.ops.inference import Pending, Shape, Type, same_shape, same_type
 # An NDArray, or an entry of a graph. Both have shape, dtype, stype, reshape, sum and arithmetic. Operators take both.
 Value: TypeAlias = Any
 # One value for each input, or None where the gradient is zero. An operator with one input may return it bare.
+# A rule may also return a function of the inputs that computes the outputs, which is then differentiated in its place.
 Gradients: TypeAlias = Any
 
 REQUIRED: Any = inspect.Parameter.empty
@@ -62,6 +63,8 @@ class Operator(Dispatchable, metaclass=_Interning):
     variadic: ClassVar[bool] = False
     # Without `generated`, its functions in `nd` and `sym` are written by hand.
     generated: ClassVar[bool] = True
+    # The fields that those functions take last, because MXNet's signatures leave them out.
+    keywords: ClassVar[tuple[str, ...]] = ()
     random: ClassVar[bool] = False
     # With `stateful`, equal inputs do not make two applications the same, so graphs neither merge nor precompute them.
     stateful: ClassVar[bool] = False

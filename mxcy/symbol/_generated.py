@@ -28,6 +28,7 @@ __all__ = [
     "LogisticRegressionOutput",
     "MAERegressionOutput",
     "MakeLoss",
+    "Pad",
     "Pooling",
     "Reshape",
     "SliceChannel",
@@ -44,9 +45,11 @@ __all__ = [
     "arctan",
     "arctanh",
     "argmax",
+    "argmax_channel",
     "argmin",
     "argsort",
     "batch_dot",
+    "batch_take",
     "broadcast_add",
     "broadcast_axes",
     "broadcast_axis",
@@ -81,23 +84,49 @@ __all__ = [
     "cos",
     "cosh",
     "crop",
+    "cumsum",
     "degrees",
+    "depth_to_space",
+    "diag",
     "dot",
     "elemwise_add",
     "elemwise_div",
     "elemwise_mul",
     "elemwise_sub",
     "erf",
+    "erfinv",
     "exp",
     "expand_dims",
     "expm1",
+    "fill_element_0index",
     "fix",
     "flatten",
     "flip",
     "floor",
     "ftrl_update",
+    "gamma",
+    "gammaln",
     "gather_nd",
+    "hard_sigmoid",
     "identity",
+    "khatri_rao",
+    "linalg_det",
+    "linalg_extractdiag",
+    "linalg_extracttrian",
+    "linalg_gelqf",
+    "linalg_gemm",
+    "linalg_gemm2",
+    "linalg_inverse",
+    "linalg_makediag",
+    "linalg_maketrian",
+    "linalg_potrf",
+    "linalg_potri",
+    "linalg_slogdet",
+    "linalg_sumlogdiag",
+    "linalg_syevd",
+    "linalg_syrk",
+    "linalg_trmm",
+    "linalg_trsm",
     "log",
     "log1p",
     "log2",
@@ -110,11 +139,15 @@ __all__ = [
     "mean",
     "min",
     "min_axis",
+    "moments",
+    "nanprod",
+    "nansum",
     "negative",
     "norm",
     "normal",
     "one_hot",
     "ones_like",
+    "pad",
     "pick",
     "prod",
     "radians",
@@ -126,6 +159,7 @@ __all__ = [
     "random_poisson",
     "random_randint",
     "random_uniform",
+    "ravel_multi_index",
     "rcbrt",
     "reciprocal",
     "relu",
@@ -147,18 +181,23 @@ __all__ = [
     "scatter_nd",
     "sgd_mom_update",
     "sgd_update",
+    "shape_array",
     "shuffle",
     "sigmoid",
     "sign",
     "sin",
     "sinh",
+    "size_array",
     "slice",
     "slice_axis",
     "slice_like",
     "smooth_l1",
     "softmax",
+    "softmax_cross_entropy",
+    "softmin",
     "softsign",
     "sort",
+    "space_to_depth",
     "split",
     "sqrt",
     "square",
@@ -176,6 +215,7 @@ __all__ = [
     "transpose",
     "trunc",
     "uniform",
+    "unravel_index",
     "where",
     "zeros_like",
 ]
@@ -541,6 +581,32 @@ def MakeLoss(
     )
 
 
+def Pad(
+    data: Symbol | None = None,
+    mode: str | None = None,
+    pad_width: int | Sequence[int] | None = None,
+    constant_value: float = 0.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Put a border around `data`. `pad_width` holds the widths before and after each axis in turn.
+
+    The border holds `constant_value` with `mode="constant"`, the nearest value with "edge", and with "reflect" the
+    mirror image of the values beside the nearest one.
+    """
+    return Symbol._create(
+        OPERATORS["Pad"](mode=mode, pad_width=pad_width, constant_value=constant_value),
+        (data,),
+        "pad",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def Pooling(
     data: Symbol | None = None,
     kernel: int | Sequence[int] = (),
@@ -883,6 +949,17 @@ def argmax(
     return Symbol._create(OPERATORS["argmax"](axis=axis, keepdims=keepdims), (data,), "argmax", name, attr, out, kwargs)
 
 
+def argmax_channel(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the index of the largest value along axis 1."""
+    return Symbol._create(OPERATORS["argmax_channel"](), (data,), "argmax_channel", name, attr, out, kwargs)
+
+
 def argmin(
     data: Symbol | None = None,
     axis: int | None = None,
@@ -936,6 +1013,18 @@ def batch_dot(
         out,
         kwargs,
     )
+
+
+def batch_take(
+    a: Symbol | None = None,
+    indices: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return one value from each line of `a` along its last axis, at `indices`, which are clipped to that axis."""
+    return Symbol._create(OPERATORS["batch_take"](), (a, indices), "batch_take", name, attr, out, kwargs)
 
 
 def broadcast_add(
@@ -1369,6 +1458,19 @@ def crop(
     return Symbol._create(OPERATORS["slice"](begin=begin, end=end, step=step), (data,), "crop", name, attr, out, kwargs)
 
 
+def cumsum(
+    a: Symbol | None = None,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the running sums along `axis`, or of the flattened array, as `dtype`. Bools are counted in int64."""
+    return Symbol._create(OPERATORS["_np_cumsum"](axis=axis, dtype=dtype), (a,), "cumsum", name, attr, out, kwargs)
+
+
 def degrees(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1378,6 +1480,37 @@ def degrees(
 ) -> Any:
     """Return radians as degrees."""
     return Symbol._create(OPERATORS["degrees"](), (data,), "degrees", name, attr, out, kwargs)
+
+
+def depth_to_space(
+    data: Symbol | None = None,
+    block_size: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Spread the channels of (batch, channel, height, width) over squares with sides of `block_size`."""
+    return Symbol._create(
+        OPERATORS["depth_to_space"](block_size=block_size), (data,), "depth_to_space", name, attr, out, kwargs
+    )
+
+
+def diag(
+    data: Symbol | None = None,
+    k: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return diagonal `k` of the matrices in `axis1` and `axis2` as the last axis, or put a vector on that diagonal.
+
+    A positive `k` is above the main diagonal.
+    """
+    return Symbol._create(OPERATORS["diag"](k=k, axis1=axis1, axis2=axis2), (data,), "diag", name, attr, out, kwargs)
 
 
 def dot(
@@ -1466,6 +1599,17 @@ def erf(
     return Symbol._create(OPERATORS["erf"](), (data,), "erf", name, attr, out, kwargs)
 
 
+def erfinv(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse of the error function."""
+    return Symbol._create(OPERATORS["erfinv"](), (data,), "erfinv", name, attr, out, kwargs)
+
+
 def exp(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1498,6 +1642,21 @@ def expm1(
 ) -> Any:
     """Return exp(x) - 1, accurately for small x."""
     return Symbol._create(OPERATORS["expm1"](), (data,), "expm1", name, attr, out, kwargs)
+
+
+def fill_element_0index(
+    lhs: Symbol | None = None,
+    mhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the matrix `lhs` with one value of `mhs` in each row, in the column that `rhs` holds for the row."""
+    return Symbol._create(
+        OPERATORS["fill_element_0index"](), (lhs, mhs, rhs), "fill_element_0index", name, attr, out, kwargs
+    )
 
 
 def fix(
@@ -1567,6 +1726,28 @@ def ftrl_update(
     )
 
 
+def gamma(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the gamma function, which is (x - 1)! for whole numbers."""
+    return Symbol._create(OPERATORS["gamma"](), (data,), "gamma", name, attr, out, kwargs)
+
+
+def gammaln(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the logarithm of the absolute value of the gamma function."""
+    return Symbol._create(OPERATORS["gammaln"](), (data,), "gammaln", name, attr, out, kwargs)
+
+
 def gather_nd(
     data: Symbol | None = None,
     indices: Symbol | None = None,
@@ -1579,6 +1760,21 @@ def gather_nd(
     return Symbol._create(OPERATORS["gather_nd"](), (data, indices), "gather_nd", name, attr, out, kwargs)
 
 
+def hard_sigmoid(
+    data: Symbol | None = None,
+    alpha: float = 0.2,
+    beta: float = 0.5,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return alpha * x + beta, limited to the range from 0 to 1."""
+    return Symbol._create(
+        OPERATORS["hard_sigmoid"](alpha=alpha, beta=beta), (data,), "hard_sigmoid", name, attr, out, kwargs
+    )
+
+
 def identity(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1588,6 +1784,295 @@ def identity(
 ) -> Any:
     """Return a copy of `data`."""
     return Symbol._create(OPERATORS["_copy"](), (data,), "identity", name, attr, out, kwargs)
+
+
+def khatri_rao(
+    *args: Symbol, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+) -> Any:
+    """Return the Kronecker products of the matrices' columns, column by column."""
+    return Symbol._create(OPERATORS["khatri_rao"](), args, "khatri_rao", name, attr, out, kwargs)
+
+
+def linalg_det(
+    A: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the determinant of each square matrix."""
+    return Symbol._create(OPERATORS["_linalg_det"](), (A,), "linalg_det", name, attr, out, kwargs)
+
+
+def linalg_extractdiag(
+    A: Symbol | None = None,
+    offset: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the diagonal of each square matrix that lies `offset` places above the main one."""
+    return Symbol._create(
+        OPERATORS["_linalg_extractdiag"](offset=offset), (A,), "linalg_extractdiag", name, attr, out, kwargs
+    )
+
+
+def linalg_extracttrian(
+    A: Symbol | None = None,
+    offset: int = 0,
+    lower: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a triangle of each square matrix as a vector, row by row.
+
+    It starts at the diagonal `offset` and leads away from the main one. For `offset=0`, `lower` picks the side.
+    """
+    return Symbol._create(
+        OPERATORS["_linalg_extracttrian"](offset=offset, lower=lower),
+        (A,),
+        "linalg_extracttrian",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def linalg_gelqf(
+    A: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return Q with orthonormal rows and the lower triangular L with `L @ Q = A`. `A` has no more rows than columns."""
+    return Symbol._create(OPERATORS["_linalg_gelqf"](), (A,), "linalg_gelqf", name, attr, out, kwargs)
+
+
+def linalg_gemm(
+    A: Symbol | None = None,
+    B: Symbol | None = None,
+    C: Symbol | None = None,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    axis: int = -2,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `alpha * A @ B + beta * C`, with the factors transposed as asked. The matrices' rows lie along `axis`."""
+    return Symbol._create(
+        OPERATORS["_linalg_gemm"](transpose_a=transpose_a, transpose_b=transpose_b, alpha=alpha, beta=beta, axis=axis),
+        (A, B, C),
+        "linalg_gemm",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def linalg_gemm2(
+    A: Symbol | None = None,
+    B: Symbol | None = None,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    alpha: float = 1.0,
+    axis: int = -2,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `alpha * A @ B`, with the factors transposed as asked. The matrices' rows lie along `axis`."""
+    return Symbol._create(
+        OPERATORS["_linalg_gemm2"](transpose_a=transpose_a, transpose_b=transpose_b, alpha=alpha, axis=axis),
+        (A, B),
+        "linalg_gemm2",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def linalg_inverse(
+    A: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse of each square matrix. A singular one is an error."""
+    return Symbol._create(OPERATORS["_linalg_inverse"](), (A,), "linalg_inverse", name, attr, out, kwargs)
+
+
+def linalg_makediag(
+    A: Symbol | None = None,
+    offset: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return square matrices of zeros, with the vectors of `A` on the diagonal `offset` places above the main one."""
+    return Symbol._create(
+        OPERATORS["_linalg_makediag"](offset=offset), (A,), "linalg_makediag", name, attr, out, kwargs
+    )
+
+
+def linalg_maketrian(
+    A: Symbol | None = None,
+    offset: int = 0,
+    lower: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return square matrices of zeros, with the vectors of `A` where `extracttrian` would read them."""
+    return Symbol._create(
+        OPERATORS["_linalg_maketrian"](offset=offset, lower=lower), (A,), "linalg_maketrian", name, attr, out, kwargs
+    )
+
+
+def linalg_potrf(
+    A: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    lower: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """Return the lower triangular L with `L @ L.T = A`, for a positive definite `A`. Without `lower`, return `L.T`.
+
+    Only that triangle of `A` is read. The gradient is symmetric, like `A`.
+    """
+    return Symbol._create(OPERATORS["_linalg_potrf"](lower=lower), (A,), "linalg_potrf", name, attr, out, kwargs)
+
+
+def linalg_potri(
+    A: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    lower: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """Return the inverse of the matrix whose `potrf` is `A`."""
+    return Symbol._create(OPERATORS["_linalg_potri"](lower=lower), (A,), "linalg_potri", name, attr, out, kwargs)
+
+
+def linalg_slogdet(
+    A: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the sign of each square matrix's determinant, and the logarithm of its absolute value."""
+    return Symbol._create(OPERATORS["_linalg_slogdet"](), (A,), "linalg_slogdet", name, attr, out, kwargs)
+
+
+def linalg_sumlogdiag(
+    A: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the sum of the logarithms of each square matrix's diagonal."""
+    return Symbol._create(OPERATORS["_linalg_sumlogdiag"](), (A,), "linalg_sumlogdiag", name, attr, out, kwargs)
+
+
+def linalg_syevd(
+    A: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the eigenvectors of a symmetric matrix as rows, and its eigenvalues, in rising order of these.
+
+    Only the lower triangle is read. The entry of each vector that is largest in size is positive.
+    """
+    return Symbol._create(OPERATORS["_linalg_syevd"](), (A,), "linalg_syevd", name, attr, out, kwargs)
+
+
+def linalg_syrk(
+    A: Symbol | None = None,
+    transpose: bool = False,
+    alpha: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `alpha * A @ A.T`, or with `transpose` `alpha * A.T @ A`."""
+    return Symbol._create(
+        OPERATORS["_linalg_syrk"](transpose=transpose, alpha=alpha), (A,), "linalg_syrk", name, attr, out, kwargs
+    )
+
+
+def linalg_trmm(
+    A: Symbol | None = None,
+    B: Symbol | None = None,
+    transpose: bool = False,
+    rightside: bool = False,
+    lower: bool = True,
+    alpha: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `alpha * A @ B`, or with `rightside` `alpha * B @ A`, for the `lower` or the upper triangle of `A`.
+
+    With `transpose`, that triangle is transposed first.
+    """
+    return Symbol._create(
+        OPERATORS["_linalg_trmm"](transpose=transpose, rightside=rightside, lower=lower, alpha=alpha),
+        (A, B),
+        "linalg_trmm",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def linalg_trsm(
+    A: Symbol | None = None,
+    B: Symbol | None = None,
+    transpose: bool = False,
+    rightside: bool = False,
+    lower: bool = True,
+    alpha: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Solve `A @ X = alpha * B`, or with `rightside` `X @ A = alpha * B`, for the `lower` or the upper triangle of `A`.
+
+    With `transpose`, that triangle is transposed first.
+    """
+    return Symbol._create(
+        OPERATORS["_linalg_trsm"](transpose=transpose, rightside=rightside, lower=lower, alpha=alpha),
+        (A, B),
+        "linalg_trsm",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def log(
@@ -1759,6 +2244,53 @@ def min_axis(
     )
 
 
+def moments(
+    data: Symbol | None = None,
+    axes: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the mean and the variance over `axes`, or of all values."""
+    return Symbol._create(
+        OPERATORS["moments"](axes=axes, keepdims=keepdims), (data,), "moments", name, attr, out, kwargs
+    )
+
+
+def nanprod(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Like `prod`, with each NaN counted as 1."""
+    return Symbol._create(
+        OPERATORS["nanprod"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "nanprod", name, attr, out, kwargs
+    )
+
+
+def nansum(
+    data: Symbol | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Like `sum`, with each NaN counted as 0."""
+    return Symbol._create(
+        OPERATORS["nansum"](axis=axis, keepdims=keepdims, exclude=exclude), (data,), "nansum", name, attr, out, kwargs
+    )
+
+
 def negative(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1851,6 +2383,9 @@ def ones_like(
 ) -> Any:
     """Return ones in the shape and data type of `data`."""
     return Symbol._create(OPERATORS["ones_like"](), (data,), "ones_like", name, attr, out, kwargs)
+
+
+pad = Pad
 
 
 def pick(
@@ -2079,6 +2614,23 @@ def random_uniform(
         attr,
         out,
         kwargs,
+    )
+
+
+def ravel_multi_index(
+    data: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the flat positions in `shape` of the points whose coordinates lie along the first axis of `data`.
+
+    The first length may be -1, which leaves it open. A point outside the shape is an error.
+    """
+    return Symbol._create(
+        OPERATORS["_ravel_multi_index"](shape=shape), (data,), "ravel_multi_index", name, attr, out, kwargs
     )
 
 
@@ -2434,6 +2986,17 @@ def sgd_update(
     )
 
 
+def shape_array(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the shape of `data` as an int64 vector."""
+    return Symbol._create(OPERATORS["shape_array"](), (data,), "shape_array", name, attr, out, kwargs)
+
+
 def shuffle(
     data: Symbol | None = None,
     name: str | None = None,
@@ -2487,6 +3050,17 @@ def sinh(
 ) -> Any:
     """Return the hyperbolic sines."""
     return Symbol._create(OPERATORS["sinh"](), (data,), "sinh", name, attr, out, kwargs)
+
+
+def size_array(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the number of values in `data` as an int64 array of the shape (1,)."""
+    return Symbol._create(OPERATORS["size_array"](), (data,), "size_array", name, attr, out, kwargs)
 
 
 def slice(
@@ -2573,6 +3147,43 @@ def softmax(
     )
 
 
+def softmax_cross_entropy(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the sum over the rows of `data` of -log(softmax) at the class in `label`."""
+    return Symbol._create(
+        OPERATORS["softmax_cross_entropy"](), (data, label), "softmax_cross_entropy", name, attr, out, kwargs
+    )
+
+
+def softmin(
+    data: Symbol | None = None,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DTypeLike | None = None,
+    use_length: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the `softmax` of the values with their signs flipped."""
+    return Symbol._create(
+        OPERATORS["softmin"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+        (data,),
+        "softmin",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def softsign(
     data: Symbol | None = None,
     name: str | None = None,
@@ -2595,6 +3206,20 @@ def sort(
 ) -> Any:
     """Sort along `axis`, or with axis=None the flattened array. NaN counts as the largest value."""
     return Symbol._create(OPERATORS["sort"](axis=axis, is_ascend=is_ascend), (data,), "sort", name, attr, out, kwargs)
+
+
+def space_to_depth(
+    data: Symbol | None = None,
+    block_size: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Gather squares with sides of `block_size` into the channels. It undoes `depth_to_space`."""
+    return Symbol._create(
+        OPERATORS["space_to_depth"](block_size=block_size), (data,), "space_to_depth", name, attr, out, kwargs
+    )
 
 
 def split(
@@ -2847,6 +3472,18 @@ def uniform(
         out,
         kwargs,
     )
+
+
+def unravel_index(
+    data: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the coordinates in `shape` of flat positions, along a new first axis. It undoes `ravel_multi_index`."""
+    return Symbol._create(OPERATORS["_unravel_index"](shape=shape), (data,), "unravel_index", name, attr, out, kwargs)
 
 
 def where(

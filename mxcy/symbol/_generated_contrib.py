@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import DTypeLike
 
+from mxcy.context import Context
 from mxcy.ops.operator import OPERATORS
 from mxcy.symbol.symbol import Symbol
 
-__all__ = ["SparseEmbedding", "group_adagrad_update"]
+__all__ = [
+    "SparseEmbedding",
+    "arange_like",
+    "div_sqrt_dim",
+    "gradientmultiplier",
+    "group_adagrad_update",
+    "index_array",
+    "index_copy",
+    "quadratic",
+    "round_ste",
+    "sign_ste",
+]
 
 
 def SparseEmbedding(
@@ -47,6 +59,62 @@ def SparseEmbedding(
     )
 
 
+def arange_like(
+    data: Symbol | None = None,
+    start: float = 0.0,
+    step: float = 1.0,
+    repeat: int = 1,
+    ctx: Context | None = None,
+    axis: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Count from `start` by `step`, each value `repeat` times, in the shape of `data` or the length of its `axis`."""
+    return Symbol._create(
+        OPERATORS["_contrib_arange_like"](start=start, step=step, repeat=repeat, ctx=ctx, axis=axis),
+        (data,),
+        "arange_like",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def div_sqrt_dim(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Divide `data` by the square root of the length of its last axis."""
+    return Symbol._create(OPERATORS["_contrib_div_sqrt_dim"](), (data,), "div_sqrt_dim", name, attr, out, kwargs)
+
+
+def gradientmultiplier(
+    data: Symbol | None = None,
+    scalar: float = 1.0,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data`, and multiply the gradient that flows back by `scalar`."""
+    return Symbol._create(
+        OPERATORS["_contrib_gradientmultiplier"](scalar=scalar, is_int=is_int),
+        (data,),
+        "gradientmultiplier",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def group_adagrad_update(
     weight: Symbol | None = None,
     grad: Symbol | None = None,
@@ -73,3 +141,72 @@ def group_adagrad_update(
         out,
         kwargs,
     )
+
+
+def index_array(
+    data: Symbol | None = None,
+    axes: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the coordinates of each place in `data`, or only those along `axes`, in a new last axis."""
+    return Symbol._create(OPERATORS["_contrib_index_array"](axes=axes), (data,), "index_array", name, attr, out, kwargs)
+
+
+def index_copy(
+    old_tensor: Symbol | None = None,
+    index_vector: Symbol | None = None,
+    new_tensor: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `old_tensor` with the items of `new_tensor` at `index_vector`. Of items for one row, the last stays."""
+    return Symbol._create(
+        OPERATORS["_contrib_index_copy"](),
+        (old_tensor, index_vector, new_tensor),
+        "index_copy",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def quadratic(
+    data: Symbol | None = None,
+    a: float = 0.0,
+    b: float = 0.0,
+    c: float = 0.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a * x ** 2 + b * x + c."""
+    return Symbol._create(OPERATORS["_contrib_quadratic"](a=a, b=b, c=c), (data,), "quadratic", name, attr, out, kwargs)
+
+
+def round_ste(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Like `round`, but the gradient passes through unchanged."""
+    return Symbol._create(OPERATORS["_contrib_round_ste"](), (data,), "round_ste", name, attr, out, kwargs)
+
+
+def sign_ste(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Like `sign`, but the gradient passes through unchanged."""
+    return Symbol._create(OPERATORS["_contrib_sign_ste"](), (data,), "sign_ste", name, attr, out, kwargs)

@@ -49,6 +49,7 @@ __all__ = [
     "_greater_equal",
     "_greater_equal_scalar",
     "_greater_scalar",
+    "_histogram",
     "_hypot",
     "_hypot_scalar",
     "_lesser",
@@ -74,6 +75,7 @@ __all__ = [
     "_mul_scalar",
     "_not_equal",
     "_not_equal_scalar",
+    "_np_cumsum",
     "_ones",
     "_plus",
     "_plus_scalar",
@@ -94,6 +96,7 @@ __all__ = [
     "_random_randint",
     "_random_uniform",
     "_random_uniform_like",
+    "_ravel_multi_index",
     "_rdiv_scalar",
     "_rminus_scalar",
     "_rmod_scalar",
@@ -106,13 +109,16 @@ __all__ = [
     "_sample_normal",
     "_sample_poisson",
     "_sample_uniform",
+    "_scatter_set_nd",
     "_shuffle",
     "_slice_assign",
     "_slice_assign_scalar",
     "_sparse_adagrad_update",
     "_sparse_retain",
+    "_split_v2",
     "_square_sum",
     "_sub",
+    "_unravel_index",
     "_zeros",
 ]
 
@@ -649,6 +655,25 @@ def _greater_scalar(
     )
 
 
+def _histogram(
+    data: Symbol | None = None,
+    bins: Symbol | None = None,
+    bin_cnt: int | None = None,
+    range: float | Sequence[float] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Count the values in `bin_cnt` equal parts of `range`, or between the edges `bins`. Also return the edges.
+
+    Each bin holds its lower edge, and the last one its upper edge too. Values outside all bins are not counted.
+    """
+    return Symbol._create(
+        OPERATORS["_histogram"](bin_cnt=bin_cnt, range=range), (data, bins), "_histogram", name, attr, out, kwargs
+    )
+
+
 _hypot = _Hypot
 
 
@@ -971,6 +996,19 @@ def _not_equal_scalar(
         out,
         kwargs,
     )
+
+
+def _np_cumsum(
+    a: Symbol | None = None,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the running sums along `axis`, or of the flattened array, as `dtype`. Bools are counted in int64."""
+    return Symbol._create(OPERATORS["_np_cumsum"](axis=axis, dtype=dtype), (a,), "_np_cumsum", name, attr, out, kwargs)
 
 
 def _ones(
@@ -1323,6 +1361,23 @@ def _random_uniform_like(
     )
 
 
+def _ravel_multi_index(
+    data: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the flat positions in `shape` of the points whose coordinates lie along the first axis of `data`.
+
+    The first length may be -1, which leaves it open. A point outside the shape is an error.
+    """
+    return Symbol._create(
+        OPERATORS["_ravel_multi_index"](shape=shape), (data,), "_ravel_multi_index", name, attr, out, kwargs
+    )
+
+
 def _rdiv_scalar(
     data: Symbol | None = None,
     scalar: float | None = None,
@@ -1536,6 +1591,22 @@ def _sample_uniform(
     )
 
 
+def _scatter_set_nd(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    indices: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `lhs`, whose shape is `shape`, with `rhs` in the places that `gather_nd` would read for `indices`."""
+    return Symbol._create(
+        OPERATORS["_scatter_set_nd"](shape=shape), (lhs, rhs, indices), "_scatter_set_nd", name, attr, out, kwargs
+    )
+
+
 def _shuffle(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1636,6 +1707,32 @@ def _sparse_retain(
     return Symbol._create(OPERATORS["_sparse_retain"](), (data, indices), "_sparse_retain", name, attr, out, kwargs)
 
 
+def _split_v2(
+    data: Symbol | None = None,
+    indices: int | Sequence[int] | None = None,
+    axis: int = 1,
+    squeeze_axis: bool = False,
+    sections: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Cut `data` along `axis` into parts that start at `indices`, of which the first is 0, or into `sections`.
+
+    If those cannot be equal, the first ones are longer by one.
+    """
+    return Symbol._create(
+        OPERATORS["_split_v2"](indices=indices, axis=axis, squeeze_axis=squeeze_axis, sections=sections),
+        (data,),
+        "_split_v2",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def _square_sum(
     data: Symbol | None = None,
     axis: int | Sequence[int] | None = None,
@@ -1668,6 +1765,18 @@ def _sub(
 ) -> Any:
     """Return lhs - rhs, for arrays of one shape."""
     return Symbol._create(OPERATORS["elemwise_sub"](), (lhs, rhs), "_sub", name, attr, out, kwargs)
+
+
+def _unravel_index(
+    data: Symbol | None = None,
+    shape: int | Sequence[int] | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the coordinates in `shape` of flat positions, along a new first axis. It undoes `ravel_multi_index`."""
+    return Symbol._create(OPERATORS["_unravel_index"](shape=shape), (data,), "_unravel_index", name, attr, out, kwargs)
 
 
 def _zeros(

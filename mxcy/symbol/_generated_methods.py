@@ -74,6 +74,12 @@ class OperatorMethods:
             OPERATORS["argmax"](axis=axis, keepdims=keepdims), (self,), "argmax", name, attr, out, kwargs
         )
 
+    def argmax_channel(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the index of the largest value along axis 1."""
+        return self._create(OPERATORS["argmax_channel"](), (self,), "argmax_channel", name, attr, out, kwargs)
+
     def argmin(
         self,
         axis: int | None = None,
@@ -201,6 +207,36 @@ class OperatorMethods:
         """Return radians as degrees."""
         return self._create(OPERATORS["degrees"](), (self,), "degrees", name, attr, out, kwargs)
 
+    def depth_to_space(
+        self,
+        block_size: int,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Spread the channels of (batch, channel, height, width) over squares with sides of `block_size`."""
+        return self._create(
+            OPERATORS["depth_to_space"](block_size=block_size), (self,), "depth_to_space", name, attr, out, kwargs
+        )
+
+    def diag(
+        self,
+        k: int = 0,
+        axis1: int = 0,
+        axis2: int = 1,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return diagonal `k` of the matrices in `axis1` and `axis2` as the last axis, or put a vector on that
+        diagonal.
+
+        A positive `k` is above the main diagonal.
+        """
+        return self._create(OPERATORS["diag"](k=k, axis1=axis1, axis2=axis2), (self,), "diag", name, attr, out, kwargs)
+
     def exp(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
     ) -> Any:
@@ -327,6 +363,48 @@ class OperatorMethods:
             OPERATORS["min"](axis=axis, keepdims=keepdims, exclude=exclude), (self,), "min", name, attr, out, kwargs
         )
 
+    def nanprod(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Like `prod`, with each NaN counted as 1."""
+        return self._create(
+            OPERATORS["nanprod"](axis=axis, keepdims=keepdims, exclude=exclude),
+            (self,),
+            "nanprod",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
+    def nansum(
+        self,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Like `sum`, with each NaN counted as 0."""
+        return self._create(
+            OPERATORS["nansum"](axis=axis, keepdims=keepdims, exclude=exclude),
+            (self,),
+            "nansum",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
     def norm(
         self,
         ord: int = 2,
@@ -379,6 +457,31 @@ class OperatorMethods:
     ) -> Any:
         """Return ones in the shape and data type of `data`."""
         return self._create(OPERATORS["ones_like"](), (self,), "ones_like", name, attr, out, kwargs)
+
+    def pad(
+        self,
+        mode: str,
+        pad_width: int | Sequence[int],
+        constant_value: float = 0.0,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Put a border around `data`. `pad_width` holds the widths before and after each axis in turn.
+
+        The border holds `constant_value` with `mode="constant"`, the nearest value with "edge", and with "reflect" the
+        mirror image of the values beside the nearest one.
+        """
+        return self._create(
+            OPERATORS["Pad"](mode=mode, pad_width=pad_width, constant_value=constant_value),
+            (self,),
+            "pad",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
 
     def pick(
         self,
@@ -495,6 +598,12 @@ class OperatorMethods:
         """Return 1 / sqrt(x)."""
         return self._create(OPERATORS["rsqrt"](), (self,), "rsqrt", name, attr, out, kwargs)
 
+    def shape_array(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the shape of `data` as an int64 vector."""
+        return self._create(OPERATORS["shape_array"](), (self,), "shape_array", name, attr, out, kwargs)
+
     def sigmoid(
         self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
     ) -> Any:
@@ -518,6 +627,12 @@ class OperatorMethods:
     ) -> Any:
         """Return the hyperbolic sines."""
         return self._create(OPERATORS["sinh"](), (self,), "sinh", name, attr, out, kwargs)
+
+    def size_array(
+        self, name: str | None = None, attr: Mapping[str, str] | None = None, out: None = None, **kwargs: Any
+    ) -> Any:
+        """Return the number of values in `data` as an int64 array of the shape (1,)."""
+        return self._create(OPERATORS["size_array"](), (self,), "size_array", name, attr, out, kwargs)
 
     def slice(
         self,
@@ -589,6 +704,28 @@ class OperatorMethods:
             kwargs,
         )
 
+    def softmin(
+        self,
+        axis: int = -1,
+        temperature: float | None = None,
+        dtype: DTypeLike | None = None,
+        use_length: bool = False,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the `softmax` of the values with their signs flipped."""
+        return self._create(
+            OPERATORS["softmin"](axis=axis, temperature=temperature, dtype=dtype, use_length=use_length),
+            (self,),
+            "softmin",
+            name,
+            attr,
+            out,
+            kwargs,
+        )
+
     def sort(
         self,
         axis: int | None = -1,
@@ -600,6 +737,19 @@ class OperatorMethods:
     ) -> Any:
         """Sort along `axis`, or with axis=None the flattened array. NaN counts as the largest value."""
         return self._create(OPERATORS["sort"](axis=axis, is_ascend=is_ascend), (self,), "sort", name, attr, out, kwargs)
+
+    def space_to_depth(
+        self,
+        block_size: int,
+        name: str | None = None,
+        attr: Mapping[str, str] | None = None,
+        out: None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Gather squares with sides of `block_size` into the channels. It undoes `depth_to_space`."""
+        return self._create(
+            OPERATORS["space_to_depth"](block_size=block_size), (self,), "space_to_depth", name, attr, out, kwargs
+        )
 
     def split(
         self,

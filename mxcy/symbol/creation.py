@@ -16,6 +16,8 @@ from mxcy.ops.binary import Function, is_number
 from mxcy.ops.creation import Arange, Eye, Linspace
 from mxcy.ops.elementwise import Full, Ones, Zeros
 from mxcy.ops.operator import Operator
+from mxcy.ops.rearranging import split_v2
+from mxcy.ops.statistics import Histogram
 from mxcy.symbol.compose import scoped_attrs
 from mxcy.symbol.symbol import Symbol
 
@@ -25,6 +27,7 @@ __all__ = [
     "arange",
     "eye",
     "full",
+    "histogram",
     "hypot",
     "linspace",
     "maximum",
@@ -32,6 +35,7 @@ __all__ = [
     "ones",
     "pow",
     "power",
+    "split_v2",
     "var",
     "zeros",
 ]
@@ -129,6 +133,13 @@ def linspace(
 def eye(N: int, M: int = 0, k: int = 0, dtype: DTypeLike | None = None, **kwargs: Any) -> Symbol:
     """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones on diagonal `k`."""
     return _constant(Eye, kwargs, N=N, M=M, k=k, dtype=dtype)
+
+
+def histogram(a: Symbol, bins: int | Symbol = 10, range: Sequence[float] | None = None, **kwargs: Any) -> Symbol:
+    """Return how many values lie in each bin, and the edges. `bins` is the edges, or a number that divides `range`."""
+    count, edges = (None, bins) if isinstance(bins, Symbol) else (bins, None)
+    name, attr = kwargs.pop("name", None), kwargs.pop("attr", None)
+    return Symbol._create(Histogram(count, range), (a, edges), None, name, attr, keywords=kwargs)
 
 
 def _either(function: Function, of_numbers: Callable[[Any, Any], Any], lhs: Any, rhs: Any) -> Any:

@@ -18,6 +18,7 @@ from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.binary import Function
 from mxcy.ops.elementwise import Cast, CastStorage
 from mxcy.ops.operator import Operator
+from mxcy.ops.rearranging import split_v2
 from mxcy.ops.shape import ExpandDims, Flatten, Reshape, Squeeze, Transpose
 from mxcy.symbol._generated_methods import OperatorMethods
 from mxcy.symbol.binding import BindingMethods
@@ -130,6 +131,8 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
     def tostype(self, stype: str) -> "Symbol":
         """Return the values in the storage type `stype`."""
         return self._create(CastStorage(stype=stype), (self,))
+
+    split_v2 = split_v2
 
     # Looking at the graph
 

@@ -1,0 +1,12 @@
+"""Where the triangles of a matrix lie."""
+
+import numpy as np
+
+from mxcy.dense.kernels.adapters import numpy_kernel
+from mxcy.ops.diagonals import TrianglePositions
+
+
+@numpy_kernel(TrianglePositions)
+def triangle_positions(op: TrianglePositions) -> np.ndarray:
+    rows, columns = (np.tril_indices if op.lower else np.triu_indices)(op.side, op.offset)
+    return rows * op.side + columns

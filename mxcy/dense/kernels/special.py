@@ -1,0 +1,23 @@
+"""Special functions, which are SciPy's."""
+
+import numpy as np
+
+from mxcy.dense.kernels.adapters import numpy_kernel
+from mxcy.ops.special import Polygamma, Special
+
+
+@numpy_kernel(Special)
+def special(op: Special, data: np.ndarray) -> np.ndarray:
+    import scipy.special
+
+    return getattr(scipy.special, op.function)(data.astype(np.float64))
+
+
+@numpy_kernel(Polygamma)
+def polygamma(op: Polygamma, data: np.ndarray) -> np.ndarray:
+    import scipy.special
+
+    values = data.astype(np.float64)
+    if not op.order:
+        return scipy.special.digamma(values)
+    return scipy.special.polygamma(op.order, values)
