@@ -13,17 +13,23 @@ from mxcy.dense import NDArray
 from mxcy.ops.operator import OPERATORS
 
 __all__ = [
+    "LRN",
     "Activation",
     "BatchNorm",
     "BlockGrad",
     "Cast",
     "Concat",
     "Convolution",
+    "Deconvolution",
     "Dropout",
     "ElementWiseSum",
     "Embedding",
     "Flatten",
     "FullyConnected",
+    "GroupNorm",
+    "InstanceNorm",
+    "L2Normalization",
+    "LayerNorm",
     "LeakyReLU",
     "LinearRegressionOutput",
     "LogisticRegressionOutput",
@@ -32,6 +38,9 @@ __all__ = [
     "Pad",
     "Pooling",
     "Reshape",
+    "SequenceLast",
+    "SequenceMask",
+    "SequenceReverse",
     "SliceChannel",
     "Softmax",
     "SoftmaxOutput",
@@ -326,6 +335,53 @@ def Convolution(
     )
 
 
+def Deconvolution(
+    data: NDArray,
+    weight: NDArray | None = None,
+    bias: NDArray | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    adj: int | Sequence[int] = (),
+    target_shape: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    num_group: int = 1,
+    workspace: int = 512,
+    no_bias: bool = True,
+    cudnn_tune: str | None = None,
+    cudnn_off: bool = False,
+    layout: str | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Spread each value of `data` through `num_filter` filters over one to three axes: a transposed convolution.
+
+    `weight` has the shape (channels, num_filter / num_group, *kernel). `pad` is cut off both ends of each axis of the
+    result, and `adj` is added to the far end. `target_shape` gives the result's lengths, in place of those two. `bias`
+    needs `no_bias=False`. `workspace`, `cudnn_tune` and `cudnn_off` are accepted, since they cannot change a result.
+    """
+    return invoke(
+        OPERATORS["Deconvolution"](
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            adj=adj,
+            target_shape=target_shape,
+            num_filter=num_filter,
+            num_group=num_group,
+            workspace=workspace,
+            no_bias=no_bias,
+            cudnn_tune=cudnn_tune,
+            cudnn_off=cudnn_off,
+            layout=layout,
+        ),
+        tuple([x for x in (data, weight, bias) if x is not None]),
+        out,
+    )
+
+
 def Dropout(
     data: NDArray,
     p: float = 0.5,
@@ -392,6 +448,75 @@ def FullyConnected(
         tuple([x for x in (data, weight, bias) if x is not None]),
         out,
     )
+
+
+def GroupNorm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    num_groups: int = 1,
+    eps: float = 1e-05,
+    output_mean_var: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Give each of an example's `num_groups` groups of channels the mean 0 and the variance 1.
+
+    `gamma` and `beta` hold a factor and a shift for each group. `output_mean_var` also returns the means, and
+    sqrt(variance + eps).
+    """
+    return invoke(
+        OPERATORS["GroupNorm"](num_groups=num_groups, eps=eps, output_mean_var=output_mean_var),
+        (data, gamma, beta),
+        out,
+    )
+
+
+def InstanceNorm(
+    data: NDArray, gamma: NDArray, beta: NDArray, eps: float = 0.001, out: Any = None, name: str | None = None
+) -> Any:
+    """Give each channel of each example the mean 0 and the variance 1, then multiply by `gamma` and add `beta`."""
+    return invoke(OPERATORS["InstanceNorm"](eps=eps), (data, gamma, beta), out)
+
+
+def L2Normalization(
+    data: NDArray, eps: float = 1e-10, mode: str = "instance", out: Any = None, name: str | None = None
+) -> Any:
+    """Divide `data` by sqrt(sum of squares + eps).
+
+    The sum runs over each example ("instance"), along axis 1 ("channel"), or over all later axes ("spatial").
+    """
+    return invoke(OPERATORS["L2Normalization"](eps=eps, mode=mode), (data,), out)
+
+
+def LRN(
+    data: NDArray,
+    alpha: float = 0.0001,
+    beta: float = 0.75,
+    knorm: float = 2.0,
+    nsize: int | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Divide `data` by (knorm + alpha * mean square of the `nsize` channels around each value) ** beta."""
+    return invoke(OPERATORS["LRN"](alpha=alpha, beta=beta, knorm=knorm, nsize=nsize), (data,), out)
+
+
+def LayerNorm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    axis: int = -1,
+    eps: float = 1e-05,
+    output_mean_var: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Give each line of `data` along `axis` the mean 0 and the variance 1, then multiply by `gamma` and add `beta`.
+
+    `output_mean_var` also returns the means, and sqrt(variance + eps).
+    """
+    return invoke(OPERATORS["LayerNorm"](axis=axis, eps=eps, output_mean_var=output_mean_var), (data, gamma, beta), out)
 
 
 def LeakyReLU(
@@ -531,6 +656,55 @@ def Reshape(
     return invoke(
         OPERATORS["Reshape"](shape=shape, reverse=reverse, target_shape=target_shape, keep_highest=keep_highest),
         (data,),
+        out,
+    )
+
+
+def SequenceLast(
+    data: NDArray,
+    sequence_length: NDArray | None = None,
+    use_sequence_length: bool = False,
+    axis: int = 0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the last step of each sequence: that before its padding, with `use_sequence_length`."""
+    return invoke(
+        OPERATORS["SequenceLast"](use_sequence_length=use_sequence_length, axis=axis),
+        tuple([x for x in (data, sequence_length) if x is not None]),
+        out,
+    )
+
+
+def SequenceMask(
+    data: NDArray,
+    sequence_length: NDArray | None = None,
+    use_sequence_length: bool = False,
+    value: float = 0.0,
+    axis: int = 0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Put `value` in the place of each sequence's padding. Without `use_sequence_length` there is none."""
+    return invoke(
+        OPERATORS["SequenceMask"](use_sequence_length=use_sequence_length, value=value, axis=axis),
+        tuple([x for x in (data, sequence_length) if x is not None]),
+        out,
+    )
+
+
+def SequenceReverse(
+    data: NDArray,
+    sequence_length: NDArray | None = None,
+    use_sequence_length: bool = False,
+    axis: int = 0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Reverse each sequence. With `use_sequence_length`, its padding stays where it is."""
+    return invoke(
+        OPERATORS["SequenceReverse"](use_sequence_length=use_sequence_length, axis=axis),
+        tuple([x for x in (data, sequence_length) if x is not None]),
         out,
     )
 

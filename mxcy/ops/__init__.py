@@ -4,6 +4,7 @@ from mxcy.ops import binary as binary
 from mxcy.ops import convolution as convolution
 from mxcy.ops import creation as creation
 from mxcy.ops import custom as custom
+from mxcy.ops import deconvolution as deconvolution
 from mxcy.ops import diagonals as diagonals
 from mxcy.ops import elementwise as elementwise
 from mxcy.ops import embedding as embedding
@@ -19,10 +20,12 @@ from mxcy.ops import positions as positions
 from mxcy.ops import random as random
 from mxcy.ops import rearranging as rearranging
 from mxcy.ops import reduce as reduce
+from mxcy.ops import sequence as sequence
 from mxcy.ops import shape as shape
 from mxcy.ops import softmax_forms as softmax_forms
 from mxcy.ops import sparse as sparse
 from mxcy.ops import special as special
+from mxcy.ops import standardization as standardization
 from mxcy.ops import statistics as statistics
 from mxcy.ops import unary as unary
 from mxcy.ops import view as view

@@ -12,17 +12,23 @@ from mxcy.ops.operator import OPERATORS
 from mxcy.symbol.symbol import Symbol
 
 __all__ = [
+    "LRN",
     "Activation",
     "BatchNorm",
     "BlockGrad",
     "Cast",
     "Concat",
     "Convolution",
+    "Deconvolution",
     "Dropout",
     "ElementWiseSum",
     "Embedding",
     "Flatten",
     "FullyConnected",
+    "GroupNorm",
+    "InstanceNorm",
+    "L2Normalization",
+    "LayerNorm",
     "LeakyReLU",
     "LinearRegressionOutput",
     "LogisticRegressionOutput",
@@ -31,6 +37,9 @@ __all__ = [
     "Pad",
     "Pooling",
     "Reshape",
+    "SequenceLast",
+    "SequenceMask",
+    "SequenceReverse",
     "SliceChannel",
     "Softmax",
     "SoftmaxOutput",
@@ -365,6 +374,59 @@ def Convolution(
     )
 
 
+def Deconvolution(
+    data: Symbol | None = None,
+    weight: Symbol | None = None,
+    bias: Symbol | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    adj: int | Sequence[int] = (),
+    target_shape: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    num_group: int = 1,
+    workspace: int = 512,
+    no_bias: bool = True,
+    cudnn_tune: str | None = None,
+    cudnn_off: bool = False,
+    layout: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Spread each value of `data` through `num_filter` filters over one to three axes: a transposed convolution.
+
+    `weight` has the shape (channels, num_filter / num_group, *kernel). `pad` is cut off both ends of each axis of the
+    result, and `adj` is added to the far end. `target_shape` gives the result's lengths, in place of those two. `bias`
+    needs `no_bias=False`. `workspace`, `cudnn_tune` and `cudnn_off` are accepted, since they cannot change a result.
+    """
+    return Symbol._create(
+        OPERATORS["Deconvolution"](
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            adj=adj,
+            target_shape=target_shape,
+            num_filter=num_filter,
+            num_group=num_group,
+            workspace=workspace,
+            no_bias=no_bias,
+            cudnn_tune=cudnn_tune,
+            cudnn_off=cudnn_off,
+            layout=layout,
+        ),
+        (data, weight, bias),
+        "deconvolution",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def Dropout(
     data: Symbol | None = None,
     p: float = 0.5,
@@ -456,6 +518,112 @@ def FullyConnected(
         OPERATORS["FullyConnected"](num_hidden=num_hidden, no_bias=no_bias, flatten=flatten),
         (data, weight, bias),
         "fullyconnected",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def GroupNorm(
+    data: Symbol | None = None,
+    gamma: Symbol | None = None,
+    beta: Symbol | None = None,
+    num_groups: int = 1,
+    eps: float = 1e-05,
+    output_mean_var: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Give each of an example's `num_groups` groups of channels the mean 0 and the variance 1.
+
+    `gamma` and `beta` hold a factor and a shift for each group. `output_mean_var` also returns the means, and
+    sqrt(variance + eps).
+    """
+    return Symbol._create(
+        OPERATORS["GroupNorm"](num_groups=num_groups, eps=eps, output_mean_var=output_mean_var),
+        (data, gamma, beta),
+        "groupnorm",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def InstanceNorm(
+    data: Symbol | None = None,
+    gamma: Symbol | None = None,
+    beta: Symbol | None = None,
+    eps: float = 0.001,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Give each channel of each example the mean 0 and the variance 1, then multiply by `gamma` and add `beta`."""
+    return Symbol._create(
+        OPERATORS["InstanceNorm"](eps=eps), (data, gamma, beta), "instancenorm", name, attr, out, kwargs
+    )
+
+
+def L2Normalization(
+    data: Symbol | None = None,
+    eps: float = 1e-10,
+    mode: str = "instance",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Divide `data` by sqrt(sum of squares + eps).
+
+    The sum runs over each example ("instance"), along axis 1 ("channel"), or over all later axes ("spatial").
+    """
+    return Symbol._create(
+        OPERATORS["L2Normalization"](eps=eps, mode=mode), (data,), "l2normalization", name, attr, out, kwargs
+    )
+
+
+def LRN(
+    data: Symbol | None = None,
+    alpha: float = 0.0001,
+    beta: float = 0.75,
+    knorm: float = 2.0,
+    nsize: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Divide `data` by (knorm + alpha * mean square of the `nsize` channels around each value) ** beta."""
+    return Symbol._create(
+        OPERATORS["LRN"](alpha=alpha, beta=beta, knorm=knorm, nsize=nsize), (data,), "lrn", name, attr, out, kwargs
+    )
+
+
+def LayerNorm(
+    data: Symbol | None = None,
+    gamma: Symbol | None = None,
+    beta: Symbol | None = None,
+    axis: int = -1,
+    eps: float = 1e-05,
+    output_mean_var: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Give each line of `data` along `axis` the mean 0 and the variance 1, then multiply by `gamma` and add `beta`.
+
+    `output_mean_var` also returns the means, and sqrt(variance + eps).
+    """
+    return Symbol._create(
+        OPERATORS["LayerNorm"](axis=axis, eps=eps, output_mean_var=output_mean_var),
+        (data, gamma, beta),
+        "layernorm",
         name,
         attr,
         out,
@@ -673,6 +841,73 @@ def Reshape(
         OPERATORS["Reshape"](shape=shape, reverse=reverse, target_shape=target_shape, keep_highest=keep_highest),
         (data,),
         "reshape",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SequenceLast(
+    data: Symbol | None = None,
+    sequence_length: Symbol | None = None,
+    use_sequence_length: bool = False,
+    axis: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the last step of each sequence: that before its padding, with `use_sequence_length`."""
+    return Symbol._create(
+        OPERATORS["SequenceLast"](use_sequence_length=use_sequence_length, axis=axis),
+        (data, sequence_length),
+        "sequencelast",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SequenceMask(
+    data: Symbol | None = None,
+    sequence_length: Symbol | None = None,
+    use_sequence_length: bool = False,
+    value: float = 0.0,
+    axis: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Put `value` in the place of each sequence's padding. Without `use_sequence_length` there is none."""
+    return Symbol._create(
+        OPERATORS["SequenceMask"](use_sequence_length=use_sequence_length, value=value, axis=axis),
+        (data, sequence_length),
+        "sequencemask",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SequenceReverse(
+    data: Symbol | None = None,
+    sequence_length: Symbol | None = None,
+    use_sequence_length: bool = False,
+    axis: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Reverse each sequence. With `use_sequence_length`, its padding stays where it is."""
+    return Symbol._create(
+        OPERATORS["SequenceReverse"](use_sequence_length=use_sequence_length, axis=axis),
+        (data, sequence_length),
+        "sequencereverse",
         name,
         attr,
         out,

@@ -3,6 +3,7 @@
 from mxcy.dense.kernels import composite as composite
 from mxcy.dense.kernels import convolution as convolution
 from mxcy.dense.kernels import creation as creation
+from mxcy.dense.kernels import deconvolution as deconvolution
 from mxcy.dense.kernels import diagonals as diagonals
 from mxcy.dense.kernels import elementwise as elementwise
 from mxcy.dense.kernels import embedding as embedding
@@ -17,7 +18,9 @@ from mxcy.dense.kernels import pooling as pooling
 from mxcy.dense.kernels import positions as positions
 from mxcy.dense.kernels import random as random
 from mxcy.dense.kernels import reduce as reduce
+from mxcy.dense.kernels import sequence as sequence
 from mxcy.dense.kernels import shape as shape
 from mxcy.dense.kernels import special as special
+from mxcy.dense.kernels import standardization as standardization
 from mxcy.dense.kernels import statistics as statistics
 from mxcy.dense.kernels import view as view
