@@ -63,8 +63,10 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
             if total + 1e-8 <= max_norm:
                 return total
         for array in arrays:
-            ratio = factor.astype(array.dtype).as_in_context(array.context).reshape((1,) * array.ndim)
-            invoke(Scale(), (array, ratio), array)
+            # A small factor would lose its digits in float16.
+            wide = array.astype(np.promote_types(array.dtype, np.float32), copy=False)
+            ratio = factor.astype(wide.dtype).as_in_context(array.context).reshape((1,) * array.ndim)
+            invoke(Scale(), (wide, ratio), array)
         return total if check_isfinite else norm.astype(np.result_type(arrays[0].dtype, np.float32))
 
 

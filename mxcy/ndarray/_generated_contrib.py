@@ -13,6 +13,8 @@ from mxcy.dense import NDArray
 from mxcy.ops.operator import OPERATORS
 
 __all__ = [
+    "EmbeddingBag",
+    "QuantizedEmbeddingBag",
     "SparseEmbedding",
     "arange_like",
     "div_sqrt_dim",
@@ -21,9 +23,72 @@ __all__ = [
     "index_array",
     "index_copy",
     "quadratic",
+    "quantize_rows",
     "round_ste",
     "sign_ste",
 ]
+
+
+def EmbeddingBag(
+    data: NDArray,
+    weight: NDArray | None = None,
+    offsets: NDArray | None = None,
+    id_weights: NDArray | None = None,
+    input_dim: int | None = None,
+    output_dim: int | None = None,
+    mode: str = "sum",
+    use_offsets: bool = False,
+    use_id_weights: bool = False,
+    sparse_grad: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the sum or mean of the rows of `weight` for each bag of ids. An empty bag gives zeros.
+
+    A bag is the last axis of `data`, or with `use_offsets` the ids from one of the `offsets` up to the next or the
+    end. With `use_id_weights`, each row is first multiplied by its id's weight. A mean divides by the number of ids.
+    """
+    return invoke(
+        OPERATORS["_contrib_EmbeddingBag"](
+            input_dim=input_dim,
+            output_dim=output_dim,
+            mode=mode,
+            use_offsets=use_offsets,
+            use_id_weights=use_id_weights,
+            sparse_grad=sparse_grad,
+        ),
+        tuple([x for x in (data, weight, offsets, id_weights) if x is not None]),
+        out,
+    )
+
+
+def QuantizedEmbeddingBag(
+    data: NDArray,
+    weight: NDArray | None = None,
+    offsets: NDArray | None = None,
+    id_weights: NDArray | None = None,
+    input_dim: int | None = None,
+    output_dim: int | None = None,
+    mode: str = "sum",
+    use_offsets: bool = False,
+    use_id_weights: bool = False,
+    bits: int = 8,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`EmbeddingBag` on a table from `quantize_rows`, in float32. Only `id_weights` gets a gradient."""
+    return invoke(
+        OPERATORS["_contrib_QuantizedEmbeddingBag"](
+            input_dim=input_dim,
+            output_dim=output_dim,
+            mode=mode,
+            use_offsets=use_offsets,
+            use_id_weights=use_id_weights,
+            bits=bits,
+        ),
+        tuple([x for x in (data, weight, offsets, id_weights) if x is not None]),
+        out,
+    )
 
 
 def SparseEmbedding(
@@ -123,6 +188,14 @@ def quadratic(
 ) -> Any:
     """Return a * x ** 2 + b * x + c."""
     return invoke(OPERATORS["_contrib_quadratic"](a=a, b=b, c=c), (data,), out)
+
+
+def quantize_rows(data: NDArray, bits: int = 8, out: Any = None, name: str | None = None) -> Any:
+    """Return a table as bytes: each row is its scale and lowest value in float32, and `bits` bits for each value.
+
+    A value is read back as `lowest + scale * code`. With 4 bits, the first half of a row lies in the bytes' low bits.
+    """
+    return invoke(OPERATORS["_contrib_quantize_rows"](bits=bits), (data,), out)
 
 
 def round_ste(data: NDArray, out: Any = None, name: str | None = None) -> Any:

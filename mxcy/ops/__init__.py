@@ -1,5 +1,6 @@
 """What each operator means: its attributes, its rules and its gradient. Importing this registers them all."""
 
+from mxcy.ops import bags as bags
 from mxcy.ops import binary as binary
 from mxcy.ops import convolution as convolution
 from mxcy.ops import creation as creation

@@ -1,17 +1,20 @@
 """An optimizer together with the states of its weights, and the format in which those are saved."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from mxcy import lr_scheduler
 from mxcy import ndarray as nd
+from mxcy._core.array import Spec
 from mxcy.base import MXNetError
 from mxcy.context import Context
 from mxcy.ndarray import NDArray
 from mxcy.ndarray.serialization import to_bytes
 from mxcy.optimizer._base import Optimizer
+from mxcy.optimizer._rows import carried_over, renew
 from mxcy.optimizer._rules import NativeOptimizer
 
 # Saved states are an `nd.save` file. Its first array is JSON text, which refers to the others by their positions.
@@ -28,6 +31,15 @@ class Updater:
         # Its own, since the updaters of several contexts share one optimizer, and together take one step.
         self._counts: dict[Any, int] = {}
         self._ready: set[Any] = set()
+        # For the weights of growing tables: the spec that the state was last fitted to, or None.
+        self._growing: dict[Any, Spec | None] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_growing": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._follow(self.states)
 
     def __call__(self, index: Any, grad: Any, weight: Any) -> None:
         """Update `weight` in place. All three arguments may be lists."""
@@ -41,6 +53,11 @@ class Updater:
                 else:
                     states[each] = optimizer.create_state_multi_precision(each, array)
                 self._ready.add(each)
+            self._follow(index)
+        if self._growing:
+            for each, array in zip(index, weight):
+                if each in self._growing:
+                    self._fit(each, array)
         optimizer._index_update_count = self._counts
         kind = type(optimizer)
         if (
@@ -52,6 +69,27 @@ class Updater:
             return
         for each, one_weight, one_grad in zip(index, weight, grad):
             optimizer.update_multi_precision(each, one_weight, one_grad, states[each])
+
+    def _follow(self, indices: Iterable[Any]) -> None:
+        """Ask the growing tables among these weights to report the rows that start afresh."""
+        for index in indices:
+            keepers = getattr(self.optimizer.param_dict.get(index), "_row_keepers", None)
+            if keepers is not None:
+                keepers.add(self)
+                self._growing.setdefault(index)
+
+    def _fit(self, index: Any, weight: NDArray) -> None:
+        if self._growing[index] is not weight._spec:
+            fresh = self.optimizer.create_state_multi_precision(index, weight)
+            self.states[index], self._growing[index] = carried_over(self.states[index], fresh), weight._spec
+
+    def _renew_rows(self, parameter: Any, rows: np.ndarray, values: NDArray) -> None:
+        for index, spec in self._growing.items():
+            if self.optimizer.param_dict.get(index) is parameter:
+                copies = parameter.list_data()
+                weight = next((copy for copy in copies if spec and copy.context == spec.ctx), copies[0])
+                self._fit(index, weight)
+                renew(self.states[index], self.optimizer.create_state_multi_precision(index, values), rows, len(weight))
 
     def sync_state_context(self, state: Any, context: Context) -> Any:
         """Return a state with its arrays on `context`."""
@@ -87,6 +125,8 @@ class Updater:
             self._restore_optimizer(contents["optimizer"], contents["scheduler"])
         self.states, self._counts, self.optimizer.num_update = loaded, counts, num_update
         self._ready.clear()
+        self._growing.clear()
+        self._follow(loaded)
 
     def _restore_optimizer(self, settings: tuple[str, dict[str, Any]], scheduler: Any) -> None:
         previous, name = self.optimizer, settings[0]

@@ -12,6 +12,8 @@ from mxcy.ops.operator import OPERATORS
 from mxcy.symbol.symbol import Symbol
 
 __all__ = [
+    "EmbeddingBag",
+    "QuantizedEmbeddingBag",
     "SparseEmbedding",
     "arange_like",
     "div_sqrt_dim",
@@ -20,9 +22,84 @@ __all__ = [
     "index_array",
     "index_copy",
     "quadratic",
+    "quantize_rows",
     "round_ste",
     "sign_ste",
 ]
+
+
+def EmbeddingBag(
+    data: Symbol | None = None,
+    weight: Symbol | None = None,
+    offsets: Symbol | None = None,
+    id_weights: Symbol | None = None,
+    input_dim: int | None = None,
+    output_dim: int | None = None,
+    mode: str = "sum",
+    use_offsets: bool = False,
+    use_id_weights: bool = False,
+    sparse_grad: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the sum or mean of the rows of `weight` for each bag of ids. An empty bag gives zeros.
+
+    A bag is the last axis of `data`, or with `use_offsets` the ids from one of the `offsets` up to the next or the
+    end. With `use_id_weights`, each row is first multiplied by its id's weight. A mean divides by the number of ids.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_EmbeddingBag"](
+            input_dim=input_dim,
+            output_dim=output_dim,
+            mode=mode,
+            use_offsets=use_offsets,
+            use_id_weights=use_id_weights,
+            sparse_grad=sparse_grad,
+        ),
+        (data, weight, offsets, id_weights),
+        "embeddingbag",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def QuantizedEmbeddingBag(
+    data: Symbol | None = None,
+    weight: Symbol | None = None,
+    offsets: Symbol | None = None,
+    id_weights: Symbol | None = None,
+    input_dim: int | None = None,
+    output_dim: int | None = None,
+    mode: str = "sum",
+    use_offsets: bool = False,
+    use_id_weights: bool = False,
+    bits: int = 8,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`EmbeddingBag` on a table from `quantize_rows`, in float32. Only `id_weights` gets a gradient."""
+    return Symbol._create(
+        OPERATORS["_contrib_QuantizedEmbeddingBag"](
+            input_dim=input_dim,
+            output_dim=output_dim,
+            mode=mode,
+            use_offsets=use_offsets,
+            use_id_weights=use_id_weights,
+            bits=bits,
+        ),
+        (data, weight, offsets, id_weights),
+        "quantizedembeddingbag",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def SparseEmbedding(
@@ -188,6 +265,23 @@ def quadratic(
 ) -> Any:
     """Return a * x ** 2 + b * x + c."""
     return Symbol._create(OPERATORS["_contrib_quadratic"](a=a, b=b, c=c), (data,), "quadratic", name, attr, out, kwargs)
+
+
+def quantize_rows(
+    data: Symbol | None = None,
+    bits: int = 8,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a table as bytes: each row is its scale and lowest value in float32, and `bits` bits for each value.
+
+    A value is read back as `lowest + scale * code`. With 4 bits, the first half of a row lies in the bytes' low bits.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_quantize_rows"](bits=bits), (data,), "quantize_rows", name, attr, out, kwargs
+    )
 
 
 def round_ste(

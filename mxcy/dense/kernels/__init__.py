@@ -1,5 +1,6 @@
 """Importing this registers the kernels for dense inputs and outputs, one module for each family of operators."""
 
+from mxcy.dense.kernels import bags as bags
 from mxcy.dense.kernels import composite as composite
 from mxcy.dense.kernels import convolution as convolution
 from mxcy.dense.kernels import creation as creation

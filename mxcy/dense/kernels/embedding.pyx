@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport allocate, release
 from mxcy._core.platform cimport Index, atomic_set, ceil_div
-from mxcy._core.storage cimport FLOAT64, Call, Tensor, fail
+from mxcy._core.storage cimport FLOAT16, Call, Tensor, fail
 from mxcy._core.threads cimport parallel_for
 from mxcy.dense.kernels.rows cimport Pooling, fail_on_id, pool_range, read_ids
 
@@ -52,7 +52,7 @@ cdef void fill_block(Job* job, Index part_number, Index first) noexcept nogil:
         atomic_set(&job.out_of_memory, True)
     elif not read_ids(ids, &job.call.inputs[part.ids], first * part.bag, rows * part.bag, source.layout.shape[0]):
         atomic_set(&job.part_with_bad_id, part_number)
-    elif pooling.dtype <= FLOAT64:
+    elif pooling.dtype <= FLOAT16:
         pool_range(&pooling, 0, rows)
     else:
         # Other types are never summed.

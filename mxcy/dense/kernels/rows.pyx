@@ -1,17 +1,19 @@
 """Weighted sums of scattered rows: the loop under lookups, their gradients, and products with CSR matrices."""
 
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint16_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from mxcy._core.platform cimport Index, hot_void, prefetch, real
+from mxcy._core.platform cimport Index, half_to_float, hot_void, prefetch, real
 from mxcy._core.storage cimport FLOAT16, FLOAT32, FLOAT64, INT64, Call, Tensor, fail
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.convert cimport convert
+from mxcy.dense.kernels.halves cimport add_halves, narrow_floats
 
 cdef enum:
     # How many entries ahead a row is asked for: about the memory's latency over the time for one entry.
     AHEAD = 16
     WIDEST_TILE = 64
+    HALF_TILE = 256
 
 
 cdef inline void sum_tile(Index width, bint weighted, bint leads, const Pooling* p, const real* table, real* out,
@@ -83,10 +85,45 @@ cdef hot_void pool_typed(const Pooling* shared, real* out, Index begin, Index en
         sum_rows(0, False, &p, out, begin, end)
 
 
+cdef void pool_halves(const Pooling* p, Index begin, Index end) noexcept nogil:
+    """float16 rows are read as they lie, and summed in float32."""
+    cdef float totals[HALF_TILE]
+    cdef const uint16_t* table = <const uint16_t*>p.table
+    cdef const uint16_t* coming
+    cdef uint16_t* target
+    cdef Index first, last = p.starts[begin] if p.starts else begin * p.bag
+    cdef Index horizon = (p.starts[end] if p.starts else end * p.bag) - 1, row, column, width, entry, line
+    cdef bint copies = not p.weights and not p.starts and p.bag == 1
+    for row in range(begin, end):
+        first, last = last, p.starts[row + 1] if p.starts else last + p.bag
+        target, column = <uint16_t*>p.out + row * p.out_stride, 0
+        while column < p.width:
+            width = min(HALF_TILE, p.width - column)
+            if not copies:
+                memset(totals, 0, width * sizeof(float))
+            for entry in range(first, last):
+                coming = table + p.sources[min(entry + AHEAD, horizon)] * p.table_stride + column
+                for line in range((width + 31) // 32):
+                    prefetch(coming + 32 * line)
+                prefetch(coming + width - 1)
+                if copies:
+                    memcpy(target + column, table + p.sources[entry] * p.table_stride + column, 2 * width)
+                else:
+                    add_halves(
+                        totals, table + p.sources[entry] * p.table_stride + column,
+                        half_to_float((<const uint16_t*>p.weights)[entry]) if p.weights else 1, width,
+                    )
+            if not copies:
+                narrow_floats(target + column, totals, width)
+            column += width
+
+
 cdef void pool_range(void* pooling, Index begin, Index end) noexcept nogil:
     cdef Pooling* p = <Pooling*>pooling
     if p.dtype == FLOAT32:
         pool_typed(p, <float*>p.out, begin, end)
+    elif p.dtype == FLOAT16:
+        pool_halves(p, begin, end)
     else:
         pool_typed(p, <double*>p.out, begin, end)
 

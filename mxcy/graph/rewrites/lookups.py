@@ -16,7 +16,7 @@ from mxcy.ops.slicing import Concat, Stack
 def _lookup_behind(entry: Entry, readers: Readers) -> tuple[str, Entry, Entry] | None:
     """Return the kind, the ids as (rows, bag), and the table, if `entry` is one lookup in a dense table of floats."""
     node = private_source(entry, readers)
-    if node is None or entry.dtype not in (np.float32, np.float64) or not entry.size:
+    if node is None or entry.dtype.kind != "f" or not entry.size:
         return None
     if isinstance(node.op, Lookups) and len(node.op.kinds) == 1:
         return node.op.kinds[0], *node.inputs  # type: ignore[return-value]
@@ -34,6 +34,9 @@ def pool_lookup(node: Node, readers: Readers) -> Sequence[Entry] | None:
     shape = node.inputs[0].shape
     axes = node.op.axes(len(shape))
     if not axes or axes != tuple(range(axes[0], len(shape) - 1)) or shape[-1] != table.shape[1]:
+        return None
+    if type(node.op) is Mean and table.dtype == np.float16:
+        # The sum could overflow where the mean does not.
         return None
     count = node.op.count(shape)
     total = Lookups((kind,))(ids.reshape((ids.shape[0] // count, ids.shape[1] * count)), table)

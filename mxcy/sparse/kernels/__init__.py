@@ -1,6 +1,7 @@
 """Importing this registers the kernels with a sparse input or output, one module for each family of operators."""
 
 from mxcy.sparse.kernels import allocation as allocation
+from mxcy.sparse.kernels import bags as bags
 from mxcy.sparse.kernels import binary as binary
 from mxcy.sparse.kernels import cast as cast
 from mxcy.sparse.kernels import elementwise as elementwise

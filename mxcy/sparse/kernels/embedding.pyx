@@ -5,7 +5,7 @@ import math
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport release
 from mxcy._core.platform cimport Index, real
-from mxcy._core.storage cimport DENSE, FLOAT32, FLOAT64, Call, Storage, Tensor, reserve, scratch
+from mxcy._core.storage cimport DENSE, FLOAT16, FLOAT32, Call, Storage, Tensor, reserve, scratch
 from mxcy._core.threads cimport parallel_for
 from mxcy.dense.kernels.rows cimport Pooling, fail_on_id, pool_rows, read_ids
 from mxcy.sparse.kernels.parts cimport copy_bytes, gather_rows, locate
@@ -32,7 +32,7 @@ cdef int look_up(Call* call) noexcept nogil:
     cdef int status = 0
     if not read_ids(ids, &call.inputs[0], 0, count, table.layout.shape[0]):
         status = fail_on_id(call, &call.inputs[0], table.layout.shape[0])
-    elif pooling.dtype <= FLOAT64:
+    elif pooling.dtype <= FLOAT16:
         status = pool_from(call, &pooling, count, count, table)
     else:
         locate(ids, ids, count, table)
@@ -67,7 +67,9 @@ cdef int take_groups(Call* call) noexcept nogil:
 @kernel(TakeGroups, "grouped", "default")
 @kernel(TakeGroups, "grouped", "row_sparse")
 def take(op, inputs, outputs):
-    return in_floats(outputs, keep=(0,)) or native(take_groups, [], 0, 10 + math.prod(outputs[0].shape[1:]))
+    if outputs[0].dtype.kind != "f":
+        return in_floats(outputs, keep=(0,))
+    return native(take_groups, [], 0, 10 + math.prod(outputs[0].shape[1:]))
 
 
 @expansion(TouchedRows, "csr", None)
@@ -159,7 +161,9 @@ cdef int sum_groups(Call* call) noexcept nogil:
 @kernel(SumGroups, "grouped", "row_sparse", "csr")
 def sum_of_groups(op, inputs, outputs):
     costs = inputs[1].size * 0.2, 5 + math.prod(op.shape[1:]) / 2
-    return in_floats(outputs, keep=(0,)) or native(sum_groups, [op.stride, op.column], costs[0], costs[1])
+    # Only the weights' loops lack float16.
+    wide = in_floats(outputs, keep=(0,)) if len(inputs) == 3 or outputs[0].dtype.kind != "f" else None
+    return wide or native(sum_groups, [op.stride, op.column], costs[0], costs[1])
 
 
 @expansion(ScatterRows, "default", ...)

@@ -137,7 +137,7 @@ def with_rows(op, inputs, outputs):
         )
     if out.stype != DENSE:
         return Expansion(lambda op, a, b: stored_as(Dot()(a, b), out.stype))
-    return in_floats(outputs) or native(csr_times_rows, [], out.size * 0.2, 3 + width / 2)
+    return native(csr_times_rows, [], out.size * 0.2, 3 + width / 2) if out.dtype.kind == "f" else in_floats(outputs)
 
 
 @kernel(Dot, "default", "csr")

@@ -1,0 +1,36 @@
+"""The states of a weight whose rows come and go. Any optimizer's will do: `create_state` says what a fresh row's is."""
+
+from typing import Any
+
+import numpy as np
+
+from mxcy._core.array import from_numpy
+from mxcy.ndarray import NDArray
+
+
+def put_rows(array: NDArray, rows: np.ndarray, values: NDArray) -> None:
+    array[from_numpy(rows, array.context)] = values.as_in_context(array.context)
+
+
+def carried_over(old: Any, fresh: Any) -> Any:
+    """Return the state `fresh`, which was made for another number of rows, with all that `old` knows."""
+    if isinstance(old, dict):
+        return {key: carried_over(part, fresh.get(key)) for key, part in old.items()}
+    if isinstance(old, list | tuple) and fresh is not None:
+        return type(old)(map(carried_over, old, fresh))
+    if not isinstance(old, NDArray) or fresh is None or old.shape == fresh.shape:
+        return old
+    shared = min(len(old), len(fresh))
+    fresh[:shared] = old[:shared].as_in_context(fresh.context)
+    return fresh
+
+
+def renew(state: Any, fresh: Any, rows: np.ndarray, length: int) -> None:
+    """Overwrite `rows` of the state of a weight of `length` rows with `fresh`, which was made for those alone."""
+    if isinstance(state, dict):
+        state, fresh = [state[key] for key in fresh], list(fresh.values())
+    if isinstance(state, list | tuple) and fresh is not None:
+        for part, fresh_part in zip(state, fresh):
+            renew(part, fresh_part, rows, length)
+    elif isinstance(fresh, NDArray) and (state.shape[:1], fresh.shape[:1]) == ((length,), rows.shape):
+        put_rows(state, rows, fresh)
