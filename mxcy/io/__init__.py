@@ -2,6 +2,6 @@
 
 from mxcy.io._arrays import NDArrayIter
 from mxcy.io._batch import DataBatch, DataDesc, DataIter
-from mxcy.io._libsvm import LibSVMIter
+from mxcy.io._libsvm import LibFFMIter, LibSVMIter
 
-__all__ = ["DataBatch", "DataDesc", "DataIter", "LibSVMIter", "NDArrayIter"]
+__all__ = ["DataBatch", "DataDesc", "DataIter", "LibFFMIter", "LibSVMIter", "NDArrayIter"]

@@ -1,4 +1,4 @@
-"""Batches that stream from LibSVM files."""
+"""Batches that stream from LibSVM and libffm files."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -37,6 +37,8 @@ class LibSVMIter(DataIter):
     or else `mx.random.seed`. `dtype` is float32 or float64. `prefetch_buffer` and `ctx` are MXNet's hints on reading
     ahead and on pinned memory, which change no result and are not needed here.
     """
+
+    _fields = 0
 
     def __init__(
         self,
@@ -141,21 +143,39 @@ class LibSVMIter(DataIter):
                 rng.shuffle(spans[0])
         label_width = self._label_spec.shape[1]
         widths = self._data_spec.shape[1], label_width if label_width > 1 else 0
+        fields = self._fields, 0
         labelled = len(spans) - 1 if self.provide_label and label_width == 1 else None
         sources = [
-            _Source(read_blocks(spans[at], size), self._dtype, widths[at], at == labelled, self._exact_labels)
+            _Source(
+                read_blocks(spans[at], size), self._dtype, widths[at], at == labelled, self._exact_labels, fields[at]
+            )
             for at in range(len(spans))
         ]
         return _Epoch(sources, share, self.batch_size, self._round_batch, self._mixed_rows, rng)
 
 
+class LibFFMIter(LibSVMIter):
+    """CSR batches from lines of the form `label field:index:value ...`. Its other arguments are LibSVMIter's.
+
+    `data_shape` is the number of fields and the number of indices. An entry's column is `field * indices + index`.
+    """
+
+    def __init__(self, data_libffm: str | os.PathLike[str], data_shape: Sequence[int], **options: Any) -> None:
+        if np.shape(data_shape) != (2,):
+            raise ValueError(f"data_shape is the number of fields and of indices, such as (8, 100), not {data_shape}.")
+        self._fields, indices = (positive("data_shape", length) for length in data_shape)
+        super().__init__(data_libffm, self._fields * indices, **options)
+
+
 class _Source:
     """The rows that were parsed from a series of blocks, and are still needed."""
 
-    def __init__(self, blocks: Iterator[Block], dtype: np.dtype, width: int, labelled: bool, exact: bool) -> None:
+    def __init__(
+        self, blocks: Iterator[Block], dtype: np.dtype, width: int, labelled: bool, exact: bool, fields: int
+    ) -> None:
         self.rows = Rows(dtype)
         self.path = ""
-        self._blocks, self._rules = blocks, (width, labelled, labelled and exact)
+        self._blocks, self._rules = blocks, (width // max(fields, 1), labelled, labelled and exact, fields)
 
     def fill(self, count: int) -> None:
         """Parse until there are `count` rows, or no more text."""

@@ -1,4 +1,4 @@
-"""LibSVM text to rows. A block is cut into pieces at line ends, and the pieces are parsed in parallel."""
+"""LibSVM and libffm text to rows. A block is cut into pieces at line ends, and the pieces are parsed in parallel."""
 
 from libc.float cimport DBL_MAX, FLT_MAX
 from libc.math cimport fabs
@@ -33,16 +33,18 @@ cdef enum:
     EXACT_DIGITS = 15  # And any of this many into a double.
 
 cdef enum Fault:
-    NO_FAULT, BAD_LABEL, NO_LABEL, ROUNDED_LABEL, BAD_QUERY, BAD_ENTRY, BAD_VALUE, BAD_COLUMN, NO_MEMORY
+    NO_FAULT, BAD_LABEL, NO_LABEL, ROUNDED_LABEL, BAD_QUERY, BAD_ENTRY, BAD_VALUE, BAD_COLUMN, NO_MEMORY,
+    BAD_FIELD
 
 CAUSES = {
     BAD_LABEL: "the label {word!r} is not a finite {dtype} number",
     NO_LABEL: "the line starts with {word!r}, and not with a label",
     ROUNDED_LABEL: "float32 would change the label {word}. Pass dtype='float64', or dtype='float32' to round it",
     BAD_QUERY: "{word!r} is not qid: and a whole number",
-    BAD_ENTRY: "{word!r} is not of the form index:value",
+    BAD_ENTRY: "{word!r} is not of the form {form}",
     BAD_VALUE: "the value in {word!r} is not a finite {dtype} number",
     BAD_COLUMN: "the index in {word!r} is outside [0, {width})",
+    BAD_FIELD: "the field in {word!r} is outside [0, {fields})",
 }
 
 cdef double[EXACT_DIGITS + 1] POWERS_OF_TEN = [10**exponent for exponent in range(EXACT_DIGITS + 1)]
@@ -65,6 +67,7 @@ cdef struct Block:
     char* values
     Index itemsize
     Index width
+    Index fields  # 0 for LibSVM, whose entries have none.
     bint needs_label
     bint exact_labels
 
@@ -203,19 +206,30 @@ cdef inline const char* read_entries(const Block* block, Piece* piece, const cha
     """Read the rest of a row into the entries from `row.first` on, and return its end, or NULL."""
     cdef Index* columns = block.columns + row.first
     cdef const char* word
-    cdef uint64_t column, width = block.width
+    cdef const char* digits
+    cdef uint64_t column, field = 0, width = block.width, fields = block.fields
     cdef Index count = 0, previous = -1
     cdef bint ascending = True
     cdef double value
     values += row.first
     while not ends_row(at[0]):
         word = at
+        if fields:
+            field = 0
+            at = read_digits(word, &field)
+            if at == word or at[0] != c':':
+                return stop(piece, BAD_ENTRY, word)
+            if field >= fields or at - word > MOST_DIGITS:
+                return stop(piece, BAD_FIELD, word)
+            at += 1
+        digits = at
         column = 0
-        at = read_digits(word, &column)
-        if at == word or at[0] != c':':
+        at = read_digits(digits, &column)
+        if at == digits or at[0] != c':':
             return stop(piece, BAD_ENTRY, word)
-        if column >= width or at - word > MOST_DIGITS:
+        if column >= width or at - digits > MOST_DIGITS:
             return stop(piece, BAD_COLUMN, word)
+        column += field * width
         at = read_number(at + 1, piece.end, FLT_MAX if real is float else DBL_MAX, &value)
         if not at:
             return stop(piece, BAD_VALUE, word)
@@ -278,26 +292,28 @@ cdef void parse_chunk(void* context, Index begin, Index end) noexcept nogil:
         parse_piece(block, block.pieces + begin, <double*>block.values)
 
 
-cdef str cause_of(const Piece* piece, Index width, dtype):
+cdef str cause_of(const Piece* piece, Index width, Index fields, dtype):
     if piece.fault == NO_MEMORY:
         raise MemoryError("Could not allocate the memory to sort a row.")
     cdef Index length = 0
     while length < 60 and not ends_word(piece.culprit[length]):
         length += 1
     word = piece.culprit[:length].decode(errors="replace")
-    cause = CAUSES[piece.fault].format(word=word, width=width, dtype=dtype)
-    if piece.fault == BAD_COLUMN and word.startswith(f"{width}:"):
+    form = "field:index:value" if fields else "index:value"
+    cause = CAUSES[piece.fault].format(word=word, width=width, fields=fields, form=form, dtype=dtype)
+    if piece.fault == BAD_COLUMN and not fields and word.startswith(f"{width}:"):
         cause += f". Indices count from 0, so a file that counts from 1 needs the shape ({width + 1},)"
     return cause
 
 
 def parse_libsvm(Rows rows not None, char[::1] text not None, Index size, Index width, bint needs_label,
-                 bint exact_labels):
+                 bint exact_labels, Index fields=0):
     """Append the lines in the first `size` bytes of `text` to `rows`. Columns must be below `width`.
 
+    With `fields`, entries are libffm's, and go to the column `field * width + index`.
     Return None, or else the offset and the cause of the first fault.
     """
-    if not (0 <= size <= text.shape[0] - SLACK and width >= 0):
+    if not (0 <= size <= text.shape[0] - SLACK and width >= 0 and fields >= 0):
         raise ValueError(f"{size} bytes of rows of width {width} do not fit into {text.shape[0]} bytes.")
     memset(&text[size], c'\n', SLACK)
     cdef const char* begin = &text[0]
@@ -310,7 +326,9 @@ def parse_libsvm(Rows rows not None, char[::1] text not None, Index size, Index 
         pieces.push_back(Piece(begin, end, 0, 0, 0, 0, NO_FAULT, NULL))
         begin = end
 
-    cdef Block block = Block(pieces.data(), NULL, NULL, NULL, rows.itemsize, width, needs_label, exact_labels)
+    cdef Block block = Block(
+        pieces.data(), NULL, NULL, NULL, rows.itemsize, width, fields, needs_label, exact_labels
+    )
     cdef Index i, count = pieces.size(), row = rows.row_count, entry = rows.entry_count
     with nogil:
         parallel_for(count, 1, bound_chunk, &block)
@@ -328,7 +346,7 @@ def parse_libsvm(Rows rows not None, char[::1] text not None, Index size, Index 
     rows.entry_count = entry
     for i in range(count):
         if pieces[i].fault:
-            return pieces[i].culprit - <const char*>&text[0], cause_of(&pieces[i], width, rows.dtype)
+            return pieces[i].culprit - <const char*>&text[0], cause_of(&pieces[i], width, fields, rows.dtype)
         memmove(rows.rows + rows.row_count, rows.rows + pieces[i].first_row, pieces[i].rows * sizeof(Row))
         rows.row_count += pieces[i].rows
     return None

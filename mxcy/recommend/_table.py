@@ -134,9 +134,14 @@ class Table:
         return f"column {shown(self.header.cells[position]) if self.header else position + 1}"
 
     def line_of(self, row: int) -> int:
+        block, row = self.block_of(row)
+        return int(block.lines[row])
+
+    def block_of(self, row: int) -> tuple[Block, int]:
+        """Read the table again up to a data row, and return its block and its place there."""
         for block in self.blocks():
             if row < len(block.lines):
-                return int(block.lines[row])
+                return block, row
             row -= len(block.lines)
         raise InputError(f"{self.path} changed while it was being read.")
 
