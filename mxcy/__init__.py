@@ -28,6 +28,7 @@ from mxcy import symbol as symbol
 from mxcy import visualization as visualization
 from mxcy._lazy import lazy_submodules
 from mxcy.attribute import AttrScope as AttrScope
+from mxcy.base import HostFallbackWarning as HostFallbackWarning
 from mxcy.base import MXNetError as MXNetError
 from mxcy.base import StorageFallbackWarning as StorageFallbackWarning
 from mxcy.base import __version__ as __version__

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 __version__ = "0.1.0"
-__all__ = ["MXNetError", "StorageFallbackWarning"]
+__all__ = ["HostFallbackWarning", "MXNetError", "StorageFallbackWarning"]
 
 # A type's position is its code in MXNet's files, and in the kernels.
 DTYPES = tuple(map(np.dtype, ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")))
@@ -23,6 +23,10 @@ class MXNetError(RuntimeError):
 
 class StorageFallbackWarning(UserWarning):
     """An operator made a dense copy of a sparse array. `warnings.simplefilter("error", ...)` forbids that."""
+
+
+class HostFallbackWarning(UserWarning):
+    """An operator on GPU arrays computed on the host. `warnings.simplefilter("error", ...)` forbids that."""
 
 
 def as_dtype(dtype: Any) -> np.dtype:

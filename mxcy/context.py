@@ -1,11 +1,13 @@
 """Where an array lives."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Self
+from typing import Any, Self
 
 from mxcy._core.memory import release_cached
+from mxcy.base import MXNetError
 
-__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "num_gpus"]
+__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "gpu_memory_info", "num_gpus"]
 
 
 class Context:
@@ -28,8 +30,11 @@ class Context:
         return self.devtype2str[self.device_typeid]
 
     def empty_cache(self) -> None:
-        """Return the memory pool's unused blocks to the operating system."""
-        release_cached()
+        """Return the unused blocks of this device's memory pool to the operating system, or to the GPU's driver."""
+        if self.device_type == "gpu":
+            gpu_back_end().device_of(self).release_cached()
+        else:
+            release_cached()
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -68,8 +73,31 @@ def gpu(device_id: int = 0) -> Context:
 
 
 def num_gpus() -> int:
-    """Return how many GPUs arrays can be made on: none, since the only back end is the CPU's."""
-    return 0
+    """Return how many GPUs arrays can be made on. Without CuPy or a card, that is 0."""
+    try:
+        return gpu_back_end().device_count()
+    except MXNetError:
+        return 0
+
+
+def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
+    """Return the free and the total memory of a GPU, in bytes. What the pool keeps for reuse counts as taken."""
+    return gpu_back_end().device_of(gpu(device_id)).memory_info()
+
+
+def same_memory(first: Context, second: Context) -> bool:
+    """Whether a kernel on one context can read the arrays of the other. All CPU contexts share the host."""
+    return first == second or "gpu" not in (first.device_type, second.device_type)
+
+
+def gpu_back_end() -> Any:
+    """Return `mxcy.gpu.back_end`, which is loaded on first use, or raise an error that says what to install."""
+    return _gpu_loaders[0]()
+
+
+def set_gpu_loader(load: Callable[[], Any]) -> None:
+    """Name the function behind `gpu_back_end`."""
+    _gpu_loaders[:] = [load]
 
 
 def current_context() -> Context:
@@ -77,4 +105,5 @@ def current_context() -> Context:
     return _entered.get()[-1]
 
 
+_gpu_loaders: list[Callable[[], Any]] = []
 _entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=(cpu(),))

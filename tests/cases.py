@@ -132,7 +132,7 @@ class _Bound(mx.autograd.Function):
         grads = {
             name: mx.nd.ones(x.shape, dtype=x.dtype) for (name, x), want in zip(named.items(), self.wanted) if want
         }
-        self.executor = self.symbol.bind(mx.cpu(), named, grads, aux_states=named)
+        self.executor = self.symbol.bind(mx.current_context(), named, grads, aux_states=named)
         outputs = self.executor.forward(mx.autograd.is_training())
         if all(x.size and x.ndim for x in arrays):
             shapes = {name: named[name].shape for name in self.symbol.list_inputs()}
@@ -211,7 +211,13 @@ def check_gradient(case, run):
         np.testing.assert_allclose(found, slope, 1e-5, 1e-5, err_msg=f"{run.__name__}, input {at}")
 
 
+# Those of every table so far, which tests/gpu runs once more.
+CASES = []
+
+
 def table(*cases):
+    CASES.extend(cases)
+
     @pytest.mark.parametrize("case", cases, ids=str)
     def test(case):
         with pytest.warns(mx.StorageFallbackWarning) if case.falls_back else contextlib.nullcontext():

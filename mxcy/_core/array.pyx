@@ -22,6 +22,7 @@ from mxcy._core.storage cimport (
 from mxcy._core.threads cimport parallel_for
 
 from mxcy.base import DTYPES, GROUPED, STYPES, MXNetError, as_dtype
+from mxcy.context import Context, cpu, gpu_back_end, same_memory
 
 cnp.import_array()
 
@@ -30,6 +31,8 @@ cdef Index ASNUMPY = trace.name_id("asnumpy")
 cdef tuple ALL_STYPES = (*STYPES, GROUPED)
 cdef list classes = [Array] * len(ALL_STYPES)
 cdef dict interned = {}
+cdef object GPU = Context.devstr2type["gpu"]
+cdef bint uses_gpus = False
 
 
 cdef class Spec:
@@ -82,10 +85,12 @@ cdef class Forget:
 
 
 cdef Spec new_spec(tuple shape, dtype, str stype, ctx):
+    global uses_gpus
     if stype not in ALL_STYPES:
         raise MXNetError(f"Unknown storage type {stype!r}. Use one of {', '.join(STYPES)}.")
     if ctx.device_type == "gpu":
-        raise MXNetError(f"There is no GPU back end, so no array can be made on {ctx}. Use mx.cpu().")
+        gpu_back_end().device_of(ctx)
+        uses_gpus = True
     if len(shape) > MOST_AXES:
         raise MXNetError(f"An array has at most {MOST_AXES} axes, and the shape {shape} has {len(shape)}.")
     if shape and min(shape) < 0:
@@ -134,6 +139,8 @@ cdef class Array:
             or offset == 0 and spec.replace(ctx=self._spec.ctx) is self._spec
         ):
             raise MXNetError(f"A view of {spec} at byte {offset} does not fit into {self._spec}.")
+        if uses_gpus and spec.ctx is not self._spec.ctx and not same_memory(spec.ctx, self._spec.ctx):
+            raise MXNetError(f"An array on {self._spec.ctx} has no view on {spec.ctx}. Copy it with as_in_context.")
         cdef Array view = new_handle(spec)
         atomic_add(&self.storage.references, 1)
         view.storage, view.offset = self.storage, self.offset + (offset if spec is not self._spec else 0)
@@ -142,6 +149,12 @@ cdef class Array:
     def wait_to_read(self):
         """Wait until the array's values are computed, and raise the error if that failed."""
         wait_for(checked(self).storage)
+        if on_gpu(self._spec):
+            gpu_back_end().device_of(self._spec.ctx).wait()
+
+
+cdef inline bint on_gpu(Spec spec) except -1:
+    return uses_gpus and spec.ctx.device_typeid == GPU
 
 
 cdef inline Array checked(Array array):
@@ -273,8 +286,11 @@ def borrow(action, tuple reads, tuple updates=(), tuple outputs=(), str deferrin
 
     A sparse array comes as (data, indices) or (data, indices, indptr). The views must not outlive the call, and
     `action` must not wait for the same arrays. With `deferring_as`, an error marks the written arrays under that name.
+    Arrays on a GPU are copied to the host and back.
     """
     cdef tuple arrays = reads + updates + outputs
+    if uses_gpus and any([on_gpu(checked(array)._spec) for array in arrays]):
+        return gpu_back_end().borrow(action, reads, updates, outputs, deferring_as)
     cdef vector[Tensor] tensors = vector[Tensor](len(arrays))
     cdef int i, input_count = len(reads) + len(updates)
     for i in range(len(arrays)):
@@ -294,6 +310,8 @@ def to_numpy(Array array):
     cdef cnp.ndarray values
     if spec.layout.stype != DENSE:
         raise TypeError("Expected a dense array.")
+    if on_gpu(spec):
+        return gpu_back_end().to_numpy(array)
     if spec.nbytes <= BRIEF_COPY:
         values = cnp.PyArray_EMPTY(spec.layout.ndim, <cnp.npy_intp*>spec.layout.shape, spec.dtype.num, 0)
     if spec.nbytes <= BRIEF_COPY and is_readable(array.storage):
@@ -309,6 +327,8 @@ def expose(Array array, bint writable):
     """Return a lasting NumPy view of a dense array, once the work submitted so far is done with it."""
     if checked(array)._spec.layout.stype != DENSE:
         raise TypeError("Expected a dense array.")
+    if on_gpu(array._spec):
+        raise BufferError(f"NumPy cannot see the memory of {array._spec.ctx}. Copy the array with asnumpy.")
     return borrow(lambda view: view, () if writable else (array,), (array,) if writable else ())
 
 
@@ -326,6 +346,8 @@ cdef Array filled_by_caller(Spec spec, Index count):
 def from_numpy(values, ctx):
     """Return a dense array with a copy of a NumPy array's values, in its shape and data type."""
     cdef Spec spec = spec_of(values.shape, values.dtype, "default", ctx)
+    if on_gpu(spec):
+        return gpu_back_end().from_numpy(values, spec)
     cdef Array array = filled_by_caller(spec, 0)
     copy_from(array.storage.data, np.ascontiguousarray(values))
     return array
@@ -336,6 +358,8 @@ def wrap_numpy(cnp.ndarray values not None, ctx):
     if not cnp.PyArray_ISCARRAY(values):
         raise ValueError("Only a writable, aligned, C-contiguous array can be shared without a copy.")
     cdef Array array = unfilled(spec_of((<object>values).shape, values.dtype, "default", ctx))
+    if on_gpu(array._spec):
+        raise ValueError(f"An array on {ctx} cannot share the memory of a NumPy array.")
     Py_INCREF(values)
     array.storage.owner = <PyObject*>values
     array.storage.data, array.storage.filled = <char*>cnp.PyArray_DATA(values), True
@@ -357,7 +381,26 @@ def attach(Array array, value):
 
 def attached(Array array):
     """Return what `attach` gave to an array, or None."""
-    return <object>array.storage.owner if checked(array).storage.owner else None
+    return <object>array.storage.owner if checked(array).storage.owner and not array.storage.size else None
+
+
+# The memory of an array on a GPU is a Python object, which its storage owns. Its stream orders all work on it.
+
+def device_memory(Array array, bint written):
+    """Return the storage's memory or None, the array's offset in it, and its size. Count a write."""
+    if checked(array)._unsettled is not None:
+        array._settle()
+    cdef Storage* storage = array.storage
+    storage.variable.version += written
+    return <object>storage.owner if storage.owner else None, array.offset, storage.size
+
+
+def set_device_memory(Array array, memory):
+    """Give memory to a storage on a GPU that has none yet."""
+    if not on_gpu(checked(array)._spec) or array.storage.owner:
+        raise ValueError("Only a new array on a GPU takes device memory.")
+    Py_INCREF(memory)
+    array.storage.owner, array.storage.filled = <PyObject*>memory, True
 
 
 cdef bint ascend_below(const Index* values, Index count, Index limit) noexcept nogil:
@@ -386,6 +429,9 @@ cdef bint is_canonical(const Storage* storage, const Layout* layout) noexcept no
 
 def from_parts(Spec spec not None, data, indices, indptr=None):
     """Return a sparse array with a copy of the parts, or None if they are not canonical."""
+    if on_gpu(spec):
+        checked_parts = from_parts(spec.replace(ctx=cpu()), data, indices, indptr)
+        return None if checked_parts is None else gpu_back_end().from_host(checked_parts, spec)
     data, indices = np.ascontiguousarray(data, spec.dtype), np.ascontiguousarray(indices, np.int64)
     if spec.layout.stype == CSR:
         indptr = np.ascontiguousarray(indptr, np.int64)

@@ -318,6 +318,14 @@ def invoke_all(Dispatchable op not None, tuple inputs not None):
     return outputs
 
 
+def invoke_seeded(Dispatchable op not None, tuple inputs not None, uint64_t seed):
+    """Return all outputs of a random operator, which draws from `seed` and not from its context's stream."""
+    cdef Binding binding = Binding(op, tuple([array._spec for array in inputs]), None)
+    binding.seeds = SeedStream()
+    binding.seeds.state = seed
+    return compute(binding, op, inputs)
+
+
 # Autograd's switches. They are per thread.
 
 def set_recorder(value):

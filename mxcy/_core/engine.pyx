@@ -84,6 +84,8 @@ cdef Index bulk_length = 0
 cdef double inline_limit = 10_000
 cdef bint synchronous = os.environ.get("MXNET_ENGINE_TYPE") == "NaiveEngine"
 
+cdef list device_waits = []
+
 cdef Failure no_memory = Failure(1, 0, b"out of memory.")
 cdef Index WAIT_TO_READ = trace.name_id("wait_to_read"), WAITALL = trace.name_id("waitall")
 
@@ -564,9 +566,18 @@ cdef int wait_for_all() except -1:
 def waitall():
     """Wait for all work submitted so far, and raise the errors that no wait has raised yet."""
     cdef Index start = trace.start_of(trace.API)
-    wait_for_all()
+    try:
+        wait_for_all()
+    finally:
+        for wait in device_waits:
+            wait()
     if start:
         trace.record(trace.API, WAITALL, start)
+
+
+def add_device_wait(wait):
+    """Make `waitall` call `wait()` too, for work that is queued outside of the engine."""
+    device_waits.append(wait)
 
 
 def finish_pending():

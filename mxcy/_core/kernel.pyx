@@ -3,6 +3,7 @@
 from mxcy._core.storage cimport KernelFunction
 
 from mxcy.base import DENSE
+from mxcy.context import gpu_back_end
 
 cdef dict builders = {}
 cdef object fallback = None
@@ -84,11 +85,19 @@ cdef bint matches(tuple pattern, tuple inputs, tuple outputs) except -1:
     return len(pattern) == len(inputs) and all([want in (None, spec.stype) for want, spec in zip(pattern, inputs)])
 
 
+def kernel_of(operator_class, str device, op, tuple inputs, tuple outputs):
+    """Return the first kernel that is registered for exactly this class and device and accepts, or None."""
+    for pattern, builder in builders.get((operator_class, device), ()):
+        if matches(pattern, inputs, outputs) and (found := builder(op, inputs, outputs)) is not None:
+            return found
+    return None
+
+
 def find_kernel(op, tuple inputs, tuple outputs):
     """Return the kernel of the most specific class that accepts these specs."""
-    device = "gpu" if (outputs + inputs)[0].ctx.device_type == "gpu" else "cpu"
+    if any([spec.ctx.device_type == "gpu" for spec in inputs + outputs]):
+        return gpu_back_end().find_kernel(op, inputs, outputs) or fallback(op, inputs, outputs)
     for operator_class in type(op).__mro__:
-        for pattern, builder in builders.get((operator_class, device), ()):
-            if matches(pattern, inputs, outputs) and (found := builder(op, inputs, outputs)) is not None:
-                return found
+        if (found := kernel_of(operator_class, "cpu", op, inputs, outputs)) is not None:
+            return found
     return fallback(op, inputs, outputs)

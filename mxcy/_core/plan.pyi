@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mxcy._core.array import Array, Spec
@@ -10,6 +10,9 @@ class NativeSegment(Segment):
 
 class PythonSegment(Segment):
     def __init__(self, step: Any) -> None: ...
+
+class DeviceSegment(Segment):
+    def __init__(self, function: Callable[[list[Any]], None]) -> None: ...
 
 class Plan:
     def __init__(

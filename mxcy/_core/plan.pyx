@@ -176,6 +176,19 @@ cdef class PythonSegment(Segment):
         return run_kernel(binding, op, views(buffers, inputs), views(buffers, outputs))
 
 
+cdef class DeviceSegment(Segment):
+    """Steps that a device's back end runs together, as `function(buffers)`."""
+
+    cdef object function
+
+    def __init__(self, function):
+        self.function = function
+
+    cdef int run(self, list buffers, plan) except -1:
+        self.function(buffers)
+        return 0
+
+
 cdef tuple views(list buffers, slots):
     return tuple([(<Array>buffers[buffer])._view(spec, offset) for buffer, offset, spec in slots])
 

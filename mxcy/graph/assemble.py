@@ -8,12 +8,11 @@ import numpy as np
 
 from mxcy._core.array import Spec, spec_of
 from mxcy._core.dispatch import set_recording
-from mxcy._core.kernel import PythonKernel
-from mxcy._core.plan import NativeSegment, Plan, PythonSegment, Segment
+from mxcy._core.plan import Plan, PythonSegment, Segment
 from mxcy.base import DENSE
-from mxcy.context import Context
+from mxcy.context import Context, same_memory
 from mxcy.graph.fuse import fuse_elementwise
-from mxcy.graph.lower import binding_of, changed_entries, is_pure, is_view, root_of
+from mxcy.graph.lower import binding_of, changed_entries, is_pure, is_view, lane_of, root_of
 from mxcy.graph.memory import place
 from mxcy.graph.node import Entry, Node, apply, in_order
 from mxcy.graph.recipe import Recipe
@@ -71,11 +70,11 @@ class Assembly:
         owners = [*inputs, *map(root_of, self._heads), *self._constants]
         self._buffers = {entry: buffer for buffer, entry in enumerate(owners)}
         made = [entry for wave in self._waves for node in wave for entry in node.outputs if entry not in self._buffers]
-        sparse = [entry for entry in made if entry.stype != DENSE]
-        self._offsets, self.arena_bytes = place(self._waves, {e for e in made if e.stype == DENSE}, reuse)
+        apart = [entry for entry in made if entry.stype != DENSE or not same_memory(entry._spec.ctx, ctx)]
+        self._offsets, self.arena_bytes = place(self._waves, set(made).difference(apart), reuse)
         self._arena = len(owners)
-        self._buffers |= {entry: self._arena + 1 + number for number, entry in enumerate(sparse)}
-        self._temporaries = [spec_of((self.arena_bytes,), np.uint8, DENSE, ctx), *(entry._spec for entry in sparse)]
+        self._buffers |= {entry: self._arena + 1 + number for number, entry in enumerate(apart)}
+        self._temporaries = [spec_of((self.arena_bytes,), np.uint8, DENSE, ctx), *(entry._spec for entry in apart)]
 
     def _slot(self, entry: Entry) -> tuple[int, int, Spec]:
         root = root_of(entry)
@@ -86,26 +85,24 @@ class Assembly:
         return binding_of(node), node.op, list(map(self._slot, node.inputs)), list(map(self._slot, node.outputs))
 
     def _tasks(self, bulk_size: int | None) -> Iterator[list[list[Node]]]:
-        """Cut the waves into the engine's tasks, at Python kernels and after `bulk_size` steps."""
+        """Cut the waves into the engine's tasks, where the lane changes and after `bulk_size` steps."""
         task: list[list[Node]] = []
         for wave in self._waves:
-            in_python = isinstance(binding_of(wave[0]).kernel, PythonKernel)
+            lane = lane_of(wave[0])
             for first in range(0, len(wave), bulk_size or len(wave)):
                 part = wave[first : first + (bulk_size or len(wave))]
-                if task and (in_python or (bulk_size and sum(map(len, task)) + len(part) > bulk_size)):
+                is_full = bulk_size and sum(map(len, task)) + len(part) > bulk_size
+                if task and (lane is None or lane != lane_of(task[0][0]) or is_full):
                     yield task
                     task = []
                 task.append(part)
-            if in_python:
-                yield task
-                task = []
         if task:
             yield task
 
     def _segment(self, task: list[list[Node]]) -> Segment:
-        if isinstance(binding_of(task[0][0]).kernel, PythonKernel):
+        if (lane := lane_of(task[0][0])) is None:
             return PythonSegment(self._step(task[0][0]))
-        return NativeSegment([[self._step(node) for node in wave] for wave in task])
+        return lane([[self._step(node) for node in wave] for wave in task])
 
     def plan(self, bulk_size: int | None, static_alloc: bool) -> Plan:
         return Plan(

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from mxcy.base import DENSE
+from mxcy.context import same_memory
 from mxcy.graph.node import Entry, Node, in_order
 from mxcy.ops.elementwise import Chain, Elementwise, Fill, Formula, Stretch
 
@@ -19,7 +20,8 @@ def _is_fusable(node: Node) -> bool:
         return False
     dtype = node.outputs[0].dtype
     alike = all(entry.stype == DENSE and entry.dtype == dtype for entry in node.inputs + node.outputs)
-    return alike and dtype in (np.float32, np.float64)
+    nearby = all(same_memory(entry._spec.ctx, node.outputs[0]._spec.ctx) for entry in node.inputs)
+    return alike and nearby and dtype in (np.float32, np.float64)
 
 
 def _is_free(node: Node) -> bool:

@@ -1,10 +1,12 @@
 """Bringing a graph down to operators that have kernels, with every value computed once."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mxcy._core.array import Spec
 from mxcy._core.dispatch import Binding, bind
-from mxcy._core.kernel import Expansion
+from mxcy._core.kernel import Expansion, Native
+from mxcy._core.plan import NativeSegment
 from mxcy.base import DENSE
 from mxcy.graph.node import Entry, Node, apply, in_order, transform
 from mxcy.ops.elementwise import Convert, stored_as
@@ -15,6 +17,12 @@ from mxcy.ops.view import View
 def binding_of(node: Node) -> Binding:
     ctx = node.outputs[0]._spec.ctx if node.outputs else None
     return bind(node.op, tuple(entry._spec for entry in node.inputs), ctx)
+
+
+def lane_of(node: Node) -> Any:
+    """Return what makes one segment of this step and its like, or None for a step that Python runs alone."""
+    kernel = binding_of(node).kernel
+    return NativeSegment if isinstance(kernel, Native) else getattr(kernel, "lane", None)
 
 
 def is_view(entry: Entry) -> bool:

@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from mxcy._core.kernel import Native
 from mxcy.base import DENSE
-from mxcy.graph.lower import binding_of, is_pure, is_view, root_of
+from mxcy.graph.lower import is_pure, is_view, lane_of, root_of
 from mxcy.graph.node import Entry, Node, in_order
 
 
@@ -43,14 +42,14 @@ def schedule(heads: Sequence[Entry], boundary: Collection[Entry], reorder: bool)
     def flush() -> None:
         levels = defaultdict(list)
         for node, level in postponed.items():
-            levels[level].append(node)
-        waves.extend(levels[level] for level in sorted(levels))
+            levels[level, lane_of(node)].append(node)
+        waves.extend(levels[key] for key in sorted(levels, key=lambda key: key[0]))
         postponed.clear()
 
     for node in _sinks_early(nodes):
         awaited = [postponed[entry.node] for entry in node.inputs if entry.node in postponed]
         pure = is_pure(node.op)
-        if pure and all(entry.stype != DENSE for entry in node.outputs) and isinstance(binding_of(node).kernel, Native):
+        if pure and all(entry.stype != DENSE for entry in node.outputs) and lane_of(node):
             postponed[node] = max(awaited, default=-1) + 1
             continue
         if awaited or not pure:

@@ -1,5 +1,6 @@
 """Arrays, and the operators on them. Also known as `mx.nd`."""
 
+from mxcy import gpu as _gpu  # noqa: F401
 from mxcy._core.engine import waitall as waitall
 from mxcy.dense import NDArray as NDArray
 from mxcy.ndarray import _internal as _internal

@@ -13,6 +13,12 @@ from mxcy.ops.operator import Operator, Value
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class NumpyKernel(PythonKernel):
+    """What `with_numpy` makes. On a GPU, the same `compute` gets CuPy's arrays."""
+
+    compute: Callable[..., Any]
+
+
 def with_numpy(function: Callable[..., Any]) -> PythonKernel:
     """Return a kernel that runs `function(op, *inputs)` on NumPy views. A random operator also gets `rng=`.
 
@@ -32,7 +38,9 @@ def with_numpy(function: Callable[..., Any]) -> PythonKernel:
 
         borrow(compute, inputs, outputs=outputs, deferring_as=op.name)
 
-    return PythonKernel(run)
+    made = NumpyKernel(run)
+    made.compute = function
+    return made
 
 
 def numpy_kernel(operator_class: type[Operator], *stypes: Any) -> Callable[[_Function], _Function]:

@@ -1,1 +1,3 @@
-# Nothing here is for Python: the module registers kernels, or serves other Cython modules.
+from typing import Any
+
+def region_of(op: Any, shape: tuple[int, ...]) -> tuple[list[int], list[int], int]: ...

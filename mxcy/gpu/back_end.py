@@ -1,0 +1,10 @@
+"""What the lower layers ask of a GPU, through `context.gpu_back_end()`. Importing this registers the kernels."""
+
+from mxcy.gpu import kernels as kernels
+from mxcy.gpu.device import device_count as device_count
+from mxcy.gpu.device import device_of as device_of
+from mxcy.gpu.selection import find_kernel as find_kernel
+from mxcy.gpu.transfer import borrow as borrow
+from mxcy.gpu.transfer import from_host as from_host
+from mxcy.gpu.transfer import from_numpy as from_numpy
+from mxcy.gpu.transfer import to_numpy as to_numpy

@@ -1,0 +1,153 @@
+"""All that mxcy asks of CuPy. Addresses are plain integers here, and nothing is decided."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import cupy
+import cupyx
+import numpy as np
+
+# A method of `Stream`, and its arguments.
+Command = tuple[Callable[..., None], tuple[Any, ...]]
+
+
+def device_count() -> int:
+    try:
+        return cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError:  # There is no driver, or no card.
+        return 0
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, cupy.ndarray)
+
+
+def namespace() -> Any:
+    """Return CuPy, for its functions on arrays."""
+    return cupy
+
+
+def checked_linear_algebra() -> Any:
+    """Return a scope in which CuPy raises `LinAlgError` as NumPy does, where it would give NaN."""
+    return cupyx.errstate(linalg="raise")
+
+
+def pinned(size: int) -> np.ndarray:
+    """Return page-locked bytes from CuPy's pool."""
+    return np.frombuffer(cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
+
+
+class Stream:
+    """A card and its stream. The methods are for use inside `with`, which makes both current on this thread.
+
+    It is a blocking stream, so work that other libraries put on the default stream is ordered with it.
+    """
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self._previous: list[int] = []
+        with cupy.cuda.Device(number):
+            self._stream = cupy.cuda.Stream()
+            self._capturing = cupy.cuda.Stream(non_blocking=True)
+        self.handle: int = self._stream.ptr
+
+    def __enter__(self) -> None:
+        self._previous.append(cupy.cuda.runtime.getDevice())
+        cupy.cuda.runtime.setDevice(self.number)
+        self._stream.__enter__()
+
+    def __exit__(self, *exception: object) -> None:
+        self._stream.__exit__(None, None, None)
+        cupy.cuda.runtime.setDevice(self._previous.pop())
+
+    # Memory
+
+    def allocate(self, size: int) -> Any:
+        """Return a block with its address in `ptr`. The pool hands a freed one only to later work of this stream."""
+        return cupy.cuda.alloc(size)
+
+    def release_cached(self) -> None:
+        cupy.get_default_memory_pool().free_all_blocks()
+
+    def memory_info(self) -> tuple[int, int]:
+        return cupy.cuda.runtime.memGetInfo()
+
+    def array(self, block: Any, offset: int, shape: tuple[int, ...], dtype: np.dtype) -> Any:
+        """Return a CuPy array on a block's memory."""
+        return cupy.ndarray(shape, dtype, None if block is None else block + offset)
+
+    def fill(self, address: int, byte: int, size: int) -> None:
+        cupy.cuda.runtime.memsetAsync(address, byte, size, self.handle)
+
+    def copy(self, target: int, source: int, size: int) -> None:
+        cupy.cuda.runtime.memcpyAsync(target, source, size, cupy.cuda.runtime.memcpyDeviceToDevice, self.handle)
+
+    def copy_from_host(self, target: int, source: int, size: int) -> None:
+        cupy.cuda.runtime.memcpyAsync(target, source, size, cupy.cuda.runtime.memcpyHostToDevice, self.handle)
+
+    def copy_to_host(self, target: int, source: int, size: int) -> None:
+        cupy.cuda.runtime.memcpyAsync(target, source, size, cupy.cuda.runtime.memcpyDeviceToHost, self.handle)
+
+    def copy_from_peer(self, target: int, source: int, peer: int, size: int) -> None:
+        cupy.cuda.runtime.memcpyPeerAsync(target, self.number, source, peer, size, self.handle)
+
+    # Order
+
+    def mark(self) -> Any:
+        """Return an event that is `done` once the work so far is. Its `synchronize()` waits for that."""
+        return self._stream.record(cupy.cuda.Event(disable_timing=True))
+
+    def follow(self, event: Any) -> None:
+        self._stream.wait_event(event)
+
+    def synchronize(self) -> None:
+        self._stream.synchronize()
+
+    # Kernels
+
+    def compile(self, source: str, options: tuple[str, ...], expressions: Sequence[str] = ()) -> Any:
+        """Return a module for this card, whose `get_function(name)` gives what `launch` takes."""
+        module = cupy.RawModule(code=source, options=options, name_expressions=tuple(expressions) or None)
+        module.compile()
+        return module
+
+    def launch(
+        self, kernel: Any, grid: tuple[int, ...], block: tuple[int, ...], arguments: tuple[Any, ...], shared: int = 0
+    ) -> None:
+        """The arguments are NumPy scalars, and structured arrays of one item, all of which are passed by value."""
+        kernel(grid, block, arguments, shared_mem=shared)
+
+    def multiply(
+        self, dtype: np.dtype, pairs: int, m: int, n: int, k: int, a: int, a_turned: bool, b: int, b_turned: bool, c: int
+    ) -> None:
+        """Set each row-major (m, n) matrix at `c` to the product of those at `a` and `b`, in float32 or float64."""
+        # cuBLAS is column-major, and so sees the transposed product of the swapped factors.
+        blas, single = cupy.cuda.cublas, dtype == np.float32
+        factors = np.array([1, 0], dtype)
+        one, zero = factors.ctypes.data, factors.ctypes.data + dtype.itemsize
+        turns = [blas.CUBLAS_OP_T if turned else blas.CUBLAS_OP_N for turned in (b_turned, a_turned)]
+        first = (cupy.cuda.device.get_cublas_handle(), *turns, n, m, k, one)
+        a_step, b_step = m if a_turned else k, k if b_turned else n
+        if pairs == 1:
+            (blas.sgemm if single else blas.dgemm)(*first, b, b_step, a, a_step, zero, c, n)
+        else:
+            batched = blas.sgemmStridedBatched if single else blas.dgemmStridedBatched
+            batched(*first, b, b_step, k * n, a, a_step, m * k, zero, c, n, m * n, pairs)
+
+    def capture(self, commands: Iterable[Command]) -> Any:
+        """Return launches, fills and copies on the card as a CUDA graph, without running them."""
+        self.handle = self._capturing.ptr
+        try:
+            with self._capturing:
+                self._capturing.begin_capture()
+                try:
+                    for method, arguments in commands:
+                        method(self, *arguments)
+                finally:
+                    graph = self._capturing.end_capture()
+        finally:
+            self.handle = self._stream.ptr
+        return graph
+
+    def launch_graph(self, graph: Any) -> None:
+        graph.launch(self._stream)

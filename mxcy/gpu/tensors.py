@@ -1,0 +1,110 @@
+"""Arrays as launchers see them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mxcy._core.array import Array, Spec, device_memory, set_device_memory
+from mxcy.base import CSR, DENSE, GROUPED, ROW_SPARSE
+from mxcy.gpu.arguments import BYTE, INDEX, Pointer, ceil_div
+from mxcy.gpu.device import ALIGNMENT, Device
+
+_OCCURRENCE_BYTES = 16
+
+
+class Dense(Pointer):
+    """A dense array, which is a pointer to its first value."""
+
+    __slots__ = ("spec",)
+
+    def __init__(self, block: Any, offset: int, spec: Spec) -> None:
+        self.block, self.spec, self.dtype = block, spec, spec.dtype
+        self.address = 0 if block is None else block.ptr + offset
+
+    @property
+    def table(self) -> list[Any]:
+        """The fields of a `Table`, through which a kernel finds rows by their numbers."""
+        return [self, None, None, self.spec.shape[0]]
+
+
+class Sparse:
+    """The parts of a sparse array, in one block. They are canonical, as on the host.
+
+    Only the device knows `count`, the number of stored entries or rows. The host knows that it is at most `bound`,
+    and whether a row_sparse array `is_full`. The `data` of a grouped array holds up to `bound` of `Occurrence`.
+    """
+
+    count: Pointer
+    indptr: Pointer
+    indices: Pointer
+    data: Pointer
+
+    def __init__(self, device: Device, spec: Spec) -> None:
+        self.device, self.spec, self.dtype = device, spec, spec.dtype
+        self.width = self.width_of(spec)
+        self.capacity, self.bound, self.is_full = -1, 0, False
+
+    @staticmethod
+    def width_of(spec: Spec) -> int:
+        """Return how many values each stored entry or row has."""
+        return math.prod(spec.shape[1:]) if spec.stype == ROW_SPARSE else 1
+
+    def reserve(self, bound: int, is_full: bool = False) -> None:
+        """Make room for `bound` entries or rows. The caller has to write all parts, and `count` too."""
+        spec = self.spec
+        most = {ROW_SPARSE: spec.shape[0], CSR: spec.size}.get(spec.stype, bound)
+        self.bound, self.is_full = min(bound, most), is_full
+        if self.bound <= self.capacity:
+            return
+        offsets = {ROW_SPARSE: 0, CSR: spec.shape[0] + 1, GROUPED: self.bound + 1}[spec.stype]
+        entry_bytes = _OCCURRENCE_BYTES if spec.stype == GROUPED else self.width * self.dtype.itemsize
+        data_start = ceil_div((1 + offsets + self.bound) * INDEX.itemsize, ALIGNMENT) * ALIGNMENT
+        block = self.device.allocate(data_start + self.bound * entry_bytes)
+        self.capacity, self.count = self.bound, Pointer(block, 0, INDEX)
+        self.indptr, self.indices = self.count + 1, self.count + (1 + offsets)
+        self.data = Pointer(block, data_start, BYTE if spec.stype == GROUPED else self.dtype)
+
+    def clear(self) -> None:
+        """Store nothing."""
+        self.reserve(0)
+        self.device.clear(self.count, self.spec.shape[0] + 2 if self.spec.stype == CSR else 1)
+
+    def take_pattern(self, other: "Sparse") -> None:
+        """Store the same places as an array of the same storage type and length. The values are left to the caller."""
+        if other is not self:
+            self.reserve(other.bound, other.is_full)
+            self.device.copy(self.count, other.count, self.spec.shape[0] + 2 if self.spec.stype == CSR else 1)
+            self.device.copy(self.indices, other.indices, self.bound)
+
+    def stored_count(self) -> int:
+        """Wait for the device, and return `count`."""
+        return int(self.device.download(np.empty(1, INDEX), self.count)[0])
+
+    @property
+    def table(self) -> list[Any]:
+        """The fields of a `Table`, for a row_sparse array."""
+        return [self.data, self.indices, self.count, self.spec.shape[0]]
+
+
+def rounded_up(count: int) -> int:
+    """Return a bound at most an eighth above `count`, which batches of about that size have in common."""
+    step = 1 << max(0, count.bit_length() - 4)
+    return ceil_div(count, step) * step
+
+
+def tensor_of(device: Device, array: Array, written: bool = False) -> Any:
+    """Return the `Dense` or `Sparse` of an array on `device`. A new array gets its memory here."""
+    memory, offset, size = device_memory(array, written)
+    spec = array._spec
+    if spec.stype == DENSE:
+        if not size:
+            return Dense(None, 0, spec)
+        if memory is None:
+            set_device_memory(array, memory := device.allocate(size))
+        return Dense(memory, offset, spec)
+    if memory is None:
+        set_device_memory(array, memory := Sparse(device, spec))
+    if memory.capacity < 0 and not written:
+        memory.clear()
+    return memory

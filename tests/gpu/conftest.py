@@ -1,0 +1,41 @@
+"""These tests run on the first card, or on the emulation if there is none or MXCY_EMULATE_GPU is set."""
+
+import contextlib
+import os
+
+import pytest
+
+import mxcy as mx
+
+pytest.importorskip("cupy")
+
+from tests.gpu import emulation
+
+IS_EMULATED = bool(os.environ.get("MXCY_EMULATE_GPU")) or not mx.num_gpus()
+
+
+@pytest.fixture(scope="package", autouse=True)
+def cards():
+    with emulation.emulated() if IS_EMULATED else contextlib.nullcontext():
+        yield
+
+
+@pytest.fixture
+def gpu():
+    """The first GPU, as the current context."""
+    with mx.gpu() as ctx:
+        yield ctx
+
+
+@pytest.fixture(params=["forwards", "backwards"] if IS_EMULATED else ["card"])
+def warp_order(request, monkeypatch):
+    monkeypatch.setattr(emulation.machine, "backwards", request.param == "backwards")
+
+
+@pytest.fixture
+def counts():
+    """The emulation's counters, from zero."""
+    if not IS_EMULATED:
+        pytest.skip("only the emulation counts what is asked of it")
+    emulation.machine.counts.clear()
+    return emulation.machine.counts
