@@ -14,6 +14,7 @@ from mxcy.ops.operator import OPERATORS
 
 __all__ = [
     "LRN",
+    "RNN",
     "Activation",
     "BatchNorm",
     "BlockGrad",
@@ -633,6 +634,55 @@ def Pooling(
             layout=layout,
         ),
         (data,),
+        out,
+    )
+
+
+def RNN(
+    data: NDArray,
+    parameters: NDArray | None = None,
+    state: NDArray | None = None,
+    state_cell: NDArray | None = None,
+    sequence_length: NDArray | None = None,
+    state_size: int | None = None,
+    num_layers: int | None = None,
+    bidirectional: bool = False,
+    mode: str | None = None,
+    p: float = 0.0,
+    state_outputs: bool = False,
+    projection_size: int | None = None,
+    lstm_state_clip_min: float | None = None,
+    lstm_state_clip_max: float | None = None,
+    lstm_state_clip_nan: bool = False,
+    use_sequence_length: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Run `num_layers` recurrent layers over `data`, which has the axes (time, batch, features).
+
+    `parameters` is one vector: for each layer and direction the input, recurrent and projection matrices, and after
+    all of those the input and recurrent biases. `state`, and an LSTM's `state_cell`, have the axes (layers x
+    directions, batch, width); `state_outputs` also returns their last values. In training, each layer's output but
+    the last is dropped with the probability `p`. With `use_sequence_length`, padding gives zeros and changes no state.
+
+    An LSTM can project its output to `projection_size` values, and clip its cells to a range. With
+    `lstm_state_clip_nan`, a cell that is NaN becomes the lower bound.
+    """
+    return invoke(
+        OPERATORS["RNN"](
+            state_size=state_size,
+            num_layers=num_layers,
+            bidirectional=bidirectional,
+            mode=mode,
+            p=p,
+            state_outputs=state_outputs,
+            projection_size=projection_size,
+            lstm_state_clip_min=lstm_state_clip_min,
+            lstm_state_clip_max=lstm_state_clip_max,
+            lstm_state_clip_nan=lstm_state_clip_nan,
+            use_sequence_length=use_sequence_length,
+        ),
+        tuple([x for x in (data, parameters, state, state_cell, sequence_length) if x is not None]),
         out,
     )
 

@@ -21,6 +21,7 @@ from mxcy.ops import positions as positions
 from mxcy.ops import random as random
 from mxcy.ops import rearranging as rearranging
 from mxcy.ops import reduce as reduce
+from mxcy.ops import rnn as rnn
 from mxcy.ops import sequence as sequence
 from mxcy.ops import shape as shape
 from mxcy.ops import softmax_forms as softmax_forms

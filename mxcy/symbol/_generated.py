@@ -13,6 +13,7 @@ from mxcy.symbol.symbol import Symbol
 
 __all__ = [
     "LRN",
+    "RNN",
     "Activation",
     "BatchNorm",
     "BlockGrad",
@@ -812,6 +813,61 @@ def Pooling(
         ),
         (data,),
         "pooling",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def RNN(
+    data: Symbol | None = None,
+    parameters: Symbol | None = None,
+    state: Symbol | None = None,
+    state_cell: Symbol | None = None,
+    sequence_length: Symbol | None = None,
+    state_size: int | None = None,
+    num_layers: int | None = None,
+    bidirectional: bool = False,
+    mode: str | None = None,
+    p: float = 0.0,
+    state_outputs: bool = False,
+    projection_size: int | None = None,
+    lstm_state_clip_min: float | None = None,
+    lstm_state_clip_max: float | None = None,
+    lstm_state_clip_nan: bool = False,
+    use_sequence_length: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Run `num_layers` recurrent layers over `data`, which has the axes (time, batch, features).
+
+    `parameters` is one vector: for each layer and direction the input, recurrent and projection matrices, and after
+    all of those the input and recurrent biases. `state`, and an LSTM's `state_cell`, have the axes (layers x
+    directions, batch, width); `state_outputs` also returns their last values. In training, each layer's output but
+    the last is dropped with the probability `p`. With `use_sequence_length`, padding gives zeros and changes no state.
+
+    An LSTM can project its output to `projection_size` values, and clip its cells to a range. With
+    `lstm_state_clip_nan`, a cell that is NaN becomes the lower bound.
+    """
+    return Symbol._create(
+        OPERATORS["RNN"](
+            state_size=state_size,
+            num_layers=num_layers,
+            bidirectional=bidirectional,
+            mode=mode,
+            p=p,
+            state_outputs=state_outputs,
+            projection_size=projection_size,
+            lstm_state_clip_min=lstm_state_clip_min,
+            lstm_state_clip_max=lstm_state_clip_max,
+            lstm_state_clip_nan=lstm_state_clip_nan,
+            use_sequence_length=use_sequence_length,
+        ),
+        (data, parameters, state, state_cell, sequence_length),
+        "rnn",
         name,
         attr,
         out,

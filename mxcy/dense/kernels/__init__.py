@@ -19,6 +19,7 @@ from mxcy.dense.kernels import pooling as pooling
 from mxcy.dense.kernels import positions as positions
 from mxcy.dense.kernels import random as random
 from mxcy.dense.kernels import reduce as reduce
+from mxcy.dense.kernels import rnn as rnn
 from mxcy.dense.kernels import sequence as sequence
 from mxcy.dense.kernels import shape as shape
 from mxcy.dense.kernels import special as special
