@@ -16,6 +16,7 @@ __all__ = [
     "EmbeddingBag",
     "QuantizedEmbeddingBag",
     "SparseEmbedding",
+    "als_solve",
     "arange_like",
     "div_sqrt_dim",
     "gradientmultiplier",
@@ -117,6 +118,24 @@ def SparseEmbedding(
         (data, weight),
         out,
     )
+
+
+def als_solve(
+    data: NDArray,
+    factors: NDArray,
+    start: NDArray,
+    ridge: NDArray,
+    steps: int = 3,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """One half of a round of alternating least squares: fit a vector to each row of the CSR matrix `data`.
+
+    With `s = dot(factors, x)`, the vector `x` of a row minimises `ridge[row] * sum(x ** 2)`, plus
+    `(1 + value) * (1 - s) ** 2` for each stored column, plus `s ** 2` for each other one. Values and ridges must not be
+    negative. It takes at most `steps` conjugate-gradient steps from `start`, and returns the vectors and their losses.
+    """
+    return invoke(OPERATORS["_contrib_als_solve"](steps=steps), (data, factors, start, ridge), out)
 
 
 def arange_like(

@@ -9,6 +9,7 @@ from mxcy.ops import deconvolution as deconvolution
 from mxcy.ops import diagonals as diagonals
 from mxcy.ops import elementwise as elementwise
 from mxcy.ops import embedding as embedding
+from mxcy.ops import factorization as factorization
 from mxcy.ops import indexing as indexing
 from mxcy.ops import linalg as linalg
 from mxcy.ops import loss as loss

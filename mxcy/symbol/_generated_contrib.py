@@ -15,6 +15,7 @@ __all__ = [
     "EmbeddingBag",
     "QuantizedEmbeddingBag",
     "SparseEmbedding",
+    "als_solve",
     "arange_like",
     "div_sqrt_dim",
     "gradientmultiplier",
@@ -129,6 +130,34 @@ def SparseEmbedding(
         ),
         (data, weight),
         "sparseembedding",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def als_solve(
+    data: Symbol | None = None,
+    factors: Symbol | None = None,
+    start: Symbol | None = None,
+    ridge: Symbol | None = None,
+    steps: int = 3,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """One half of a round of alternating least squares: fit a vector to each row of the CSR matrix `data`.
+
+    With `s = dot(factors, x)`, the vector `x` of a row minimises `ridge[row] * sum(x ** 2)`, plus
+    `(1 + value) * (1 - s) ** 2` for each stored column, plus `s ** 2` for each other one. Values and ridges must not be
+    negative. It takes at most `steps` conjugate-gradient steps from `start`, and returns the vectors and their losses.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_als_solve"](steps=steps),
+        (data, factors, start, ridge),
+        "als_solve",
         name,
         attr,
         out,

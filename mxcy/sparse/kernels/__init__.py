@@ -6,6 +6,7 @@ from mxcy.sparse.kernels import binary as binary
 from mxcy.sparse.kernels import cast as cast
 from mxcy.sparse.kernels import elementwise as elementwise
 from mxcy.sparse.kernels import embedding as embedding
+from mxcy.sparse.kernels import factorization as factorization
 from mxcy.sparse.kernels import grouping as grouping
 from mxcy.sparse.kernels import indexing as indexing
 from mxcy.sparse.kernels import matrix as matrix
