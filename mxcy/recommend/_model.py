@@ -19,6 +19,8 @@ from mxcy.recommend._search import Curve, Run, Setting, Trial, progress
 from mxcy.recommend._text import InputError
 from mxcy.recommend.metrics import Metrics
 
+LARGEST_DIM = 4096
+
 _CLASSES: dict[str, type["Model"]] = {}
 # Where a model runs is not part of what it is, and is not saved.
 _PLACEMENT = ("ctx", "kvstore")

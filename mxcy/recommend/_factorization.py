@@ -1,0 +1,39 @@
+"""The network of the models that score a pair by the product of two vectors."""
+
+from typing import Any
+
+from mxcy import gluon, init
+
+FACTOR_SCALE = 0.02
+
+
+def table(name: str, rows: int, width: int, scale: float = FACTOR_SCALE) -> gluon.nn.Embedding:
+    """Return a table with a sparse gradient, that starts with normal values of the given scale."""
+    start = init.Normal(scale) if scale else init.Zero()
+    return gluon.nn.Embedding(rows, width, weight_initializer=start, sparse_grad=True, prefix=f"{name}_")
+
+
+class Factorization(gluon.HybridBlock):
+    """Scores pairs of a user's and an item's code: the dot product of their vectors, plus their biases.
+
+    Each argument is a block that maps codes to rows, such as an `Embedding`. The rows of a bias have one value.
+    """
+
+    def __init__(self, user: Any, item: Any, user_bias: Any = None, item_bias: Any = None) -> None:
+        super().__init__(prefix="")
+        self.user, self.item, self.user_bias, self.item_bias = user, item, user_bias, item_bias
+
+    def hybrid_forward(self, F: Any, users: Any, items: Any) -> Any:
+        """Return the score of each pair."""
+        return self.with_biases(F, F.sum(self.user(users) * self.item(items), axis=-1), users, items)
+
+    def with_biases(self, F: Any, products: Any, users: Any = None, items: Any = None) -> Any:
+        """Return `products` plus the biases of the users and items that are given, in the same shape."""
+        for bias, codes in ((self.user_bias, users), (self.item_bias, items)):
+            if bias is not None and codes is not None:
+                products = products + F.sum(bias(codes), axis=-1)
+        return products
+
+
+def squared_norms(F: Any, vectors: Any) -> Any:
+    return F.sum(F.square(vectors), axis=-1)

@@ -1,0 +1,58 @@
+"""Sentences of words, or each user's items in order."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from mxcy.recommend._ids import Ids, encode, several
+from mxcy.recommend._interactions import Interactions
+from mxcy.recommend._source import Source
+from mxcy.recommend._text import InputError, counted
+
+BLOCK_LETTERS = 1 << 20
+
+
+class Sequences:
+    """Sequences of ids. `ids` are the distinct ones, `codes` all tokens in a row, and `lengths` cuts that row up."""
+
+    def __init__(self, ids: Ids, codes: np.ndarray, lengths: np.ndarray) -> None:
+        self.ids, self.codes, self.lengths = ids, codes, lengths
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __repr__(self) -> str:
+        return f"{counted(len(self), 'sequence')} of {counted(len(self.codes), 'token')}, {len(self.ids):,} distinct"
+
+
+def read_sequences(source: Any) -> Sequences:
+    """Return the lines of a text file, split at white space, or lists of ids, or each user's `Interactions` by time."""
+    if isinstance(source, Sequences):
+        return source
+    if isinstance(source, Interactions):
+        return Sequences(source.item_ids, source.item_codes[source.by_user_and_time()], np.bincount(source.user_codes))
+    if isinstance(source, str | os.PathLike):
+        return _read_text(Source(source))
+    if hasattr(source, "columns") or hasattr(source, "tocoo") or not isinstance(source, Iterable):
+        raise TypeError(f"A {type(source).__name__} holds no sequences. For a table, use read_interactions first.")
+    sequences = [list(several(sequence)) for sequence in source]
+    lengths = np.array(list(map(len, sequences)), np.int64)
+    return Sequences(*encode(token for sequence in sequences for token in sequence), lengths)
+
+
+def _read_text(source: Source) -> Sequences:
+    if source.typed:
+        raise InputError(f"{source.name} is a table, and holds no text. Name its user and item columns.")
+    known: dict[str, int] = {}
+    codes, lengths, line = [], [], 1
+    for text in source.blocks(BLOCK_LETTERS):
+        source.encoded(text, line)
+        line += text.count("\n")
+        sentences = list(filter(None, map(str.split, text.split("\n"))))
+        codes.append(np.array([known.setdefault(word, len(known)) for words in sentences for word in words], np.int32))
+        lengths.append(np.array(list(map(len, sentences)), np.int64))
+    if not known:
+        raise InputError(f"{source.name} is empty.")
+    return Sequences(Ids(known), np.concatenate(codes), np.concatenate(lengths))
