@@ -33,6 +33,8 @@ cdef list classes = [Array] * len(ALL_STYPES)
 cdef dict interned = {}
 cdef object GPU = Context.devstr2type["gpu"]
 cdef bint uses_gpus = False
+# For the address of each storage that NumPy has lasting views of, an object that those views keep alive.
+cdef object loans = weakref.WeakValueDictionary()
 
 
 cdef class Spec:
@@ -129,6 +131,14 @@ cdef class Array:
     def _version(self):
         """How many writes were submitted to this array and to those that share its memory."""
         return checked(self).storage.variable.version
+
+    @property
+    def _stamp(self):
+        """The version, or None if the values can change without it, or could not be computed."""
+        cdef Storage* storage = checked(self).storage
+        if storage.variable.failure or (storage.owner and storage.data) or (loans and <size_t>storage in loans):
+            return None
+        return storage.variable.version
 
     cpdef Array _view(self, Spec spec, Index offset=0):
         """Return an array on the same memory, `offset` bytes further on, and off the tape."""
@@ -330,6 +340,9 @@ def expose(Array array, bint writable):
     if on_gpu(array._spec):
         raise BufferError(f"NumPy cannot see the memory of {array._spec.ctx}. Copy the array with asnumpy.")
     return borrow(lambda view: view, () if writable else (array,), (array,) if writable else ())
+    cdef cnp.ndarray view = borrow(lambda view: view, () if writable else (array,), (array,) if writable else ())
+    loan = loans.setdefault(<size_t>array.storage, array._view(array._spec))
+    return numpy_view(cnp.PyArray_DATA(view), array._spec.shape, array._spec.dtype, writable, loan)
 
 
 cdef Array filled_by_caller(Spec spec, Index count):

@@ -48,14 +48,16 @@ cdef Native native(KernelFunction function, params, double cost, double entry_co
     return kernel
 
 
-def kernel(operator_class, *stypes, device="cpu"):
+def kernel(operator_class, *stypes, device="cpu", first=False):
     """Register `builder(op, input_specs, output_specs)`, which returns a kernel, or None to decline.
 
     It serves `operator_class` and its subclasses. With no `stypes`, it is asked when all inputs and outputs are
     dense. Otherwise they are the inputs' storage types: None matches any, and a closing `...` repeats the last one.
+    Builders are asked in the order of their registration, but for one that comes `first`.
     """
     def register(builder):
-        builders.setdefault((operator_class, device), []).append((stypes, builder))
+        known = builders.setdefault((operator_class, device), [])
+        known.insert(0 if first else len(known), (stypes, builder))
         return builder
 
     return register

@@ -1,6 +1,6 @@
 """Dense arrays and their kernels."""
 
-from mxcy.dense import kernels
+from mxcy.dense import kernels, onednn
 from mxcy.dense.array import NDArray
 
-__all__ = ["NDArray", "kernels"]
+__all__ = ["NDArray", "kernels", "onednn"]

@@ -13,6 +13,7 @@ from mxcy.graph.assemble import Assembly, constant_nodes
 from mxcy.graph.gradient import differentiate
 from mxcy.graph.lower import depends_on_order, is_view, lower, root_of
 from mxcy.graph.node import Entry, in_order, specialize, variable
+from mxcy.graph.prepare import Preparation, prepared_entries
 from mxcy.graph.rewrites import EARLY, LATE, LAYOUT, rewrite
 from mxcy.ops.elementwise import Ones
 
@@ -94,7 +95,12 @@ class Program:
         self._saved_bytes = sum(entry._spec.nbytes for entry in extra)
         self._ones: dict[int, Any] = {}
 
-        passes = {"forward": (inputs, outputs + extra, _bulk_size(options.forward_bulk_size, training, "FWD"))}
+        # In training the weights change with every step.
+        prepared = prepared_entries(outputs) if reorder and not asked else []
+        self._preparation = Preparation(inputs, prepared, ctx) if prepared else None
+
+        bulk_size = _bulk_size(options.forward_bulk_size, training, "FWD")
+        passes = {"forward": (inputs + prepared, outputs + extra, bulk_size)}
         if asked:
             arriving = [seeds[at] for at in self._seeded] + saved
             passes["backward"] = (arriving, grads, _bulk_size(options.backward_bulk_size, True, "BWD"))
@@ -106,7 +112,8 @@ class Program:
 
     def forward(self, arrays: Sequence[Any], targets: Sequence[Any] | None = None) -> tuple[list[Any], list[Any]]:
         """Return the outputs, and the arrays for `backward`. A target of the right spec becomes the output."""
-        results = self._plans[0].run(arrays, targets and [*targets, *self._no_targets])
+        given = [*arrays, *self._preparation(arrays)] if self._preparation else arrays
+        results = self._plans[0].run(given, targets and [*targets, *self._no_targets])
         values, saved = [*arrays, *results], []
         for at, spec in self._saved:
             saved.append(values[at] if values[at]._spec is spec else values[at]._view(spec))
@@ -144,7 +151,7 @@ class Program:
 
     def describe(self) -> str:
         """Return the steps, where each value lives, and the memory that a run needs."""
-        lines = []
+        lines = ["when a weight has changed:", *self._preparation.assembly.describe(None)] if self._preparation else []
         for name, (assembly, bulk_size) in self._assemblies.items():
             lines += [f"{name}: arena of {assembly.arena_bytes} bytes", *assembly.describe(bulk_size)]
         lines.append(f"Saved for backward: {self._saved_bytes} bytes")

@@ -7,6 +7,7 @@ from mxcy.graph.node import Entry, Node
 from mxcy.graph.rewrites.pattern import Readers
 from mxcy.ops.convolution import Convolution, Pooling, last_order, to_first, to_last
 from mxcy.ops.elementwise import AddN, Elementwise
+from mxcy.ops.int8 import Encode, Int8Convolution
 from mxcy.ops.normalization import BatchNorm
 from mxcy.ops.operator import Operator
 from mxcy.ops.shape import Transpose
@@ -25,12 +26,14 @@ def _source_with_channels_last(entry: Entry) -> Entry | None:
 def _counterpart(node: Node) -> Operator | None:
     """Return the operator that does the node's work with the channels last, if that saves a transposition."""
     op, ndim = node.op, node.outputs[0].ndim
-    if isinstance(op, Convolution | Pooling):
+    if isinstance(op, Convolution | Int8Convolution | Pooling):
         return None if op.channels_last else op.for_last(ndim)
     if not any(
         entry.shape[2:] == node.outputs[0].shape[2:] and _source_with_channels_last(entry) for entry in node.inputs
     ):
         return None
+    if type(op) is Encode:
+        return op
     if type(op) is BatchNorm:
         return op.replace(axis=last_order(ndim).index(op.axis % ndim))
     if type(op) is Concat:

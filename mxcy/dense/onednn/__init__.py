@@ -1,0 +1,3 @@
+"""Kernels on oneDNN, with the `onednn` extra. Each declines what it does not do faster than our own kernel."""
+
+from mxcy.dense.onednn import convolution as convolution

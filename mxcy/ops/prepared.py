@@ -1,0 +1,43 @@
+"""Forms of weights that are worth keeping from call to call, such as a reordered copy."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mxcy._core.array import Array
+from mxcy.ops.operator import Operator, Value
+
+
+class Memo:
+    """The results of `compute(arrays)` for the latest arrays, until one of them is written."""
+
+    def __init__(self, compute: Callable[[Sequence[Any]], list[Any]]) -> None:
+        self._compute = compute
+        # Replaced as a whole, so that threads need no lock.
+        self._latest: tuple[list[weakref.ref], list[int | None], list[Any]] = [], [None], []
+
+    def __call__(self, arrays: Sequence[Any]) -> list[Any]:
+        stamps = [array._stamp for array in arrays]
+        sources, known, results = self._latest
+        is_same = stamps == known and None not in stamps and all(kept() is x for kept, x in zip(sources, arrays))
+        if not is_same or any(result._stamp is None for result in results):
+            results = self._compute(arrays)
+            self._latest = [weakref.ref(array) for array in arrays], stamps, results
+        return results
+
+
+_memos: weakref.WeakKeyDictionary[Any, tuple[Operator, Memo]] = weakref.WeakKeyDictionary()
+
+
+class Preparing(Operator):
+    """A graph for inference keeps this operator's result, and all that leads to it, until a weight changes."""
+
+    def kept(self, weight: Value) -> Value:
+        """Apply the operator. Eager code gets the same array again, so it must only read it."""
+        if not isinstance(weight, Array):
+            return self(weight)
+        op, memo = _memos.get(weight, (None, None))
+        if op is not self or memo is None:
+            memo = Memo(lambda arrays: [self(*arrays)])
+            _memos[weight] = self, memo
+        return memo([weight])[0]
