@@ -45,5 +45,6 @@ viz = visualization
 if TYPE_CHECKING:
     from mxcy import contrib as contrib
     from mxcy import recommend as recommend
+    from mxcy import runtime as runtime
 else:
     __getattr__, __dir__ = lazy_submodules(__name__)

@@ -136,7 +136,8 @@ cdef class Array:
     def _stamp(self):
         """The version, or None if the values can change without it, or could not be computed."""
         cdef Storage* storage = checked(self).storage
-        if storage.variable.failure or (storage.owner and storage.data) or (loans and <size_t>storage in loans):
+        cdef bint is_wrapped = storage.owner != NULL and storage.data != NULL
+        if storage.variable.failure != NULL or is_wrapped or <size_t>storage in loans:
             return None
         return storage.variable.version
 
@@ -339,7 +340,6 @@ def expose(Array array, bint writable):
         raise TypeError("Expected a dense array.")
     if on_gpu(array._spec):
         raise BufferError(f"NumPy cannot see the memory of {array._spec.ctx}. Copy the array with asnumpy.")
-    return borrow(lambda view: view, () if writable else (array,), (array,) if writable else ())
     cdef cnp.ndarray view = borrow(lambda view: view, () if writable else (array,), (array,) if writable else ())
     loan = loans.setdefault(<size_t>array.storage, array._view(array._spec))
     return numpy_view(cnp.PyArray_DATA(view), array._spec.shape, array._spec.dtype, writable, loan)

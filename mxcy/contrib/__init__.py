@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from mxcy._lazy import lazy_submodules
 
 if TYPE_CHECKING:
-    pass
+    from mxcy.contrib import quantization as quantization
 else:
     __getattr__, __dir__ = lazy_submodules(__name__)

@@ -53,6 +53,11 @@ __all__ = [
     "_histogram",
     "_hypot",
     "_hypot_scalar",
+    "_int8_convolution",
+    "_int8_encode",
+    "_int8_fully_connected",
+    "_int8_grid",
+    "_int8_pooling",
     "_lesser",
     "_lesser_equal",
     "_lesser_equal_scalar",
@@ -376,6 +381,107 @@ _hypot = _Hypot
 
 
 _hypot_scalar = _HypotScalar
+
+
+def _int8_convolution(
+    data: NDArray,
+    grid: NDArray | None = None,
+    weight: NDArray | None = None,
+    scale: NDArray | None = None,
+    bias: NDArray | None = None,
+    out_grid: NDArray | None = None,
+    relu: bool = False,
+    encode: bool = False,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    layout: str | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`Convolution` of codes with `weight` times `scale`."""
+    return invoke(
+        OPERATORS["_int8_convolution"](
+            relu=relu,
+            encode=encode,
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            num_filter=num_filter,
+            layout=layout,
+        ),
+        tuple([x for x in (data, grid, weight, scale, bias, out_grid) if x is not None]),
+        out,
+    )
+
+
+def _int8_encode(data: NDArray, grid: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the nearest code of each value on `grid`. NaN is an error."""
+    return invoke(OPERATORS["_int8_encode"](), (data, grid), out)
+
+
+def _int8_fully_connected(
+    data: NDArray,
+    grid: NDArray | None = None,
+    weight: NDArray | None = None,
+    scale: NDArray | None = None,
+    bias: NDArray | None = None,
+    out_grid: NDArray | None = None,
+    relu: bool = False,
+    encode: bool = False,
+    num_hidden: int | None = None,
+    flatten: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`FullyConnected` of codes with `weight` times `scale`."""
+    return invoke(
+        OPERATORS["_int8_fully_connected"](relu=relu, encode=encode, num_hidden=num_hidden, flatten=flatten),
+        tuple([x for x in (data, grid, weight, scale, bias, out_grid) if x is not None]),
+        out,
+    )
+
+
+def _int8_grid(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return the finest grid that holds 0 and all values of `data`."""
+    return invoke(OPERATORS["_int8_grid"](), (data,), out)
+
+
+def _int8_pooling(
+    data: NDArray,
+    kernel: int | Sequence[int] = (),
+    pool_type: str = "max",
+    global_pool: bool = False,
+    cudnn_off: bool = False,
+    pooling_convention: str = "valid",
+    stride: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    p_value: int | None = None,
+    count_include_pad: bool | None = None,
+    layout: str | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`Pooling` of codes, on the same grid."""
+    return invoke(
+        OPERATORS["_int8_pooling"](
+            kernel=kernel,
+            pool_type=pool_type,
+            global_pool=global_pool,
+            cudnn_off=cudnn_off,
+            pooling_convention=pooling_convention,
+            stride=stride,
+            pad=pad,
+            p_value=p_value,
+            count_include_pad=count_include_pad,
+            layout=layout,
+        ),
+        (data,),
+        out,
+    )
 
 
 def _lesser(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:

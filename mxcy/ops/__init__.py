@@ -11,8 +11,8 @@ from mxcy.ops import elementwise as elementwise
 from mxcy.ops import embedding as embedding
 from mxcy.ops import factorization as factorization
 from mxcy.ops import indexing as indexing
-from mxcy.ops import linalg as linalg
 from mxcy.ops import int8 as int8
+from mxcy.ops import linalg as linalg
 from mxcy.ops import loss as loss
 from mxcy.ops import matrix as matrix
 from mxcy.ops import nn as nn

@@ -20,17 +20,15 @@ from mxcy.ops.prepared import Preparing
 LARGEST_CODE = 127
 # With more values in a filter, a sum of products could overflow 32 bits.
 LARGEST_FILTER = 2**17
+# The fast loop serves weights whose `peak_sums` are at most this.
+HEADROOM = (2**15 - 1) // LARGEST_CODE
 
 
 def peak_sums(filters: np.ndarray) -> np.ndarray:
-    """Return for each row the largest sum, of one sign, of four weights whose products the fast loop adds in 16 bits."""
-    fours = np.pad(filters, ((0, 0), (0, -filters.shape[1] % 8))).reshape(len(filters), -1, 2, 2, 2)
-    return np.maximum(*(fours.clip(*bounds).sum((2, 4)) * sign for sign, bounds in _SIGNS)).max((1, 2), initial=0)
-
-
-_SIGNS = ((1, (0, None)), (-1, (None, 0)))
-# The fast loop serves weights whose `peak_sums` are at most this.
-HEADROOM = (2**15 - 1) // LARGEST_CODE
+    """Return each row's largest sum, of one sign, of four weights whose products the fast loop adds in 16 bits."""
+    padded = np.pad(filters, ((0, 0), (0, -filters.shape[1] % 8)))
+    fours = padded.reshape(len(padded), padded.shape[1] // 8, 2, 2, 2)
+    return np.maximum(fours.clip(min=0).sum((2, 4)), -fours.clip(max=0).sum((2, 4))).max((1, 2), initial=0)
 
 
 class Inference(Operator):
@@ -113,7 +111,7 @@ class Int8FullyConnected(Layer):
 
 
 @register("_int8_pooling")
-class Int8Pooling(Inference, Pooling):
+class Int8Pooling(Pooling):
     """`Pooling` of codes, on the same grid."""
 
     @staticmethod
@@ -129,6 +127,8 @@ class Int8Pooling(Inference, Pooling):
     def dtypes(self, *types: Type) -> None:
         for each in types:
             each.require(np.dtype(np.uint8))
+
+    gradient = Inference.gradient  # type: ignore[assignment]
 
 
 class Pack(Preparing):

@@ -26,7 +26,8 @@ class Memo:
         return results
 
 
-_memos: weakref.WeakKeyDictionary[Any, tuple[Operator, Memo]] = weakref.WeakKeyDictionary()
+# By the `id` of each living weight, since arrays compare value by value.
+_memos: dict[int, tuple[Operator, Memo]] = {}
 
 
 class Preparing(Operator):
@@ -36,8 +37,10 @@ class Preparing(Operator):
         """Apply the operator. Eager code gets the same array again, so it must only read it."""
         if not isinstance(weight, Array):
             return self(weight)
-        op, memo = _memos.get(weight, (None, None))
+        op, memo = _memos.get(id(weight), (None, None))
+        if memo is None:
+            weakref.finalize(weight, _memos.pop, id(weight), None)
         if op is not self or memo is None:
             memo = Memo(lambda arrays: [self(*arrays)])
-            _memos[weight] = self, memo
+            _memos[id(weight)] = self, memo
         return memo([weight])[0]

@@ -52,6 +52,11 @@ __all__ = [
     "_histogram",
     "_hypot",
     "_hypot_scalar",
+    "_int8_convolution",
+    "_int8_encode",
+    "_int8_fully_connected",
+    "_int8_grid",
+    "_int8_pooling",
     "_lesser",
     "_lesser_equal",
     "_lesser_equal_scalar",
@@ -689,6 +694,138 @@ def _hypot_scalar(
     """Return sqrt(data ** 2 + scalar ** 2)."""
     return Symbol._create(
         OPERATORS["_hypot_scalar"](scalar=scalar, is_int=is_int), (data,), "_hypot_scalar", name, attr, out, kwargs
+    )
+
+
+def _int8_convolution(
+    data: Symbol | None = None,
+    grid: Symbol | None = None,
+    weight: Symbol | None = None,
+    scale: Symbol | None = None,
+    bias: Symbol | None = None,
+    out_grid: Symbol | None = None,
+    relu: bool = False,
+    encode: bool = False,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    layout: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`Convolution` of codes with `weight` times `scale`."""
+    return Symbol._create(
+        OPERATORS["_int8_convolution"](
+            relu=relu,
+            encode=encode,
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            num_filter=num_filter,
+            layout=layout,
+        ),
+        (data, grid, weight, scale, bias, out_grid),
+        "_int8_convolution",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _int8_encode(
+    data: Symbol | None = None,
+    grid: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the nearest code of each value on `grid`. NaN is an error."""
+    return Symbol._create(OPERATORS["_int8_encode"](), (data, grid), "_int8_encode", name, attr, out, kwargs)
+
+
+def _int8_fully_connected(
+    data: Symbol | None = None,
+    grid: Symbol | None = None,
+    weight: Symbol | None = None,
+    scale: Symbol | None = None,
+    bias: Symbol | None = None,
+    out_grid: Symbol | None = None,
+    relu: bool = False,
+    encode: bool = False,
+    num_hidden: int | None = None,
+    flatten: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`FullyConnected` of codes with `weight` times `scale`."""
+    return Symbol._create(
+        OPERATORS["_int8_fully_connected"](relu=relu, encode=encode, num_hidden=num_hidden, flatten=flatten),
+        (data, grid, weight, scale, bias, out_grid),
+        "_int8_fully_connected",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _int8_grid(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the finest grid that holds 0 and all values of `data`."""
+    return Symbol._create(OPERATORS["_int8_grid"](), (data,), "_int8_grid", name, attr, out, kwargs)
+
+
+def _int8_pooling(
+    data: Symbol | None = None,
+    kernel: int | Sequence[int] = (),
+    pool_type: str = "max",
+    global_pool: bool = False,
+    cudnn_off: bool = False,
+    pooling_convention: str = "valid",
+    stride: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    p_value: int | None = None,
+    count_include_pad: bool | None = None,
+    layout: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`Pooling` of codes, on the same grid."""
+    return Symbol._create(
+        OPERATORS["_int8_pooling"](
+            kernel=kernel,
+            pool_type=pool_type,
+            global_pool=global_pool,
+            cudnn_off=cudnn_off,
+            pooling_convention=pooling_convention,
+            stride=stride,
+            pad=pad,
+            p_value=p_value,
+            count_include_pad=count_include_pad,
+            layout=layout,
+        ),
+        (data,),
+        "_int8_pooling",
+        name,
+        attr,
+        out,
+        kwargs,
     )
 
 

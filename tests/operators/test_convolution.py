@@ -1,3 +1,4 @@
+import contextlib
 import functools
 
 import numpy as np
@@ -7,6 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 import mxcy as mx
 from mxcy import autograd, nd
 from tests.cases import Case, dense, given, positive, table
+from tests.onednn import without_onednn
+
+
+@pytest.fixture(autouse=True, params=["with-extras", "own-kernels"])
+def kernels(request):
+    with without_onednn() if request.param == "own-kernels" else contextlib.nullcontext():
+        yield
 
 
 def windows_of(x, kernel, stride=(), pad=(), dilate=(), fill=0):
@@ -45,6 +53,8 @@ test_convolution = table(
     convolution_case((2, 4, 6, 7), 6, kernel=(3, 2), stride=(2, 3), pad=(1, 4), dilate=(1, 2), num_group=2),
     convolution_case((1, 2, 4, 5, 3), 2, False, kernel=(2, 3, 1), stride=(2, 1, 1), pad=(1, 0, 2), num_group=2),
     convolution_case((2, 17, 23, 21), 2, kernel=(3, 3), pad=(1, 1), dtypes=["float64"]),
+    convolution_case((2, 5, 6, 4), 5, kernel=(3, 3), stride=(2, 1), pad=(1, 1), num_group=5),
+    convolution_case((1, 3, 4), 130, kernel=(2,)),
     convolution_case((1, 1, 1), 1, kernel=(5,), pad=(2,)),
     convolution_case((0, 2, 4), 3, kernel=(2,)),
     convolution_case((2, 0, 4), 3, kernel=(2,)),

@@ -9,8 +9,8 @@ from mxcy.dense.kernels import diagonals as diagonals
 from mxcy.dense.kernels import elementwise as elementwise
 from mxcy.dense.kernels import embedding as embedding
 from mxcy.dense.kernels import indexing as indexing
-from mxcy.dense.kernels import linalg as linalg
 from mxcy.dense.kernels import int8 as int8
+from mxcy.dense.kernels import linalg as linalg
 from mxcy.dense.kernels import loss as loss
 from mxcy.dense.kernels import matrix as matrix
 from mxcy.dense.kernels import nn as nn

@@ -99,7 +99,7 @@ def grid(op, data):
 def pack(op, weight):
     """Return 64 bytes that say whether the fast loop serves, each filter's sum as int32, and the panels."""
     filters = weight.reshape(len(weight), math.prod(weight.shape[1:]))
-    filters = np.pad(filters, ((0, -len(filters) % 16), (0, -filters.shape[1] % 8)))
+    filters = np.pad(filters, [(0, -length % step) for length, step in zip(filters.shape, (16, 8))])
     has_headroom = np.full(64, (int8.peak_sums(filters) <= int8.HEADROOM).all(), np.int8, like=weight)
     panels = filters.reshape(len(filters) // 16, 16, filters.shape[1] // 4, 4).swapaxes(1, 2)
     return np.concatenate([has_headroom, filters.sum(1, dtype=np.int32).view(np.int8), panels.ravel()])

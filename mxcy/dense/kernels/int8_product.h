@@ -13,10 +13,15 @@ struct Int8Product {
 };
 
 #ifdef MXCY_CLONES
+template <int BYTES> struct Int8Vectors {
+    typedef int32_t Totals __attribute__((vector_size(BYTES), aligned(1), may_alias));
+    typedef int16_t Pairs __attribute__((vector_size(BYTES)));
+};
+
 template <int BYTES, int VECTORS, bool HEADROOM>
 __attribute__((always_inline)) inline void int8_columns(const Int8Product &p, int64_t first) {
-    typedef int32_t Vector __attribute__((vector_size(BYTES), aligned(1)));
-    typedef int16_t Pairs __attribute__((vector_size(BYTES)));
+    typedef typename Int8Vectors<BYTES>::Totals Vector;
+    typedef typename Int8Vectors<BYTES>::Pairs Pairs;
     typedef int32_t Quad __attribute__((aligned(1), may_alias));
     constexpr int LANES = BYTES / 4, ROWS = VECTORS == 2 ? 2 : 4;
     const Pairs ones = Pairs{} + 1;

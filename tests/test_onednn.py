@@ -1,0 +1,149 @@
+"""oneDNN against our own kernels. The tables in operators/test_convolution.py also run both ways."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import mxcy as mx
+from mxcy import autograd, nd
+from mxcy.dense.onednn import library
+from mxcy.gluon import nn
+from tests.graph.compiled import compile_function
+from tests.onednn import without_onednn
+from tests.operators.test_convolution import convolve
+
+pytestmark = pytest.mark.skipif(library.load() is None, reason="oneDNN is not installed")
+
+
+def block_of(F, x, weight, gamma, beta, mean, variance, second):
+    x = F.Convolution(x, weight, kernel=(3, 3), pad=(1, 1), num_filter=16, no_bias=True)
+    x = F.Activation(F.BatchNorm(x, gamma, beta, mean, variance, fix_gamma=False), "relu")
+    x = F.Pooling(x, kernel=(2, 2), stride=(2, 2))
+    return x + F.Convolution(x, second, kernel=(1, 1), num_filter=16, no_bias=True)
+
+
+@pytest.fixture
+def arrays(rng):
+    shapes = [(2, 3, 8, 8), (16, 3, 3, 3), *[16] * 4, (16, 16, 1, 1)]
+    return [nd.array(rng.uniform(0.1 if shape == 16 else -1, 1, shape)) for shape in shapes]
+
+
+def test_a_graph_fuses_and_keeps_its_layout(arrays):
+    program, _ = compile_function(block_of, arrays, training=False)
+    once, always = program.describe().split("forward:")
+    assert once.count("_onednn_reorder") == 2
+    assert "_onednn_reorder" not in always
+    assert "_onednn_convolution(forward, relu)" in always
+    assert always.count("transpose") == 2
+
+
+@pytest.mark.parametrize("changed", range(7))
+@pytest.mark.parametrize("how", ["assign", "view", "dlpack", "replace"])
+def test_a_changed_input_is_noticed(arrays, changed, how):
+    program, _ = compile_function(block_of, arrays, training=False)
+    shared = np.from_dlpack(arrays[changed]) if how == "dlpack" else None
+    for run in (lambda: program.forward(arrays)[0][0], lambda: block_of(nd, *arrays)):
+        run().wait_to_read()
+        if how == "assign":
+            arrays[changed] *= 2
+        elif how == "view":
+            arrays[changed][1:2][:] += 3
+        elif how == "dlpack":
+            shared *= 2
+        else:
+            arrays[changed] = arrays[changed] * 2
+        expected = block_of(nd, *(array.astype("float64") for array in arrays))
+        np.testing.assert_allclose(run().asnumpy(), expected.asnumpy(), 1e-4, 1e-4)
+
+
+def test_weights_on_numpy_memory_are_read_anew():
+    weight = np.ones((16, 1, 1), np.float32)
+    array = nd.from_numpy(weight)
+    weight.flags.writeable = True
+    for value in (1, 2):
+        weight[:] = value
+        assert nd.Convolution(nd.ones((1, 1, 4)), array, kernel=1, num_filter=16, no_bias=True).min() == value
+
+
+def gradients(values, head, **options):
+    arrays = [nd.array(each) for each in values]
+    for array in arrays:
+        array.attach_grad()
+    with autograd.record():
+        out = nd.Convolution(*arrays, num_filter=len(values[1]), **options)
+    out.backward(nd.array(head))
+    return [each.asnumpy() for each in (out, *(array.grad for array in arrays))]
+
+
+@pytest.mark.parametrize(
+    ("shape", "filters", "options"),
+    [
+        ((1, 16, 61, 47), 32, {"kernel": (3, 3), "pad": (1, 1)}),
+        ((1, 8, 130, 64), 24, {"kernel": (5, 3), "pad": (3, 0), "stride": (2, 1), "dilate": (2, 1)}),
+        ((11, 32, 14, 14), 130, {"kernel": (3, 3), "stride": (2, 2), "pad": (1, 1)}),
+        ((3, 48, 20, 20), 48, {"kernel": (3, 3), "pad": (1, 1), "num_group": 48}),
+        ((2, 32, 2000), 64, {"kernel": (4,), "stride": (3,), "num_group": 2}),
+        ((1, 8, 13, 12, 11), 20, {"kernel": (3, 3, 3), "pad": (1, 1, 1)}),
+    ],
+)
+def test_work_in_parts_gives_the_same_values_and_gradients(rng, shape, filters, options):
+    shapes = shape, (filters, shape[1] // options.get("num_group", 1), *options["kernel"]), filters
+    values = [rng.normal(size=each) for each in shapes]
+    expected = convolve(*values, **options)
+    head = rng.normal(size=expected.shape)
+    found = gradients(values, head, **options)
+    with without_onednn():
+        own = gradients(values, head, **options)
+    for first, second in zip([*found, own[0]], [*own, expected]):
+        np.testing.assert_allclose(first, second, atol=1e-5 * np.abs(second).max())
+
+
+def test_nan_passes_through_the_fused_activation():
+    net = nn.Conv2D(16, 1, activation="relu")
+    net.initialize()
+    net.hybridize()
+    assert np.isnan(net(nd.full((1, 3, 2, 2), np.nan)).asnumpy()).all()
+
+
+PROGRAM = """
+import hashlib, os, threading, mxcy as mx
+mx.random.seed(0)
+x, w = mx.nd.random.normal(shape=(5, 32, 40, 40)), mx.nd.random.normal(shape=(32, 32, 3, 3))
+run = lambda: mx.nd.Convolution(x, w, kernel=(3, 3), num_filter=32, no_bias=True).asnumpy().tobytes()
+first = run()
+if not (child := os.fork()):
+    os._exit(run() != first)
+assert os.waitpid(child, 0)[1] == 0
+print(hashlib.sha256(first).hexdigest(), mx.runtime.Features().is_enabled("mkldnn"))
+"""
+
+
+def run_with(**environment):
+    command = [sys.executable, "-W", "ignore", "-c", PROGRAM]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=120)
+
+
+def test_threads_and_forks_do_not_change_the_bits():
+    one, three = (run_with(MXCY_NUM_THREADS=count).stdout for count in "13")
+    assert one == three
+    assert one.endswith("True\n")
+
+
+def test_the_setting_chooses_the_library():
+    assert run_with(MXCY_ONEDNN="0").stdout.endswith("False\n")
+    assert run_with(MXCY_ONEDNN=library.load().path).stdout.endswith("True\n")
+    assert "oneDNN cannot be loaded" in run_with(MXCY_ONEDNN="missing.so").stderr
+
+
+def test_features_and_info_report_it(capsys):
+    from mxcy.cli import main
+
+    assert main(["info"]) == 0
+    assert library.load().path in capsys.readouterr().out
+    with without_onednn():
+        assert not mx.runtime.Features().is_enabled("ONEDNN")
+    with pytest.raises(RuntimeError, match="no feature 'warp'"):
+        mx.runtime.Features().is_enabled("warp")
