@@ -15,7 +15,7 @@ from mxcy.gluon._changes import Watchers
 from mxcy.gluon._id_map import IdMap
 from mxcy.gluon.parameter import Parameter, _Deferred, context_list
 from mxcy.ndarray import NDArray
-from mxcy.optimizer._rows import put_rows
+from mxcy.optimizer._rows import drop_rows, put_rows, with_length
 
 # Rows are initialized this many at a time, so that a rule such as Xavier's gives all of them one scale.
 FIRST_ROWS = 1024
@@ -67,8 +67,7 @@ class GrowingRows(Parameter):
                 leaf = new._source[0]
                 leaf.specs[0] = new._spec
                 if leaf.grad is not None:
-                    parts = leaf.grad.data, leaf.grad.indices
-                    leaf.grad = nd.sparse.row_sparse_array(parts, new.shape, new.context, new.dtype)
+                    leaf.grad = with_length(leaf.grad, length)
         self._shape, self._arrays, self._only = grown[0].shape, grown, grown[0] if len(grown) == 1 else None
         self._watchers.notify()
 
@@ -78,9 +77,8 @@ class GrowingRows(Parameter):
             values = nd.concat(*self._fresh_rows(len(rows), self._arrays[0].context), dim=0)
             for array in self._arrays:
                 put_rows(array, rows, values)
-                if (grad := array.grad) is not None:
-                    kept = np.setdiff1d(grad.indices.asnumpy(), rows, assume_unique=True)
-                    grad._assign(grad.retain(from_numpy(kept, grad.context)))
+                if array.grad is not None:
+                    drop_rows(array.grad, rows)
             for keeper in self._row_keepers:
                 keeper._renew_rows(self, rows, values)
 

@@ -83,7 +83,7 @@ class Trace:
                 yield self.parameters[name], fact
 
     def drop_declared_types(self) -> None:
-        self.symbol = symbol.load_json(self.symbol.tojson())
+        self.symbol = symbol.load_json(self.symbol.tojson(remove_amp_cast=False))
         for node in in_order(self.symbol._heads):
             node.attrs.pop("__dtype__", None)
 

@@ -136,7 +136,7 @@ def _read_operator(cls: type[Operator], attrs: dict[str, str], input_count: int)
     attributes = {key: value for key, value in attrs.items() if not is_annotation(key)}
     if private := [key for key in attributes if key.startswith("_")]:
         raise MXNetError(f"{cls.name}: there is no attribute {private[0]!r}.")
-    if cls.variadic:
+    if cls.variadic and cls.counts_inputs:
         if attrs.setdefault("num_args", str(input_count)) != str(input_count):
             raise MXNetError(f"num_args is {attrs['num_args']!r:.40}, and there are {input_count} inputs.")
         if "num_args" not in cls.fields:

@@ -52,7 +52,7 @@ def attrs_of(op: Operator, input_count: int) -> dict[str, str]:
         for name, value in op.attributes.items()
         if name[0] != "_" and ((op.name, name) in _ALWAYS_WRITTEN or not _is_default(op, name, value))
     } | dict(op.free_attributes)
-    return attrs | {"num_args": str(input_count)} if op.variadic else attrs
+    return attrs | {"num_args": str(input_count)} if op.variadic and op.counts_inputs else attrs
 
 
 def _is_default(op: Operator, name: str, value: Any) -> bool:

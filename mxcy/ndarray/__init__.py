@@ -12,6 +12,7 @@ from mxcy.ndarray._generated import *  # noqa: F403
 from mxcy.ndarray.cached_op import CachedOp as CachedOp
 from mxcy.ndarray.creation import *  # noqa: F403
 from mxcy.ndarray.custom import *  # noqa: F403
+from mxcy.ndarray.finite import *  # noqa: F403
 from mxcy.ndarray.functions import *  # noqa: F403
 from mxcy.ndarray.serialization import *  # noqa: F403
 from mxcy.ndarray.sharing import *  # noqa: F403

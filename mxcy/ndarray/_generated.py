@@ -49,6 +49,8 @@ __all__ = [
     "abs",
     "adam_update",
     "add_n",
+    "amp_cast",
+    "amp_multicast",
     "arccos",
     "arccosh",
     "arcsin",
@@ -114,6 +116,7 @@ __all__ = [
     "flatten",
     "flip",
     "floor",
+    "ftml_update",
     "ftrl_update",
     "gamma",
     "gammaln",
@@ -121,6 +124,8 @@ __all__ = [
     "hard_sigmoid",
     "identity",
     "khatri_rao",
+    "lamb_update_phase1",
+    "lamb_update_phase2",
     "linalg_det",
     "linalg_extractdiag",
     "linalg_extracttrian",
@@ -151,6 +156,14 @@ __all__ = [
     "min",
     "min_axis",
     "moments",
+    "mp_lamb_update_phase1",
+    "mp_lamb_update_phase2",
+    "mp_nag_mom_update",
+    "mp_sgd_mom_update",
+    "mp_sgd_update",
+    "multi_lars",
+    "multi_sum_sq",
+    "nag_mom_update",
     "nanprod",
     "nansum",
     "negative",
@@ -179,6 +192,8 @@ __all__ = [
     "reshape_like",
     "reverse",
     "rint",
+    "rmsprop_update",
+    "rmspropalex_update",
     "round",
     "rsqrt",
     "sample_exponential",
@@ -196,6 +211,8 @@ __all__ = [
     "shuffle",
     "sigmoid",
     "sign",
+    "signsgd_update",
+    "signum_update",
     "sin",
     "sinh",
     "size_array",
@@ -860,6 +877,18 @@ def adam_update(
 add_n = ElementWiseSum
 
 
+def amp_cast(data: NDArray, dtype: DTypeLike, out: Any = None, name: str | None = None) -> Any:
+    """Convert floating-point `data` to `dtype`. Integers stay as they are."""
+    return invoke(OPERATORS["amp_cast"](dtype=dtype), (data,), out)
+
+
+def amp_multicast(
+    *data: NDArray, num_outputs: int, cast_narrow: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Convert `num_outputs` arrays to the widest of their floating-point types, or with `cast_narrow` the narrowest."""
+    return invoke(OPERATORS["amp_multicast"](num_outputs=num_outputs, cast_narrow=cast_narrow), data, out)
+
+
 def arccos(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the inverse cosines."""
     return invoke(OPERATORS["arccos"](), (data,), out)
@@ -1252,6 +1281,33 @@ def floor(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["floor"](), (data,), out)
 
 
+def ftml_update(
+    weight: NDArray,
+    grad: NDArray,
+    d: NDArray,
+    v: NDArray,
+    z: NDArray,
+    lr: float,
+    beta1: float = 0.6,
+    beta2: float = 0.999,
+    epsilon: float = 1e-08,
+    t: float | None = None,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_grad: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Take step number `t` of follow-the-moving-leader. Weight decay is added to the gradient before it is clipped."""
+    return invoke(
+        OPERATORS["ftml_update"](
+            lr=lr, beta1=beta1, beta2=beta2, epsilon=epsilon, t=t, wd=wd, rescale_grad=rescale_grad, clip_grad=clip_grad
+        ),
+        (weight, grad, d, v, z),
+        out,
+    )
+
+
 def ftrl_update(
     weight: NDArray,
     grad: NDArray,
@@ -1304,6 +1360,64 @@ def identity(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def khatri_rao(*args: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the Kronecker products of the matrices' columns, column by column."""
     return invoke(OPERATORS["khatri_rao"](), args, out)
+
+
+def lamb_update_phase1(
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-06,
+    t: float | None = None,
+    bias_correction: bool = True,
+    wd: float | None = None,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Move `mean` and `var` towards g and its square, and return `mean / (sqrt(var) + epsilon) + wd * weight`.
+
+    With `bias_correction`, both are first corrected for step number `t`. The result is stored as the gradient is.
+    """
+    return invoke(
+        OPERATORS["lamb_update_phase1"](
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            t=t,
+            bias_correction=bias_correction,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+        ),
+        (weight, grad, mean, var),
+        out,
+    )
+
+
+def lamb_update_phase2(
+    weight: NDArray,
+    g: NDArray,
+    r1: NDArray,
+    r2: NDArray,
+    lr: float,
+    lower_bound: float = -1.0,
+    upper_bound: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `weight - lr * r1 / r2 * g`, where r1 is the weight's norm, within the bounds, and r2 that of `g`.
+
+    If either norm is 0, the ratio is 1. A negative bound is off.
+    """
+    return invoke(
+        OPERATORS["lamb_update_phase2"](lr=lr, lower_bound=lower_bound, upper_bound=upper_bound),
+        (weight, g, r1, r2),
+        out,
+    )
 
 
 def linalg_det(A: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -1556,6 +1670,186 @@ def moments(
 ) -> Any:
     """Return the mean and the variance over `axes`, or of all values."""
     return invoke(OPERATORS["moments"](axes=axes, keepdims=keepdims), (data,), out)
+
+
+def mp_lamb_update_phase1(
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    weight32: NDArray,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-06,
+    t: float | None = None,
+    bias_correction: bool = True,
+    wd: float | None = None,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`lamb_update_phase1` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return invoke(
+        OPERATORS["mp_lamb_update_phase1"](
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            t=t,
+            bias_correction=bias_correction,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+        ),
+        (weight, grad, mean, var, weight32),
+        out,
+    )
+
+
+def mp_lamb_update_phase2(
+    weight: NDArray,
+    g: NDArray,
+    r1: NDArray,
+    r2: NDArray,
+    weight32: NDArray,
+    lr: float,
+    lower_bound: float = -1.0,
+    upper_bound: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`lamb_update_phase2` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return invoke(
+        OPERATORS["mp_lamb_update_phase2"](lr=lr, lower_bound=lower_bound, upper_bound=upper_bound),
+        (weight, g, r1, r2, weight32),
+        out,
+    )
+
+
+def mp_nag_mom_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    weight32: NDArray,
+    lr: float,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`nag_mom_update` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return invoke(
+        OPERATORS["mp_nag_mom_update"](
+            lr=lr, momentum=momentum, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, mom, weight32),
+        out,
+    )
+
+
+def mp_sgd_mom_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    weight32: NDArray,
+    lr: float,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`sgd_mom_update` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return invoke(
+        OPERATORS["mp_sgd_mom_update"](
+            lr=lr,
+            momentum=momentum,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            lazy_update=lazy_update,
+        ),
+        (weight, grad, mom, weight32),
+        out,
+    )
+
+
+def mp_sgd_update(
+    weight: NDArray,
+    grad: NDArray,
+    weight32: NDArray,
+    lr: float,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`sgd_update` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return invoke(
+        OPERATORS["mp_sgd_update"](
+            lr=lr, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient, lazy_update=lazy_update
+        ),
+        (weight, grad, weight32),
+        out,
+    )
+
+
+def multi_lars(
+    lrs: NDArray,
+    weights_sum_sq: NDArray,
+    grads_sum_sq: NDArray,
+    wds: NDArray,
+    eta: float,
+    eps: float,
+    rescale_grad: float = 1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return each rate times `eta * w / (g + wd * w + eps)`, for the norms w and g of a weight and its gradient.
+
+    Where either norm is 0, the rate stays.
+    """
+    return invoke(
+        OPERATORS["multi_lars"](eta=eta, eps=eps, rescale_grad=rescale_grad),
+        (lrs, weights_sum_sq, grads_sum_sq, wds),
+        out,
+    )
+
+
+def multi_sum_sq(*data: NDArray, num_arrays: int = 1, out: Any = None, name: str | None = None) -> Any:
+    """Return the sum of the squares of each array, in float32."""
+    return invoke(OPERATORS["multi_sum_sq"](num_arrays=num_arrays), data, out)
+
+
+def nag_mom_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    lr: float,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """With `d = lr * (g + wd * weight)`, set `mom = momentum * mom - d` and return `weight + momentum * mom - d`.
+
+    g is the rescaled and clipped gradient. As in MXNet, the `mom` that is kept has the decay of the new weight.
+    """
+    return invoke(
+        OPERATORS["nag_mom_update"](
+            lr=lr, momentum=momentum, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, mom),
+        out,
+    )
 
 
 def nanprod(
@@ -1816,6 +2110,73 @@ def rint(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["rint"](), (data,), out)
 
 
+def rmsprop_update(
+    weight: NDArray,
+    grad: NDArray,
+    n: NDArray,
+    lr: float,
+    gamma1: float = 0.95,
+    epsilon: float = 1e-08,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    clip_weights: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Move `n` towards g squared, and return `weight - lr * g / sqrt(n + epsilon)`, limited to ±`clip_weights`.
+
+    Weight decay is added to the gradient before it is clipped. A negative limit is off.
+    """
+    return invoke(
+        OPERATORS["rmsprop_update"](
+            lr=lr,
+            gamma1=gamma1,
+            epsilon=epsilon,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            clip_weights=clip_weights,
+        ),
+        (weight, grad, n),
+        out,
+    )
+
+
+def rmspropalex_update(
+    weight: NDArray,
+    grad: NDArray,
+    n: NDArray,
+    g: NDArray,
+    delta: NDArray,
+    lr: float,
+    gamma1: float = 0.95,
+    gamma2: float = 0.9,
+    epsilon: float = 1e-08,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    clip_weights: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`rmsprop_update` with the variance around the running mean `g`, and with the momentum `gamma2` in `delta`."""
+    return invoke(
+        OPERATORS["rmspropalex_update"](
+            lr=lr,
+            gamma1=gamma1,
+            gamma2=gamma2,
+            epsilon=epsilon,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            clip_weights=clip_weights,
+        ),
+        (weight, grad, n, g, delta),
+        out,
+    )
+
+
 def round(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return the nearest integers, with halves rounded away from zero."""
     return invoke(OPERATORS["round"](), (data,), out)
@@ -2000,6 +2361,47 @@ def sigmoid(data: NDArray, out: Any = None, name: str | None = None) -> Any:
 def sign(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return -1, 0 or 1, by the sign of each value."""
     return invoke(OPERATORS["sign"](), (data,), out)
+
+
+def signsgd_update(
+    weight: NDArray,
+    grad: NDArray,
+    lr: float,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `(1 - lr * wd) * weight - lr * sign(grad)`, which neither rescaling nor clipping can change."""
+    return invoke(
+        OPERATORS["signsgd_update"](lr=lr, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient),
+        (weight, grad),
+        out,
+    )
+
+
+def signum_update(
+    weight: NDArray,
+    grad: NDArray,
+    mom: NDArray,
+    lr: float,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    wd_lh: float = 0.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Move `mom` towards `-(g + wd * weight)`, and return `(1 - lr * wd_lh) * weight + lr * sign(mom)`."""
+    return invoke(
+        OPERATORS["signum_update"](
+            lr=lr, momentum=momentum, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient, wd_lh=wd_lh
+        ),
+        (weight, grad, mom),
+        out,
+    )
 
 
 def sin(data: NDArray, out: Any = None, name: str | None = None) -> Any:

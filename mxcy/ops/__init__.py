@@ -20,6 +20,7 @@ from mxcy.ops import normalization as normalization
 from mxcy.ops import optimizer as optimizer
 from mxcy.ops import ordering as ordering
 from mxcy.ops import positions as positions
+from mxcy.ops import precision as precision
 from mxcy.ops import random as random
 from mxcy.ops import rearranging as rearranging
 from mxcy.ops import reduce as reduce
@@ -32,4 +33,5 @@ from mxcy.ops import special as special
 from mxcy.ops import standardization as standardization
 from mxcy.ops import statistics as statistics
 from mxcy.ops import unary as unary
+from mxcy.ops import updates as updates
 from mxcy.ops import view as view

@@ -61,6 +61,8 @@ class Operator(Dispatchable, metaclass=_Interning):
     inputs: ClassVar[tuple[str, ...]] = ("data",)
     # With `variadic`, any number of inputs is taken, and `inputs` holds the name of the `*` parameter.
     variadic: ClassVar[bool] = False
+    # With `counts_inputs`, the JSON of a variadic operator has the attribute `num_args`.
+    counts_inputs: ClassVar[bool] = True
     # Without `generated`, its functions in `nd` and `sym` are written by hand.
     generated: ClassVar[bool] = True
     # The fields that those functions take last, because MXNet's signatures leave them out.

@@ -140,6 +140,7 @@ class UpdateMany(Operator):
     """One rule applied in place to many weights, as one task. The inputs are each one's weight, gradient and states.
 
     `numbers` holds the rescaling, the clipping and the rule's three constants, and then each weight's rate and decay.
+    With `stochastic`, which is only for the CPU, a seed follows, and float16 values are stored as `StepRows` says.
     """
 
     name = "_optimizer_step"
@@ -148,6 +149,7 @@ class UpdateMany(Operator):
     lazy_update: bool
     count: int
     numbers: Scalars
+    stochastic: bool = False
 
     @property
     def span(self) -> int:

@@ -1,8 +1,35 @@
 """Optimizers. On a row_sparse gradient each one is lazy: only the stored rows, and their state, change."""
 
+from mxcy.ndarray import abs as NDabs
 from mxcy.optimizer import contrib
 from mxcy.optimizer._base import Optimizer, create, register
+from mxcy.optimizer._formulas import DCASGD, FTML, NAG, SGLD, AdaDelta, Adamax, Nadam, RMSProp, Signum
+from mxcy.optimizer._large_batch import LAMB, LARS, LBSGD
 from mxcy.optimizer._rules import SGD, AdaGrad, Adam, Ftrl
 from mxcy.optimizer._updater import Updater, get_updater
 
-__all__ = ["SGD", "AdaGrad", "Adam", "Ftrl", "Optimizer", "Updater", "contrib", "create", "get_updater", "register"]
+__all__ = [
+    "DCASGD",
+    "FTML",
+    "LAMB",
+    "LARS",
+    "LBSGD",
+    "NAG",
+    "SGD",
+    "SGLD",
+    "AdaDelta",
+    "AdaGrad",
+    "Adam",
+    "Adamax",
+    "Ftrl",
+    "NDabs",
+    "Nadam",
+    "Optimizer",
+    "RMSProp",
+    "Signum",
+    "Updater",
+    "contrib",
+    "create",
+    "get_updater",
+    "register",
+]

@@ -5,7 +5,9 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from mxcy.base import DENSE
 from mxcy.ndarray import NDArray
+from mxcy.sparse.updating import StepRows
 
 _Class = TypeVar("_Class", bound="type[Optimizer]")
 
@@ -14,9 +16,12 @@ class Optimizer:
     """The base of optimizers. A subclass defines `create_state` and `update`.
 
     A gradient is multiplied by `rescale_grad`, and then limited to ±`clip_gradient` if that is set. `wd` is the weight
-    decay. With `multi_precision`, float16 weights are trained through a float32 copy. Multipliers of the rate and the
-    decay come from `param_dict`, or else by name, through `param_idx2name`, from `set_lr_mult`, `set_wd_mult` and the
-    attributes of `sym`.
+    decay. Multipliers of the rate and the decay come from `param_dict`, or else by name, through `param_idx2name`, from
+    `set_lr_mult`, `set_wd_mult` and the attributes of `sym`.
+
+    With `multi_precision`, float16 weights are trained through a float32 copy. Without it, `stochastic_rounding` makes
+    the built-in optimizers round them at random, which keeps small steps on average. By default they do so for
+    row_sparse gradients.
     """
 
     opt_registry: ClassVar[dict[str, "type[Optimizer]"]] = {}
@@ -33,6 +38,7 @@ class Optimizer:
         begin_num_update: int = 0,
         multi_precision: bool = False,
         param_dict: Mapping[Any, Any] | None = None,
+        stochastic_rounding: bool | None = None,
     ) -> None:
         self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
         self.lr = 0.01 if learning_rate is None else learning_rate
@@ -40,7 +46,7 @@ class Optimizer:
         if lr_scheduler is not None and learning_rate is not None:
             lr_scheduler.base_lr = learning_rate
         self.begin_num_update = self.num_update = begin_num_update
-        self.multi_precision = multi_precision
+        self.multi_precision, self.stochastic_rounding = multi_precision, stochastic_rounding
         self.idx2name = dict(param_idx2name or {})
         self.param_dict = param_dict or {}
         self._index_update_count: dict[Any, int] = {}
@@ -79,6 +85,10 @@ class Optimizer:
         """Set the multipliers of the rate, by the weights' names or indices."""
         self.lr_mult: dict[Any, float] = {**self._from_symbol("__lr_mult__"), **args_lr_mult}
 
+    def set_lr_scale(self, args_lrscale: Mapping[Any, float]) -> None:
+        """Raise, as MXNet does. Use `set_lr_mult`."""
+        raise DeprecationWarning("set_lr_scale is retired. Use set_lr_mult.")
+
     def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
         """Set the multipliers of the decay. Names that end in neither `_weight` nor `_gamma` have 0 by default."""
         undecayed = {name: 0.0 for name in self.idx2name.values() if not name.endswith(("_weight", "_gamma"))}
@@ -92,6 +102,13 @@ class Optimizer:
         """Change `weight` and `state` in place, by one step."""
         raise TypeError(f"{type(self).__name__} must define update.")
 
+    def _is_lazy(self) -> bool:
+        """Whether `update` is known to change only the rows that a row_sparse gradient stores."""
+        return False
+
+    def _rounds_at_random(self, grad: NDArray) -> bool:
+        return grad.stype != DENSE if self.stochastic_rounding is None else self.stochastic_rounding
+
     def _has_master_copy(self, weight: NDArray) -> bool:
         return self.multi_precision and weight.dtype == np.float16
 
@@ -103,13 +120,18 @@ class Optimizer:
         return master, self.create_state(index, master)
 
     def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        """Call `update` with a state from `create_state_multi_precision`."""
+        """Call `update` with a state from `create_state_multi_precision`. All four arguments may be lists."""
+        if not isinstance(weight, NDArray):
+            for arguments in zip(index, weight, grad, state, strict=True):
+                self.update_multi_precision(*arguments)
+            return
         if not self._has_master_copy(weight):
             self.update(index, weight, grad, state)
             return
         master, inner_state = state
         self.update(index, master, grad.astype(np.float32), inner_state)
-        master.copyto(weight)
+        rows = StepRows(grad, self._is_lazy())
+        rows.write(weight, rows.read(master))
 
     # These three are what MXNet programs call in the `update` of their own optimizers.
 
@@ -133,6 +155,11 @@ class Optimizer:
         name = self.idx2name.get(index)
         rates, decays = self.lr_mult, self.wd_mult
         return rates.get(index, rates.get(name, 1.0)), decays.get(index, decays.get(name, 1.0))
+
+
+def arrays_of(state: Any) -> tuple[NDArray, ...]:
+    """Return the arrays in a built-in optimizer's state."""
+    return tuple(part for part in (state if isinstance(state, list | tuple) else (state,)) if part is not None)
 
 
 register = Optimizer.register

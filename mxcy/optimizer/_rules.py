@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mxcy._core.dispatch import invoke
+from mxcy._core.dispatch import draw_seed, invoke
 from mxcy._tape import filled
 from mxcy.base import MXNetError
 from mxcy.ndarray import NDArray
 from mxcy.ops.optimizer import STATE_COUNTS, UpdateMany
-from mxcy.optimizer._base import Optimizer, register
+from mxcy.optimizer._base import Optimizer, arrays_of, register
+from mxcy.sparse.updating import StepRows
 
 
 class NativeOptimizer(Optimizer):
@@ -20,6 +21,9 @@ class NativeOptimizer(Optimizer):
     def _rule(self) -> tuple[str, float, float, float]:
         """Return the kernel's rule, and that rule's constants."""
         raise TypeError(f"{type(self).__name__} must define _rule.")
+
+    def _is_lazy(self) -> bool:
+        return self.lazy_update and type(self).update is NativeOptimizer.update
 
     def _correction(self, index: Any) -> float:
         """Return what one weight's rate is multiplied by at its present count of updates."""
@@ -41,14 +45,40 @@ class NativeOptimizer(Optimizer):
         arrays: list[NDArray] = []
         for each, one_weight, one_grad, one_state in zip(index, weight, grad, state):
             lr_mult, wd_mult = self._multipliers(each)
-            numbers += rate * lr_mult * self._correction(each), decay * wd_mult
+            own = rate * lr_mult * self._correction(each), decay * wd_mult
+            if one_weight._spec.dtype.itemsize == 2 and self._rounds_at_random(one_grad):
+                self._update_rounding(rule, (*numbers[:5], *own), one_weight, one_grad, arrays_of(one_state))
+                continue
+            numbers += own
             arrays += one_weight, one_grad
             if one_state is not None:
                 arrays += one_state if isinstance(one_state, Sequence) else (one_state,)
-        if len(arrays) != len(index) * (2 + STATE_COUNTS[rule]):
-            raise MXNetError(f"{type(self).__name__}: the states are not those that create_state makes.")
         if arrays:
-            invoke(UpdateMany(rule, self.lazy_update, len(index), tuple(numbers)), tuple(arrays))
+            self._run(UpdateMany(rule, self.lazy_update, (len(numbers) - 5) // 2, tuple(numbers)), tuple(arrays))
+
+    def _run(self, op: UpdateMany, arrays: tuple[NDArray, ...]) -> None:
+        if len(arrays) != op.count * (2 + STATE_COUNTS[op.rule]):
+            raise MXNetError(f"{type(self).__name__}: the states are not those that create_state makes.")
+        invoke(op, arrays)
+
+    def _update_rounding(
+        self, rule: str, numbers: tuple[float, ...], weight: NDArray, grad: NDArray, states: tuple[NDArray, ...]
+    ) -> None:
+        if weight.context.device_type != "gpu":
+            seed = draw_seed(weight.context) >> 12
+            self._run(UpdateMany(rule, self.lazy_update, 1, (*numbers, seed), True), (weight, grad, *states))
+            return
+        self._update_through_copies(rule, numbers, StepRows(grad, self.lazy_update, True), (weight, *states))
+
+    def _update_through_copies(
+        self, rule: str, numbers: tuple[float, ...], rows: StepRows, arrays: tuple[NDArray, ...]
+    ) -> None:
+        # The adaptive rules keep their squares last.
+        squares = [False] * (len(arrays) - 1) + [rule not in ("sgd", "momentum")]
+        weight, *states = map(rows.read, arrays, squares)
+        self._run(UpdateMany(rule, True, 1, numbers), (weight, rows.grad, *states))
+        for array, values, are_squares in zip(arrays, (weight, *states), squares):
+            rows.write(array, values, are_squares)
 
 
 @register

@@ -81,7 +81,8 @@ class Updater:
     def _fit(self, index: Any, weight: NDArray) -> None:
         if self._growing[index] is not weight._spec:
             fresh = self.optimizer.create_state_multi_precision(index, weight)
-            self.states[index], self._growing[index] = carried_over(self.states[index], fresh), weight._spec
+            self.states[index] = carried_over(self.states[index], fresh, len(weight))
+            self._growing[index] = weight._spec
 
     def _renew_rows(self, parameter: Any, rows: np.ndarray, values: NDArray) -> None:
         for index, spec in self._growing.items():

@@ -48,6 +48,8 @@ __all__ = [
     "abs",
     "adam_update",
     "add_n",
+    "amp_cast",
+    "amp_multicast",
     "arccos",
     "arccosh",
     "arcsin",
@@ -113,6 +115,7 @@ __all__ = [
     "flatten",
     "flip",
     "floor",
+    "ftml_update",
     "ftrl_update",
     "gamma",
     "gammaln",
@@ -120,6 +123,8 @@ __all__ = [
     "hard_sigmoid",
     "identity",
     "khatri_rao",
+    "lamb_update_phase1",
+    "lamb_update_phase2",
     "linalg_det",
     "linalg_extractdiag",
     "linalg_extracttrian",
@@ -150,6 +155,14 @@ __all__ = [
     "min",
     "min_axis",
     "moments",
+    "mp_lamb_update_phase1",
+    "mp_lamb_update_phase2",
+    "mp_nag_mom_update",
+    "mp_sgd_mom_update",
+    "mp_sgd_update",
+    "multi_lars",
+    "multi_sum_sq",
+    "nag_mom_update",
     "nanprod",
     "nansum",
     "negative",
@@ -178,6 +191,8 @@ __all__ = [
     "reshape_like",
     "reverse",
     "rint",
+    "rmsprop_update",
+    "rmspropalex_update",
     "round",
     "rsqrt",
     "sample_exponential",
@@ -195,6 +210,8 @@ __all__ = [
     "shuffle",
     "sigmoid",
     "sign",
+    "signsgd_update",
+    "signum_update",
     "sin",
     "sinh",
     "size_array",
@@ -1158,6 +1175,39 @@ def add_n(
     return Symbol._create(OPERATORS["add_n"](), args, "add_n", name, attr, out, kwargs)
 
 
+def amp_cast(
+    data: Symbol | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Convert floating-point `data` to `dtype`. Integers stay as they are."""
+    return Symbol._create(OPERATORS["amp_cast"](dtype=dtype), (data,), "amp_cast", name, attr, out, kwargs)
+
+
+def amp_multicast(
+    *data: Symbol,
+    num_outputs: int,
+    cast_narrow: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Convert `num_outputs` arrays to the widest of their floating-point types, or with `cast_narrow` the narrowest."""
+    return Symbol._create(
+        OPERATORS["amp_multicast"](num_outputs=num_outputs, cast_narrow=cast_narrow),
+        data,
+        "amp_multicast",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def arccos(
     data: Symbol | None = None,
     name: str | None = None,
@@ -1987,6 +2037,39 @@ def floor(
     return Symbol._create(OPERATORS["floor"](), (data,), "floor", name, attr, out, kwargs)
 
 
+def ftml_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    d: Symbol | None = None,
+    v: Symbol | None = None,
+    z: Symbol | None = None,
+    lr: float | None = None,
+    beta1: float = 0.6,
+    beta2: float = 0.999,
+    epsilon: float = 1e-08,
+    t: float | None = None,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_grad: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Take step number `t` of follow-the-moving-leader. Weight decay is added to the gradient before it is clipped."""
+    return Symbol._create(
+        OPERATORS["ftml_update"](
+            lr=lr, beta1=beta1, beta2=beta2, epsilon=epsilon, t=t, wd=wd, rescale_grad=rescale_grad, clip_grad=clip_grad
+        ),
+        (weight, grad, d, v, z),
+        "ftml_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def ftrl_update(
     weight: Symbol | None = None,
     grad: Symbol | None = None,
@@ -2082,6 +2165,76 @@ def khatri_rao(
 ) -> Any:
     """Return the Kronecker products of the matrices' columns, column by column."""
     return Symbol._create(OPERATORS["khatri_rao"](), args, "khatri_rao", name, attr, out, kwargs)
+
+
+def lamb_update_phase1(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    mean: Symbol | None = None,
+    var: Symbol | None = None,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-06,
+    t: float | None = None,
+    bias_correction: bool = True,
+    wd: float | None = None,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Move `mean` and `var` towards g and its square, and return `mean / (sqrt(var) + epsilon) + wd * weight`.
+
+    With `bias_correction`, both are first corrected for step number `t`. The result is stored as the gradient is.
+    """
+    return Symbol._create(
+        OPERATORS["lamb_update_phase1"](
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            t=t,
+            bias_correction=bias_correction,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+        ),
+        (weight, grad, mean, var),
+        "lamb_update_phase1",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def lamb_update_phase2(
+    weight: Symbol | None = None,
+    g: Symbol | None = None,
+    r1: Symbol | None = None,
+    r2: Symbol | None = None,
+    lr: float | None = None,
+    lower_bound: float = -1.0,
+    upper_bound: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `weight - lr * r1 / r2 * g`, where r1 is the weight's norm, within the bounds, and r2 that of `g`.
+
+    If either norm is 0, the ratio is 1. A negative bound is off.
+    """
+    return Symbol._create(
+        OPERATORS["lamb_update_phase2"](lr=lr, lower_bound=lower_bound, upper_bound=upper_bound),
+        (weight, g, r1, r2),
+        "lamb_update_phase2",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def linalg_det(
@@ -2547,6 +2700,237 @@ def moments(
     """Return the mean and the variance over `axes`, or of all values."""
     return Symbol._create(
         OPERATORS["moments"](axes=axes, keepdims=keepdims), (data,), "moments", name, attr, out, kwargs
+    )
+
+
+def mp_lamb_update_phase1(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    mean: Symbol | None = None,
+    var: Symbol | None = None,
+    weight32: Symbol | None = None,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-06,
+    t: float | None = None,
+    bias_correction: bool = True,
+    wd: float | None = None,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`lamb_update_phase1` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return Symbol._create(
+        OPERATORS["mp_lamb_update_phase1"](
+            beta1=beta1,
+            beta2=beta2,
+            epsilon=epsilon,
+            t=t,
+            bias_correction=bias_correction,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+        ),
+        (weight, grad, mean, var, weight32),
+        "mp_lamb_update_phase1",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def mp_lamb_update_phase2(
+    weight: Symbol | None = None,
+    g: Symbol | None = None,
+    r1: Symbol | None = None,
+    r2: Symbol | None = None,
+    weight32: Symbol | None = None,
+    lr: float | None = None,
+    lower_bound: float = -1.0,
+    upper_bound: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`lamb_update_phase2` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return Symbol._create(
+        OPERATORS["mp_lamb_update_phase2"](lr=lr, lower_bound=lower_bound, upper_bound=upper_bound),
+        (weight, g, r1, r2, weight32),
+        "mp_lamb_update_phase2",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def mp_nag_mom_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    mom: Symbol | None = None,
+    weight32: Symbol | None = None,
+    lr: float | None = None,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`nag_mom_update` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return Symbol._create(
+        OPERATORS["mp_nag_mom_update"](
+            lr=lr, momentum=momentum, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, mom, weight32),
+        "mp_nag_mom_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def mp_sgd_mom_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    mom: Symbol | None = None,
+    weight32: Symbol | None = None,
+    lr: float | None = None,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`sgd_mom_update` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return Symbol._create(
+        OPERATORS["mp_sgd_mom_update"](
+            lr=lr,
+            momentum=momentum,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            lazy_update=lazy_update,
+        ),
+        (weight, grad, mom, weight32),
+        "mp_sgd_mom_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def mp_sgd_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    weight32: Symbol | None = None,
+    lr: float | None = None,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    lazy_update: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`sgd_update` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    return Symbol._create(
+        OPERATORS["mp_sgd_update"](
+            lr=lr, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient, lazy_update=lazy_update
+        ),
+        (weight, grad, weight32),
+        "mp_sgd_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def multi_lars(
+    lrs: Symbol | None = None,
+    weights_sum_sq: Symbol | None = None,
+    grads_sum_sq: Symbol | None = None,
+    wds: Symbol | None = None,
+    eta: float | None = None,
+    eps: float | None = None,
+    rescale_grad: float = 1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return each rate times `eta * w / (g + wd * w + eps)`, for the norms w and g of a weight and its gradient.
+
+    Where either norm is 0, the rate stays.
+    """
+    return Symbol._create(
+        OPERATORS["multi_lars"](eta=eta, eps=eps, rescale_grad=rescale_grad),
+        (lrs, weights_sum_sq, grads_sum_sq, wds),
+        "multi_lars",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def multi_sum_sq(
+    *data: Symbol,
+    num_arrays: int = 1,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the sum of the squares of each array, in float32."""
+    return Symbol._create(
+        OPERATORS["multi_sum_sq"](num_arrays=num_arrays), data, "multi_sum_sq", name, attr, out, kwargs
+    )
+
+
+def nag_mom_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    mom: Symbol | None = None,
+    lr: float | None = None,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """With `d = lr * (g + wd * weight)`, set `mom = momentum * mom - d` and return `weight + momentum * mom - d`.
+
+    g is the rescaled and clipped gradient. As in MXNet, the `mom` that is kept has the decay of the new weight.
+    """
+    return Symbol._create(
+        OPERATORS["nag_mom_update"](
+            lr=lr, momentum=momentum, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient
+        ),
+        (weight, grad, mom),
+        "nag_mom_update",
+        name,
+        attr,
+        out,
+        kwargs,
     )
 
 
@@ -3025,6 +3409,85 @@ def rint(
     return Symbol._create(OPERATORS["rint"](), (data,), "rint", name, attr, out, kwargs)
 
 
+def rmsprop_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    n: Symbol | None = None,
+    lr: float | None = None,
+    gamma1: float = 0.95,
+    epsilon: float = 1e-08,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    clip_weights: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Move `n` towards g squared, and return `weight - lr * g / sqrt(n + epsilon)`, limited to ±`clip_weights`.
+
+    Weight decay is added to the gradient before it is clipped. A negative limit is off.
+    """
+    return Symbol._create(
+        OPERATORS["rmsprop_update"](
+            lr=lr,
+            gamma1=gamma1,
+            epsilon=epsilon,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            clip_weights=clip_weights,
+        ),
+        (weight, grad, n),
+        "rmsprop_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def rmspropalex_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    n: Symbol | None = None,
+    g: Symbol | None = None,
+    delta: Symbol | None = None,
+    lr: float | None = None,
+    gamma1: float = 0.95,
+    gamma2: float = 0.9,
+    epsilon: float = 1e-08,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    clip_weights: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`rmsprop_update` with the variance around the running mean `g`, and with the momentum `gamma2` in `delta`."""
+    return Symbol._create(
+        OPERATORS["rmspropalex_update"](
+            lr=lr,
+            gamma1=gamma1,
+            gamma2=gamma2,
+            epsilon=epsilon,
+            wd=wd,
+            rescale_grad=rescale_grad,
+            clip_gradient=clip_gradient,
+            clip_weights=clip_weights,
+        ),
+        (weight, grad, n, g, delta),
+        "rmspropalex_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def round(
     data: Symbol | None = None,
     name: str | None = None,
@@ -3319,6 +3782,59 @@ def sign(
 ) -> Any:
     """Return -1, 0 or 1, by the sign of each value."""
     return Symbol._create(OPERATORS["sign"](), (data,), "sign", name, attr, out, kwargs)
+
+
+def signsgd_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    lr: float | None = None,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `(1 - lr * wd) * weight - lr * sign(grad)`, which neither rescaling nor clipping can change."""
+    return Symbol._create(
+        OPERATORS["signsgd_update"](lr=lr, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient),
+        (weight, grad),
+        "signsgd_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def signum_update(
+    weight: Symbol | None = None,
+    grad: Symbol | None = None,
+    mom: Symbol | None = None,
+    lr: float | None = None,
+    momentum: float = 0.0,
+    wd: float = 0.0,
+    rescale_grad: float = 1.0,
+    clip_gradient: float = -1.0,
+    wd_lh: float = 0.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Move `mom` towards `-(g + wd * weight)`, and return `(1 - lr * wd_lh) * weight + lr * sign(mom)`."""
+    return Symbol._create(
+        OPERATORS["signum_update"](
+            lr=lr, momentum=momentum, wd=wd, rescale_grad=rescale_grad, clip_gradient=clip_gradient, wd_lh=wd_lh
+        ),
+        (weight, grad, mom),
+        "signum_update",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def sin(

@@ -26,7 +26,7 @@ def make_node(op: Operator, inputs: Sequence[Entry | None], hint: str, name: str
     """Return `op` on `inputs`. Each input that it needs and lacks becomes a variable, such as `NAME_weight`."""
     own, annotations = attrs_of(op, len(inputs)), annotations_of(attrs)
     for key, value in attrs.items():
-        if key == "num_args" and op.variadic:
+        if key == "num_args" and op.variadic and op.counts_inputs:
             if value != own[key]:
                 raise MXNetError(f"{op.name}: num_args is {value}, and there are {len(inputs)} inputs.")
         elif not is_annotation(key):

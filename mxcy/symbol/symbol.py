@@ -12,12 +12,13 @@ from mxcy.base import MXNetError
 from mxcy.graph.infer import as_tuple, infer_shapes, infer_types
 from mxcy.graph.json import from_json, to_json
 from mxcy.graph.naming import SHORTHANDS, Variables, full_key, is_annotation, name_of, visible_outputs
-from mxcy.graph.node import Entry, Node, in_order
+from mxcy.graph.node import Entry, Node, in_order, transform
 from mxcy.ops import binary
 from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.binary import Function
 from mxcy.ops.elementwise import Cast, CastStorage
 from mxcy.ops.operator import Operator
+from mxcy.ops.precision import AmpCast, AmpMulticast
 from mxcy.ops.rearranging import split_v2
 from mxcy.ops.shape import ExpandDims, Flatten, Reshape, Squeeze, Transpose
 from mxcy.symbol._generated_methods import OperatorMethods
@@ -279,8 +280,8 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
     # Saving
 
     def tojson(self, remove_amp_cast: bool = True) -> str:
-        """Return the graph in MXNet's JSON. No graph here holds the casts that `remove_amp_cast` is about."""
-        return to_json(self._heads)
+        """Return the graph in MXNet's JSON. `remove_amp_cast` leaves out `amp_cast` and `amp_multicast`."""
+        return to_json(_without_amp_casts(self._heads) if remove_amp_cast else self._heads)
 
     def save(self, fname: str | os.PathLike[str], remove_amp_cast: bool = True) -> None:
         """Write `tojson` to a file, atomically."""
@@ -288,10 +289,10 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
             file.write(self.tojson(remove_amp_cast).encode())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load_json, (self.tojson(),)
+        return load_json, (self.tojson(False),)
 
     def __copy__(self) -> "Symbol":
-        return load_json(self.tojson())
+        return load_json(self.tojson(False))
 
 
 def _only_head(symbol: Any, user: str) -> Entry:
@@ -304,6 +305,15 @@ def _only_head(symbol: Any, user: str) -> Entry:
 
 def _with_shorthands(node: Node) -> dict[str, str]:
     return node.attrs | {key: node.attrs[full_key(key)] for key in SHORTHANDS if full_key(key) in node.attrs}
+
+
+def _without_amp_casts(heads: Sequence[Entry]) -> list[Entry]:
+    def bypass(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        if isinstance(node.op, AmpCast | AmpMulticast):
+            return inputs
+        return node.outputs if inputs == node.inputs else Node(node.op, inputs, node.name, node.attrs).outputs
+
+    return transform(heads, bypass)
 
 
 def load_json(json_str: str) -> Symbol:

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint16_t
+from libc.stdint cimport uint16_t, uint32_t
 
 from mxcy._core.platform cimport Index
 
@@ -6,3 +6,5 @@ cdef extern from "halves.h" nogil:
     void widen_halves(float* out, const uint16_t* halves, Index count)
     void narrow_floats(uint16_t* out, const float* values, Index count)  # To the nearest.
     void add_halves(float* totals, const uint16_t* halves, float weight, Index count)
+    float bits_to_float(uint32_t bits)
+    uint32_t float_to_bits(float value)

@@ -1,13 +1,18 @@
 """One rule for each optimizer, on one row. Dense, lazy and many-table updates all come down to these."""
 
-from libcpp.cmath cimport copysign, fabs, sqrt
+from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
+from libcpp.cmath cimport copysign, fabs, floor, sqrt
 
+from mxcy._core.memory cimport allocate, release
 from mxcy._core.platform cimport Index, hot_void, prefetch, real
 from mxcy._core.storage cimport FLOAT32
+from mxcy.dense.kernels.halves cimport bits_to_float, float_to_bits, narrow_floats, widen_halves
 
 cdef enum:
     # Rows are asked for this many cache lines ahead.
     LINES_AHEAD = 32
+    # About this many float16 values are updated at a time, as float32 in the first-level cache.
+    HALF_BLOCK = 512
 
 
 cdef inline real clipped(real value, real limit) noexcept nogil:
@@ -131,3 +136,90 @@ cdef void update_rows(const Step* step, const Rows* rows, Index begin, Index end
         update_typed(step, rows, <float*>rows.weight, begin, end)
     else:
         update_typed(step, rows, <double*>rows.weight, begin, end)
+
+
+# float16. See `sparse.updating.StepRows` for how it is stored.
+
+cdef hot_void square_roots(float* values, Index count) noexcept nogil:
+    cdef Index i
+    for i in range(count):
+        values[i] = values[i] * values[i] if values[i] < 0 else values[i]
+
+
+cdef hot_void round_at_random(float* values, Index count, bint squares, uint64_t seed, Index first) noexcept nogil:
+    """Move each value to the float16 value below or above it, with odds that leave its mean as it is."""
+    cdef uint32_t start = <uint32_t>seed + <uint32_t>first * 0x9E3779B9U, key = seed >> 32, bits, exponent
+    cdef float scaled, below, noise
+    cdef Index i
+    for i in range(count if squares else 0):
+        values[i] = -sqrt(values[i])
+    for i in range(count):
+        bits = start + <uint32_t>i * 0x9E3779B9U
+        bits = (bits ^ bits >> 16 ^ key) * 0x85EBCA6BU
+        bits = (bits ^ bits >> 13) * 0xC2B2AE35U
+        noise = <float><int32_t>(bits >> 8) * <float>(1.0 / 16777216)
+        # That of the spacing between float16 values, in float32's bias.
+        exponent = max(float_to_bits(values[i]) >> 23 & 0xFFU, 113U) - 10U
+        scaled = values[i] * bits_to_float((254U - exponent) << 23)
+        below = floor(scaled)
+        values[i] = (below + <float>(scaled - below > noise)) * bits_to_float(exponent << 23)
+
+
+cdef void widen_rows(float* out, const uint16_t* table, Index width, const Index* ids, Index begin, Index end,
+                     Index horizon) noexcept nogil:
+    """Also ask for the rows of the next block, up to `horizon`."""
+    cdef const uint16_t* coming
+    cdef Index i, line
+    if not ids:
+        widen_halves(out, table + begin * width, (end - begin) * width)
+    for i in range(begin, end if ids else begin):
+        coming = table + ids[min(i + end - begin, horizon)] * width
+        for line in range(min(LINES_AHEAD, (width + 31) // 32)):
+            prefetch(coming + 32 * line)
+        prefetch(coming + width - 1)
+        widen_halves(out + (i - begin) * width, table + ids[i] * width, width)
+
+
+cdef void narrow_rows(uint16_t* table, const float* values, Index width, const Index* ids, Index begin,
+                      Index end) noexcept nogil:
+    cdef Index i
+    if not ids:
+        narrow_floats(table + begin * width, values, (end - begin) * width)
+    for i in range(begin, end if ids else begin):
+        narrow_floats(table + ids[i] * width, values + (i - begin) * width, width)
+
+
+cdef bint update_half_rows(const Step* step, const Rows* rows, Index begin, Index end, Index first) noexcept nogil:
+    cdef Index width = rows.width, block = min(end - begin, max(1, HALF_BLOCK // width)), room = block * width, stop, k
+    cdef float* wide = <float*>allocate(4 * room * sizeof(float))
+    if not wide:
+        return False
+    # The weight and then the states, of which the adaptive rules keep their squares last.
+    cdef Index count = 1 if step.rule == SGD else 3 if step.rule == ADAM or step.rule == FTRL else 2
+    cdef Index squares = count - 1 if step.rule != SGD and step.rule != MOMENTUM else -1
+    cdef uint16_t* tables[3]
+    cdef Index widths[3]
+    tables[:] = [<uint16_t*>rows.weight, <uint16_t*>rows.states[0], <uint16_t*>rows.states[1]]
+    widths[:] = [width, 1 if step.rule == GROUP_ADAGRAD else width, width]
+    cdef Rows copies = rows[0]
+    copies.dtype, copies.grad, copies.weight = FLOAT32, <char*>(wide + 3 * room), <char*>wide
+    copies.states[0], copies.states[1] = <char*>(wide + room), <char*>(wide + 2 * room)
+    copies.ids = NULL
+    while begin < end:
+        stop = min(end, begin + block)
+        widen_rows(wide + 3 * room, <const uint16_t*>rows.grad, width, NULL, begin, stop, 0)
+        for k in range(count):
+            widen_rows(wide + k * room, tables[k], widths[k], rows.ids, begin, stop, end - 1)
+            if k == squares:
+                square_roots(wide + k * room, (stop - begin) * widths[k])
+        update_rows(step, &copies, 0, stop - begin)
+        for k in range(count):
+            if step.stochastic:
+                round_at_random(
+                    wide + k * room, (stop - begin) * widths[k], k == squares,
+                    (step.seed + k) * 0xBF58476D1CE4E5B9ULL, (first + begin) * widths[k],
+                )
+            narrow_rows(tables[k], wide + k * room, widths[k], rows.ids, begin, stop)
+        begin = stop
+    release(wide)
+    return True

@@ -15,3 +15,4 @@ from mxcy.sparse.kernels import reduce as reduce
 from mxcy.sparse.kernels import retain as retain
 from mxcy.sparse.kernels import scale as scale
 from mxcy.sparse.kernels import transpose as transpose
+from mxcy.sparse.kernels import updates as updates

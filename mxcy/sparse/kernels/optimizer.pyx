@@ -7,10 +7,9 @@ from libcpp.algorithm cimport sort, unique
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport allocate, release
 from mxcy._core.platform cimport Index, atomic_set
-from mxcy._core.storage cimport DENSE, FLOAT16, FLOAT32, Call, Storage, Tensor, fail, scratch
+from mxcy._core.storage cimport DENSE, FLOAT16, Call, Storage, Tensor, fail, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
-from mxcy.dense.kernels.convert cimport convert
-from mxcy.dense.kernels.update_rules cimport GROUP_ADAGRAD, Rows, Rule, Step, update_rows
+from mxcy.dense.kernels.update_rules cimport GROUP_ADAGRAD, Rows, Rule, Step, update_half_rows, update_rows
 from mxcy.sparse.kernels.parts cimport clear_bytes, copy_bytes, copy_pattern, first_at_least, scatter, value_count
 
 from mxcy._core.kernel import kernel
@@ -29,6 +28,7 @@ cdef struct Setup:
     Index constants[3]
     Index rate
     Index decay
+    Index seed  # Or -1, to round to the nearest.
 
 cdef struct Job:
     Call* call
@@ -76,54 +76,37 @@ cdef Rows from_row(const Table* table, Index row, Index width, const char* grad)
     return rows
 
 
-cdef void update_one(const Table* table, Rows rows, float* wide) noexcept nogil:
-    """Update the first of `rows`. float16 values are computed in `wide`, which has room for four rows."""
-    if rows.dtype != FLOAT16:
-        update_rows(&table.step, &rows, 0, 1)
-        return
-    cdef char* narrow[4]
-    narrow[:] = [<char*>rows.grad, rows.weight, rows.states[0], rows.states[1]]
-    cdef Index state_width = 1 if table.step.rule == GROUP_ADAGRAD else rows.width, i
-    for i in range(2 + table.state_count):
-        convert(wide + i * rows.width, FLOAT32, narrow[i], FLOAT16, rows.width if i < 2 else state_width)
-    rows.dtype, rows.grad, rows.weight = FLOAT32, <char*>wide, <char*>(wide + rows.width)
-    rows.states[0], rows.states[1] = <char*>(wide + 2 * rows.width), <char*>(wide + 3 * rows.width)
-    update_rows(&table.step, &rows, 0, 1)
-    for i in range(1, 2 + table.state_count):
-        convert(narrow[i], FLOAT16, wide + i * rows.width, FLOAT32, rows.width if i < 2 else state_width)
-
-
 cdef void update_singly(void* context, Index begin, Index end) noexcept nogil:
-    """The general way, row by row: for float16, and for a row_sparse gradient that is applied to every row."""
+    """Apply a row_sparse gradient to every row."""
     cdef Table* table = <Table*>context
     cdef const Storage* stored = table.sparse_grad
-    cdef Index width = table.rows.width, size = width * table.itemsize, i, at = 0
-    cdef char* zeros = <char*>allocate(width * (sizeof(double) + 4 * sizeof(float)))
+    cdef Index width = table.rows.width, size = width * table.itemsize, i
+    cdef Index at = first_at_least(stored.indices, 0, stored.count, begin)
+    cdef char* zeros = <char*>allocate(size)
     if not zeros:
         atomic_set(&table.job.out_of_memory, True)
         return
     memset(zeros, 0, size)
-    if stored:
-        at = first_at_least(stored.indices, 0, stored.count, begin)
-    cdef const char* grad
+    cdef Rows rows
     for i in range(begin, end):
-        grad = table.rows.grad + i * size
-        if stored:
-            grad = zeros
-            if at < stored.count and stored.indices[at] == i:
-                grad = table.rows.grad + at * size
-                at += 1
-        update_one(
-            table, from_row(table, table.rows.ids[i] if table.rows.ids else i, width, grad),
-            <float*>(zeros + width * sizeof(double)),
-        )
+        rows = from_row(table, i, width, zeros)
+        if at < stored.count and stored.indices[at] == i:
+            rows.grad = table.rows.grad + at * size
+            at += 1
+        if rows.dtype != FLOAT16:
+            update_rows(&table.step, &rows, 0, 1)
+        elif not update_half_rows(&table.step, &rows, 0, 1, i):
+            atomic_set(&table.job.out_of_memory, True)
     release(zeros)
 
 
 cdef void update_together(void* context, Index begin, Index end) noexcept nogil:
     cdef Table* table = <Table*>context
     cdef Rows rows = table.rows
-    if rows.ids or table.step.rule == GROUP_ADAGRAD:
+    if rows.dtype == FLOAT16:
+        if not update_half_rows(&table.step, &rows, begin, end, 0):
+            atomic_set(&table.job.out_of_memory, True)
+    elif rows.ids or table.step.rule == GROUP_ADAGRAD:
         update_rows(&table.step, &rows, begin, end)
     else:
         # Where a rule treats every value alike, neighbouring rows are one long row.
@@ -142,6 +125,8 @@ cdef void update_table(Job* job, const Tensor* weight, const Tensor* inputs, Ind
     table.step.clip = job.call.scalars[setup.clip].real if job.call.scalars[setup.clip].real >= 0 else INFINITY
     table.step.rate = job.call.scalars[setup.rate + 2 * number].real
     table.step.decay = job.call.scalars[setup.decay + 2 * number].real
+    if setup.seed >= 0:
+        table.step.stochastic, table.step.seed = True, job.call.scalars[setup.seed].whole + 4 * number
     for i in range(3):
         table.step.constants[i] = job.call.scalars[setup.constants[i]].real
     table.rows.dtype, table.rows.width = weight.layout.dtype, weight.layout.width
@@ -155,7 +140,7 @@ cdef void update_table(Job* job, const Tensor* weight, const Tensor* inputs, Ind
     if weight.layout.size:
         parallel_for(
             count, grain_for(table.rows.width + 8 * (table.rows.ids != NULL)),
-            update_singly if table.sparse_grad or table.rows.dtype == FLOAT16 else update_together, &table,
+            update_singly if table.sparse_grad else update_together, &table,
         )
 
 
@@ -276,7 +261,7 @@ def update(op, inputs, outputs):
     names = ["rescale_grad", "clip_gradient", *(op.constants + ("lr",) * 3)[:3], "lr", "wd"]
     params = [list(STATE_COUNTS).index(op.rule), op.attributes.get("lazy_update", True), len(inputs), 1]
     cost, entry_cost = costs(op, inputs, len(inputs))
-    return native(update_into, params + [position(name) for name in names], cost, entry_cost, True)
+    return native(update_into, params + [position(name) for name in names] + [-1], cost, entry_cost, True)
 
 
 @kernel(UpdateMany, None, ...)
@@ -285,4 +270,5 @@ def update_all(op, inputs, outputs):
         raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
     cost, entry_cost = costs(op, inputs, op.span)
     params = [list(STATE_COUNTS).index(op.rule), op.lazy_update, op.span, op.count, *range(7)]
+    params.append(len(op.numbers) - 1 if op.stochastic else -1)
     return native(update_many, params, cost, entry_cost)
