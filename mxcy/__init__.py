@@ -25,6 +25,7 @@ from mxcy import optimizer as optimizer
 from mxcy import profiler as profiler
 from mxcy import random as random
 from mxcy import symbol as symbol
+from mxcy import util as util
 from mxcy import visualization as visualization
 from mxcy._lazy import lazy_submodules
 from mxcy.attribute import AttrScope as AttrScope
@@ -33,6 +34,7 @@ from mxcy.base import MXNetError as MXNetError
 from mxcy.base import StorageFallbackWarning as StorageFallbackWarning
 from mxcy.base import __version__ as __version__
 from mxcy.context import *  # noqa: F403
+from mxcy.util import *  # noqa: F403
 
 init = initializer
 kv = kvstore

@@ -228,7 +228,11 @@ def _is_overwritten(array: Any, steps: Sequence[Step]) -> bool:
 
 
 def propagate(
-    heads: Sequence[Any], head_grads: Sequence[Any], retain: bool, variables: Sequence[Any] | None = None
+    heads: Sequence[Any],
+    head_grads: Sequence[Any],
+    retain: bool,
+    variables: Sequence[Any] | None = None,
+    allow_unused: bool = False,
 ) -> list[Any]:
     """Walk the tape backwards. Return the gradients of `variables`, or with none fill the leaves' gradient arrays."""
     seeds = list(map(_seed, heads, head_grads))
@@ -239,7 +243,7 @@ def propagate(
         is_at_risk = seed is given and not variables and _is_overwritten(seed, steps)
         _add(arrived, head._source, seed.copy() if is_at_risk else seed)
     asked = {array._source[0] if array._source else None for array in variables} if variables else set()
-    if not asked <= uses.keys():
+    if not (allow_unused or asked <= uses.keys()):
         raise MXNetError("The heads were not computed from every one of the variables, or one lacks attach_grad.")
 
     leaves = []

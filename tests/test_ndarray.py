@@ -130,7 +130,9 @@ def test_axes_are_moved_and_joined_as_in_numpy():
 NUMPY_NAMES = {"modulo": "mod", "lesser": "less", "lesser_equal": "less_equal"}
 
 
-@pytest.mark.parametrize("name", sorted(set(nd.functions.__all__) - {"concatenate", "moveaxis"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(nd.functions.__all__) - {"concatenate", "histogram", "moveaxis", "split_v2"})
+)
 def test_functions_take_arrays_and_numbers(name):
     function, expect = getattr(nd, name), getattr(np, NUMPY_NAMES.get(name, name))
     lhs, rhs = np.float32([[0], [2], [5]]), np.float32([2, 3])

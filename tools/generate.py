@@ -121,7 +121,8 @@ def array_function(name: str, op: type[Operator], method: bool = False) -> str:
         ]
         operands = f"tuple([x for x in {as_tuple(inputs)} if x is not None])" if may_omit else as_tuple(inputs)
     parameters = [*with_attributes(parameters, op), "out: Any = None", "name: str | None = None", *keywords(op)]
-    return define(name, parameters, op, f"invoke({construction(op)}, {operands}, out)", "    " if method else "")
+    call = f"*{construction(op)}.resolved{operands}" if op.dynamic else f"{construction(op)}, {operands}"
+    return define(name, parameters, op, f"invoke({call}, out)", "    " if method else "")
 
 
 def symbol_function(name: str, op: type[Operator], method: bool = False) -> str:

@@ -25,6 +25,7 @@ from mxcy.ops.rearranging import split_v2
 from mxcy.ops.shape import BroadcastLike, ExpandDims, Flatten, Reshape, Reshaping, Squeeze, Transpose
 from mxcy.ops.slicing import SliceAssign, SliceAssignScalar
 from mxcy.ops.view import View
+from mxcy.util import is_np_shape
 
 _ALL = slice(None)
 
@@ -46,6 +47,11 @@ def _reshaped(spec: Spec, codes: tuple[int, ...], reverse: bool) -> Spec:
         raise ValueError(str(error)) from None
 
 
+def _names_one_value(key: Any, ndim: int) -> bool:
+    parts = [part for part in (key if isinstance(key, tuple) else (key,)) if part is not ...]
+    return len(parts) == ndim and all(isinstance(part, int | np.integer) for part in parts)
+
+
 class NDArray(Array, Arithmetic, OperatorMethods):
     """An array of values on one context.
 
@@ -59,6 +65,10 @@ class NDArray(Array, Arithmetic, OperatorMethods):
 
     _apply = staticmethod(invoke)
     _apply_all = staticmethod(invoke_all)
+
+    def __init__(self, handle: Any = None, writable: bool = True) -> None:
+        """MXNet's constructor wraps a handle of its C library. There are none here, so this always raises."""
+        super().__init__()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -246,12 +256,13 @@ class NDArray(Array, Arithmetic, OperatorMethods):
         spec = self._spec
         if spec.nbytes and spec.shape and not is_recording():
             length = spec.shape[0]
-            if type(key) is int and -length <= key < length:
+            if type(key) is int and -length <= key < length and (spec.ndim > 1 or not is_np_shape()):
                 return self._view(_items(spec, None), key % length * (spec.nbytes // length))
             if type(key) is slice and key.step is None:
                 begin, end, _ = key.indices(length)
                 return self._view(_items(spec, max(0, end - begin)), begin * (spec.nbytes // length))
-        return indexing.get(self, key)
+        result = indexing.get(self, key)
+        return result._window(()) if is_np_shape() and _names_one_value(key, spec.ndim) else result
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if type(key) is slice and key == _ALL:

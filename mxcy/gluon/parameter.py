@@ -19,6 +19,7 @@ from mxcy.gluon._changes import SETUP, Watchers, traced_blocks
 from mxcy.kvstore.arrays import checked_rows, rows_of
 from mxcy.ops.elementwise import ZerosLike
 from mxcy.symbol import Symbol
+from mxcy.util import is_np_shape
 
 __all__ = ["Constant", "DeferredInitializationError", "Parameter"]
 
@@ -96,6 +97,8 @@ class Parameter:
     @property
     def shape(self) -> Any:
         """The length of each axis, as far as it is known. Setting it fills in unknown lengths."""
+        if self._shape is not None and is_np_shape():
+            return tuple(length or -1 for length in self._shape)
         return self._shape
 
     @shape.setter
@@ -143,7 +146,7 @@ class Parameter:
         spelled = traced_blocks.get() is None and isinstance(self.init, initializer.Initializer)
         facts: dict[str, Any] = {
             "name": self.name,
-            "shape": self._shape,
+            "shape": self.shape,
             "dtype": self._dtype,
             "stype": self._stype,
             "lr_mult": self.lr_mult,

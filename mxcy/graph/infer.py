@@ -13,6 +13,7 @@ from mxcy.ops.attributes import Ints, kind_of
 from mxcy.ops.creation import Arange
 from mxcy.ops.inference import UNKNOWN, Shape, Type
 from mxcy.ops.operator import Operator
+from mxcy.util import is_np_shape
 
 _as_ints = kind_of(Ints).convert
 
@@ -77,10 +78,14 @@ def declared_stype(node: Node) -> str | None:
 
 
 def _partial(shape: Any) -> tuple[int, ...] | None:
-    """In MXNet's notation 0 or -1 is an unknown length, and () an unknown number of axes."""
-    lengths = () if shape in (None, "None") else _as_ints(shape)
+    """In MXNet's notation -1 is an unknown length, and None an unknown shape. Outside `np_shape`, so are 0 and ()."""
+    if shape is None or (isinstance(shape, str) and shape == "None"):
+        return None
+    lengths = _as_ints(shape)
     if any(length < -1 for length in lengths):
         raise ValueError(f"The shape {lengths} has a negative length.")
+    if is_np_shape():
+        return tuple(length if length >= 0 else UNKNOWN for length in lengths)
     return tuple(length if length > 0 else UNKNOWN for length in lengths) or None
 
 
@@ -90,14 +95,15 @@ def _is_open(node: Node) -> bool:
         return False
     if isinstance(node.op, Arange):
         return node.op.infer_range and node.op.stop is None
-    return 0 in (getattr(node.op, "shape", None) or ())
+    lengths = getattr(node.op, "shape", None) or ()
+    return -1 in lengths or (0 in lengths and not is_np_shape())
 
 
 def _closed(op: Operator, shape: tuple[int, ...]) -> Operator:
     if not isinstance(op, Arange):
         return op.replace(shape=shape)
     # Half a step short, so that rounding cannot add a value.
-    return op.replace(stop=op.start + op.step * (shape[0] // op.repeat - 0.5)) if shape[0] else op
+    return op.replace(stop=op.start + op.step * (shape[0] // op.repeat - 0.5)) if shape[0] > 0 else op
 
 
 def _shape_certainty(shape: Shape) -> int:
@@ -106,14 +112,29 @@ def _shape_certainty(shape: Shape) -> int:
 
 def infer_shapes(heads: Sequence[Entry], given: Mapping[Entry, Any]) -> dict[Entry, Shape]:
     """Return what follows for every entry. A given shape takes the place of the variable's declared one."""
+    return _solve_shapes(heads, [(entry, _partial(shape)) for entry, shape in given.items()])
+
+
+def relate_shapes(heads: Sequence[Entry], pairs: Sequence[tuple[Entry, Shape]]) -> None:
+    """Treat a graph as one rule of another: each of its entries in `pairs` has the outer shape beside it."""
+    found = _solve_shapes(heads, [(entry, outer.dims) for entry, outer in pairs])
+    for entry, outer in pairs:
+        if found[entry].dims is not None:
+            outer.require(*found[entry])
+
+
+def _solve_shapes(heads: Sequence[Entry], facts: Iterable[tuple[Entry, tuple[int, ...] | None]]) -> dict[Entry, Shape]:
     order = in_order(heads)
     shapes = {entry: Shape(name_of(entry)) for node in order for entry in node.outputs}
+    for entry, dims in facts:
+        if dims is not None and entry in shapes:
+            shapes[entry].require(*dims)
     for node in order:
         entry = node.outputs[0]
         if _is_open(node):
-            shapes[entry].dims = _partial(getattr(node.op, "shape", (0,)))
-        elif node.op is None:
-            shapes[entry].dims = _partial(given.get(entry)) or _declared(node, "__shape__", _partial)
+            shapes[entry].require(*_partial(getattr(node.op, "shape", (-1,))) or ())
+        elif node.op is None and shapes[entry].dims is None:
+            shapes[entry].dims = _declared(node, "__shape__", _partial)
     solver = _Solver([node for node in order if not _is_open(node)], shapes, "shapes", _shape_certainty)
     solver.settle(range(len(solver.steps)))
     return shapes
@@ -148,8 +169,10 @@ def infer_types(heads: Sequence[Entry], given: Mapping[Entry, Any], default: Any
     return types
 
 
-def as_tuple(shape: Shape) -> tuple[int, ...]:
+def as_tuple(shape: Shape) -> Any:
     """Return the shape in MXNet's notation."""
+    if is_np_shape():
+        return shape.dims and tuple(map(int, shape.dims))
     return tuple(0 if length is UNKNOWN else int(length) for length in shape.dims or ())
 
 
@@ -157,7 +180,7 @@ def close_shapes(heads: Sequence[Entry], given: Mapping[Entry, tuple[int, ...]])
     """Return the graph, on the same variables, with the open lengths of constants such as `zeros((0, 8))` filled in."""
     if not any(map(_is_open, in_order(heads))):
         return heads
-    shapes = infer_shapes(heads, given)
+    shapes = _solve_shapes(heads, given.items())
 
     def rebuild(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
         op = _closed(node.op, as_tuple(shapes[node.outputs[0]])) if _is_open(node) else node.op

@@ -46,7 +46,9 @@ class Recipe:
         for node, sources, finished, head in self._steps:
             inputs = tuple([values[slot] for slot in sources])
             target = None if targets is None or head is None else targets[head]
-            if target is not None and target._spec is bind(node.op, tuple([x._spec for x in inputs])).outputs[0]:
+            if node.op.dynamic:
+                outputs = invoke_all(*node.op.resolved(*inputs))
+            elif target is not None and target._spec is bind(node.op, tuple([x._spec for x in inputs])).outputs[0]:
                 outputs = (invoke(node.op, inputs, target),)
             else:
                 outputs = invoke_all(node.op, inputs)

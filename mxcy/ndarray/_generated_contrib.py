@@ -14,11 +14,21 @@ from mxcy.ops.operator import OPERATORS
 
 __all__ = [
     "EmbeddingBag",
+    "MultiBoxDetection",
+    "MultiBoxPrior",
+    "MultiBoxTarget",
+    "MultiProposal",
+    "Proposal",
     "QuantizedEmbeddingBag",
     "SparseEmbedding",
     "als_solve",
     "arange_like",
+    "boolean_mask",
+    "box_iou",
+    "box_nms",
+    "box_non_maximum_suppression",
     "div_sqrt_dim",
+    "getnnz",
     "gradientmultiplier",
     "group_adagrad_update",
     "index_array",
@@ -59,6 +69,172 @@ def EmbeddingBag(
             sparse_grad=sparse_grad,
         ),
         tuple([x for x in (data, weight, offsets, id_weights) if x is not None]),
+        out,
+    )
+
+
+def MultiBoxDetection(
+    cls_prob: NDArray,
+    loc_pred: NDArray,
+    anchor: NDArray,
+    clip: bool = True,
+    threshold: float = 0.01,
+    background_id: int = 0,
+    nms_threshold: float = 0.5,
+    force_suppress: bool = False,
+    variances: float | Sequence[float] = (0.1, 0.1, 0.2, 0.2),
+    nms_topk: int = -1,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Turn predictions for anchors into rows of (class, score, box), by falling score. Classes skip `background_id`.
+
+    Anchors whose best class scores below `threshold` give rows of -1 at the end. A row gets the class -1 if it is not
+    among the best `nms_topk`, or overlaps a better one by `nms_threshold` that has its class or, with
+    `force_suppress`, any. With an `nms_threshold` outside (0, 1], rows are neither sorted nor suppressed.
+    """
+    return invoke(
+        OPERATORS["_contrib_MultiBoxDetection"](
+            clip=clip,
+            threshold=threshold,
+            background_id=background_id,
+            nms_threshold=nms_threshold,
+            force_suppress=force_suppress,
+            variances=variances,
+            nms_topk=nms_topk,
+        ),
+        (cls_prob, loc_pred, anchor),
+        out,
+    )
+
+
+def MultiBoxPrior(
+    data: NDArray,
+    sizes: float | Sequence[float] = (1.0,),
+    ratios: float | Sequence[float] = (1.0,),
+    clip: bool = False,
+    steps: float | Sequence[float] = (-1.0, -1.0),
+    offsets: float | Sequence[float] = (0.5, 0.5),
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return anchors around each place of the feature map `data`, as shares of the image, in the shape (1, anchors, 4).
+
+    Each place has all `sizes` at the first ratio, and then the first size at the other `ratios` of width to height.
+    `steps` are the distances of the places, and `offsets` their centres within a step, both as (y, x).
+    """
+    return invoke(
+        OPERATORS["_contrib_MultiBoxPrior"](sizes=sizes, ratios=ratios, clip=clip, steps=steps, offsets=offsets),
+        (data,),
+        out,
+    )
+
+
+def MultiBoxTarget(
+    anchor: NDArray,
+    label: NDArray,
+    cls_pred: NDArray,
+    overlap_threshold: float = 0.5,
+    ignore_label: float = -1.0,
+    negative_mining_ratio: float = -1.0,
+    negative_mining_thresh: float = 0.5,
+    minimum_negative_samples: int = 0,
+    variances: float | Sequence[float] = (0.1, 0.1, 0.2, 0.2),
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Match anchors with the objects in `label`, whose rows are (class, box) and end at the first class of -1.
+
+    Return each anchor's offsets to its object over `variances`, a mask of the matched ones, and its class plus 1, with
+    0 for the background. Each object gets its best anchor, and each other anchor its best object if they overlap by
+    more than `overlap_threshold`. With a `negative_mining_ratio`, only that many anchors for each match, and at least
+    `minimum_negative_samples`, are background: those that `cls_pred` gets most wrong among the ones that overlap less
+    than `negative_mining_thresh`. The rest, and all in an image with no objects, get `ignore_label`.
+    """
+    return invoke(
+        OPERATORS["_contrib_MultiBoxTarget"](
+            overlap_threshold=overlap_threshold,
+            ignore_label=ignore_label,
+            negative_mining_ratio=negative_mining_ratio,
+            negative_mining_thresh=negative_mining_thresh,
+            minimum_negative_samples=minimum_negative_samples,
+            variances=variances,
+        ),
+        (anchor, label, cls_pred),
+        out,
+    )
+
+
+def MultiProposal(
+    cls_prob: NDArray,
+    bbox_pred: NDArray,
+    im_info: NDArray,
+    rpn_pre_nms_top_n: int = 6000,
+    rpn_post_nms_top_n: int = 300,
+    threshold: float = 0.7,
+    rpn_min_size: int = 16,
+    scales: float | Sequence[float] = (4.0, 8.0, 16.0, 32.0),
+    ratios: float | Sequence[float] = (0.5, 1.0, 2.0),
+    feature_stride: int = 16,
+    output_score: bool = False,
+    iou_loss: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `rpn_post_nms_top_n` rows of (image, box) for each image, and with `output_score` their scores too.
+
+    Anchors of each of `ratios` and `scales` lie `feature_stride` pixels apart. `bbox_pred` moves them, by their corners
+    with `iou_loss`. The second half of `cls_prob` scores them. `im_info` holds each image's height, width and scale.
+    Boxes with a side below `rpn_min_size` score -1. Of the best `rpn_pre_nms_top_n`, those that overlap a better one
+    by more than `threshold` are dropped. If too few remain, they are repeated.
+    """
+    return invoke(
+        OPERATORS["_contrib_MultiProposal"](
+            rpn_pre_nms_top_n=rpn_pre_nms_top_n,
+            rpn_post_nms_top_n=rpn_post_nms_top_n,
+            threshold=threshold,
+            rpn_min_size=rpn_min_size,
+            scales=scales,
+            ratios=ratios,
+            feature_stride=feature_stride,
+            output_score=output_score,
+            iou_loss=iou_loss,
+        ),
+        (cls_prob, bbox_pred, im_info),
+        out,
+    )
+
+
+def Proposal(
+    cls_prob: NDArray,
+    bbox_pred: NDArray,
+    im_info: NDArray,
+    rpn_pre_nms_top_n: int = 6000,
+    rpn_post_nms_top_n: int = 300,
+    threshold: float = 0.7,
+    rpn_min_size: int = 16,
+    scales: float | Sequence[float] = (4.0, 8.0, 16.0, 32.0),
+    ratios: float | Sequence[float] = (0.5, 1.0, 2.0),
+    feature_stride: int = 16,
+    output_score: bool = False,
+    iou_loss: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`MultiProposal`, under the name that MXNet keeps for a single image."""
+    return invoke(
+        OPERATORS["_contrib_Proposal"](
+            rpn_pre_nms_top_n=rpn_pre_nms_top_n,
+            rpn_post_nms_top_n=rpn_post_nms_top_n,
+            threshold=threshold,
+            rpn_min_size=rpn_min_size,
+            scales=scales,
+            ratios=ratios,
+            feature_stride=feature_stride,
+            output_score=output_score,
+            iou_loss=iou_loss,
+        ),
+        (cls_prob, bbox_pred, im_info),
         out,
     )
 
@@ -154,9 +330,71 @@ def arange_like(
     )
 
 
+def boolean_mask(data: NDArray, index: NDArray, axis: int = 0, out: Any = None, name: str | None = None) -> Any:
+    """Return the items of `data` along `axis` for which `index` is not zero.
+
+    The length of the result depends on values, so a hybridized block that holds this runs operator by operator, and
+    an executor cannot hold it.
+    """
+    return invoke(*OPERATORS["_contrib_boolean_mask"](axis=axis).resolved(data, index), out)
+
+
+def box_iou(lhs: NDArray, rhs: NDArray, format: str = "corner", out: Any = None, name: str | None = None) -> Any:
+    """Return the intersection over the union of each box in `lhs` with each in `rhs`. Boxes lie along the last axis."""
+    return invoke(OPERATORS["_contrib_box_iou"](format=format), (lhs, rhs), out)
+
+
+def box_nms(
+    data: NDArray,
+    overlap_thresh: float = 0.5,
+    valid_thresh: float = 0.0,
+    topk: int = -1,
+    coord_start: int = 2,
+    score_index: int = 1,
+    id_index: int = -1,
+    background_id: int = -1,
+    force_suppress: bool = False,
+    in_format: str = "corner",
+    out_format: str = "corner",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Sort rows by falling score, drop each whose box overlaps a better one by more than `overlap_thresh`, and fill up
+    with rows of -1.
+
+    A row lies along the last axis, with its box from `coord_start`, its score at `score_index`, and its class, if any,
+    at `id_index`. Only the best `topk` rows with a score above `valid_thresh` and a class other than `background_id`
+    take part. Boxes of different classes leave each other alone, unless `force_suppress` is set.
+    """
+    return invoke(
+        OPERATORS["_contrib_box_nms"](
+            overlap_thresh=overlap_thresh,
+            valid_thresh=valid_thresh,
+            topk=topk,
+            coord_start=coord_start,
+            score_index=score_index,
+            id_index=id_index,
+            background_id=background_id,
+            force_suppress=force_suppress,
+            in_format=in_format,
+            out_format=out_format,
+        ),
+        (data,),
+        out,
+    )
+
+
+box_non_maximum_suppression = box_nms
+
+
 def div_sqrt_dim(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Divide `data` by the square root of the length of its last axis."""
     return invoke(OPERATORS["_contrib_div_sqrt_dim"](), (data,), out)
+
+
+def getnnz(data: NDArray, axis: int | None = None, out: Any = None, name: str | None = None) -> Any:
+    """Count the values that a CSR matrix stores: all of them, or along `axis` those of each column or row."""
+    return invoke(OPERATORS["_contrib_getnnz"](axis=axis), (data,), out)
 
 
 def gradientmultiplier(

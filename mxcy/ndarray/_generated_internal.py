@@ -13,6 +13,7 @@ from mxcy.dense import NDArray
 from mxcy.ops.operator import OPERATORS
 
 __all__ = [
+    "_CrossDeviceCopy",
     "_Div",
     "_DivScalar",
     "_Hypot",
@@ -38,6 +39,7 @@ __all__ = [
     "_add",
     "_arange",
     "_copy",
+    "_copyto",
     "_crop_assign",
     "_crop_assign_scalar",
     "_div",
@@ -46,6 +48,7 @@ __all__ = [
     "_equal_scalar",
     "_eye",
     "_full",
+    "_grad_add",
     "_greater",
     "_greater_equal",
     "_greater_equal_scalar",
@@ -53,6 +56,7 @@ __all__ = [
     "_histogram",
     "_hypot",
     "_hypot_scalar",
+    "_identity_with_attr_like_rhs",
     "_int8_convolution",
     "_int8_encode",
     "_int8_fully_connected",
@@ -97,6 +101,14 @@ __all__ = [
     "_random_negative_binomial_like",
     "_random_normal",
     "_random_normal_like",
+    "_random_pdf_dirichlet",
+    "_random_pdf_exponential",
+    "_random_pdf_gamma",
+    "_random_pdf_generalized_negative_binomial",
+    "_random_pdf_negative_binomial",
+    "_random_pdf_normal",
+    "_random_pdf_poisson",
+    "_random_pdf_uniform",
     "_random_poisson",
     "_random_poisson_like",
     "_random_randint",
@@ -106,6 +118,7 @@ __all__ = [
     "_rdiv_scalar",
     "_rminus_scalar",
     "_rmod_scalar",
+    "_rnn_param_concat",
     "_rpower_scalar",
     "_sample_exponential",
     "_sample_gamma",
@@ -115,6 +128,10 @@ __all__ = [
     "_sample_normal",
     "_sample_poisson",
     "_sample_uniform",
+    "_sample_unique_zipfian",
+    "_scatter_elemwise_div",
+    "_scatter_minus_scalar",
+    "_scatter_plus_scalar",
     "_scatter_set_nd",
     "_shuffle",
     "_slice_assign",
@@ -126,7 +143,13 @@ __all__ = [
     "_sub",
     "_unravel_index",
     "_zeros",
+    "_zeros_without_dtype",
 ]
+
+
+def _CrossDeviceCopy(data: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return a copy of `data`."""
+    return invoke(OPERATORS["_CrossDeviceCopy"](), (data,), out)
 
 
 def _Div(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -271,6 +294,9 @@ def _copy(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     return invoke(OPERATORS["_copy"](), (data,), out)
 
 
+_copyto = _CrossDeviceCopy
+
+
 def _crop_assign(
     lhs: NDArray,
     rhs: NDArray,
@@ -338,6 +364,9 @@ def _full(
     return invoke(OPERATORS["_full"](shape=shape, ctx=ctx, dtype=dtype, value=value), (), out)
 
 
+_grad_add = _Plus
+
+
 def _greater(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return 1 where lhs > rhs, and 0 elsewhere, for arrays of one shape."""
     return invoke(OPERATORS["_greater"](), (lhs, rhs), out)
@@ -381,6 +410,11 @@ _hypot = _Hypot
 
 
 _hypot_scalar = _HypotScalar
+
+
+def _identity_with_attr_like_rhs(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return `lhs` in the storage type of `rhs`. Inference gives both the same shape and data type."""
+    return invoke(OPERATORS["_identity_with_attr_like_rhs"](), (lhs, rhs), out)
 
 
 def _int8_convolution(
@@ -735,6 +769,88 @@ def _random_normal_like(
     return invoke(OPERATORS["_random_normal_like"](loc=loc, scale=scale), (data,), out)
 
 
+def _random_pdf_dirichlet(
+    sample: NDArray, alpha: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the Dirichlet distribution with the concentrations `alpha`, along the last
+    axis.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_dirichlet"](is_log=is_log), (sample, alpha), out)
+
+
+def _random_pdf_exponential(
+    sample: NDArray, lam: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the exponential distribution with the rate `lam`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_exponential"](is_log=is_log), (sample, lam), out)
+
+
+def _random_pdf_gamma(
+    sample: NDArray, alpha: NDArray, beta: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the gamma distribution with the shape `alpha` and the rate `beta`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_gamma"](is_log=is_log), (sample, alpha, beta), out)
+
+
+def _random_pdf_generalized_negative_binomial(
+    sample: NDArray, mu: NDArray, alpha: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the negative binomial distribution with the mean `mu` and the dispersion
+    `alpha`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_generalized_negative_binomial"](is_log=is_log), (sample, mu, alpha), out)
+
+
+def _random_pdf_negative_binomial(
+    sample: NDArray, k: NDArray, p: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the number of failures before `k` successes of the probability `p`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_negative_binomial"](is_log=is_log), (sample, k, p), out)
+
+
+def _random_pdf_normal(
+    sample: NDArray, mu: NDArray, sigma: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the normal distribution with the mean `mu` and the deviation `sigma`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_normal"](is_log=is_log), (sample, mu, sigma), out)
+
+
+def _random_pdf_poisson(
+    sample: NDArray, lam: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the Poisson distribution with the mean `lam`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_poisson"](is_log=is_log), (sample, lam), out)
+
+
+def _random_pdf_uniform(
+    sample: NDArray, low: NDArray, high: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the uniform distribution from `low` to `high`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_uniform"](is_log=is_log), (sample, low, high), out)
+
+
 def _random_poisson(
     lam: float = 1.0,
     shape: int | Sequence[int] | None = None,
@@ -800,6 +916,13 @@ _rminus_scalar = _RMinusScalar
 
 
 _rmod_scalar = _RModScalar
+
+
+def _rnn_param_concat(
+    *data: NDArray, dim: int = 1, num_args: int | None = None, out: Any = None, name: str | None = None
+) -> Any:
+    """Join the flattened weights and biases of a recurrent layer along their axis `dim`."""
+    return invoke(OPERATORS["_rnn_param_concat"](dim=dim, num_args=num_args), data, out)
 
 
 _rpower_scalar = _RPowerScalar
@@ -902,6 +1025,33 @@ def _sample_uniform(
     return invoke(OPERATORS["_sample_uniform"](shape=shape, dtype=dtype), (low, high), out)
 
 
+def _sample_unique_zipfian(range_max: int, shape: int | Sequence[int], out: Any = None, name: str | None = None) -> Any:
+    """Draw rows of distinct classes below `range_max`, and return also how many draws each row took.
+
+    A draw gives class c with the probability log((c + 2) / (c + 1)) / log(range_max + 1). `shape` is (rows, classes).
+    """
+    return invoke(OPERATORS["_sample_unique_zipfian"](range_max=range_max, shape=shape), (), out)
+
+
+def _scatter_elemwise_div(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return `lhs / rhs`. For a row_sparse `lhs`, only the rows that it stores are divided, and stay row_sparse."""
+    return invoke(OPERATORS["_scatter_elemwise_div"](), (lhs, rhs), out)
+
+
+def _scatter_minus_scalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Subtract `scalar` from the values that `data` stores. The zeros that a sparse array leaves out stay zero."""
+    return invoke(OPERATORS["_scatter_minus_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _scatter_plus_scalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Add `scalar` to the values that `data` stores. The zeros that a sparse array leaves out stay zero."""
+    return invoke(OPERATORS["_scatter_plus_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
 def _scatter_set_nd(
     lhs: NDArray, rhs: NDArray, indices: NDArray, shape: int | Sequence[int], out: Any = None, name: str | None = None
 ) -> Any:
@@ -997,3 +1147,14 @@ def _zeros(
 ) -> Any:
     """Make an array of zeros."""
     return invoke(OPERATORS["_zeros"](shape=shape, ctx=ctx, dtype=dtype), (), out)
+
+
+def _zeros_without_dtype(
+    shape: int | Sequence[int] = (),
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Make an array of zeros."""
+    return invoke(OPERATORS["_zeros_without_dtype"](shape=shape, ctx=ctx, dtype=dtype), (), out)

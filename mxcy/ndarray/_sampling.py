@@ -1,5 +1,6 @@
 """The functions of `nd.random` and `sym.random`, which differ only in the operators that they call."""
 
+import functools
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -7,8 +8,10 @@ from typing import Any, TypeAlias
 from numpy.typing import DTypeLike
 
 from mxcy.context import Context
+from mxcy.dense import NDArray
 from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.operator import OPERATORS
+from mxcy.util import chosen_dtype, is_np_shape
 
 # A number, or an array with one entry for each distribution.
 Parameter: TypeAlias = Any
@@ -28,12 +31,18 @@ class Sampler:
     ) -> Any:
         if out is not None and dtype is None:
             dtype = out.dtype
+        dtype = dtype if name == "randint" else chosen_dtype(dtype)
         arrays = [isinstance(parameter, Arithmetic) for parameter in parameters]
         if not any(arrays):
             if out is not None:
                 shape, ctx = out.shape if shape is None else shape, ctx or out.context
             kwargs.update(zip(OPERATORS[f"_random_{name}"].fields, parameters))
-            return getattr(self._operators, f"_random_{name}")(shape=shape, ctx=ctx, dtype=dtype, out=out, **kwargs)
+            draw = functools.partial(getattr(self._operators, f"_random_{name}"), ctx=ctx, dtype=dtype, **kwargs)
+            if isinstance(shape, tuple) and not shape and (is_np_shape() if out is None else not out.ndim):
+                # The operators take () for one value in the shape (1,).
+                drawn = draw(out=None if out is None else out.reshape(1))
+                return out if out is not None else drawn.reshape(()) if isinstance(drawn, NDArray) else drawn
+            return draw(shape=shape, out=out)
         if name == "randint" or not all(arrays):
             raise TypeError(
                 f"The parameters of {name} must be all numbers{'' if name == 'randint' else ' or all arrays'}."

@@ -40,6 +40,7 @@ class CachedOp:
         self._options = Options(**settings)
         self._heads: Sequence[Entry] = sym._heads
         self._variables = [node.outputs[0] for node in in_order(self._heads) if node.op is None]
+        self._is_dynamic = any(node.op and node.op.dynamic for node in in_order(self._heads))
         self._programs: dict[tuple[Any, ...], Program] = {}
         self._sightings: set[tuple[Any, ...]] = set()
         self._recipe: Recipe | None = None
@@ -70,6 +71,8 @@ class CachedOp:
         if len(specs) != len(self._variables):
             names = ", ".join(entry.node.name for entry in self._variables)
             raise MXNetError(f"The symbol takes {len(self._variables)} arrays ({names}), not {len(specs)}.")
+        if self._is_dynamic:
+            return None
         heads = close_shapes(self._heads, {entry: spec.shape for entry, spec in zip(self._variables, specs)})
         may_wait = heads is self._heads and not self._static_shape and len(self._programs) >= _COMPILED_AT_ONCE
         if may_wait and key not in self._sightings:

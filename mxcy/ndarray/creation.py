@@ -14,6 +14,7 @@ from mxcy.dense import NDArray
 from mxcy.ops.creation import Arange, Eye, Linspace
 from mxcy.ops.elementwise import Convert, Full, Ones, Zeros
 from mxcy.sparse import creation as sparse
+from mxcy.util import chosen_dtype
 
 __all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
 
@@ -28,6 +29,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: DTypeLike | None
         return invoke(Convert(source_array.dtype if dtype is None else dtype, ctx), (source_array,))
     if sparse.is_scipy(source_array):
         return sparse.array(source_array, ctx, dtype)
+    dtype = chosen_dtype(dtype)
     return from_numpy(as_float32(source_array) if dtype is None else np.asarray(source_array, as_dtype(dtype)), ctx)
 
 
@@ -41,6 +43,7 @@ def zeros(
     name: str | None = None,
 ) -> Any:
     """Return an array of zeros, in the storage type `stype`."""
+    dtype = chosen_dtype(dtype)
     op = Zeros(shape, ctx, dtype)
     if stype is None or stype == DENSE:
         return invoke(op, (), out)
@@ -64,7 +67,7 @@ def ones(
     name: str | None = None,
 ) -> NDArray:
     """Return an array of ones."""
-    return invoke(Ones(shape, ctx, dtype), (), out)
+    return invoke(Ones(shape, ctx, chosen_dtype(dtype)), (), out)
 
 
 def full(
@@ -78,7 +81,7 @@ def full(
     if out is not None and dtype is None:
         dtype = out.dtype
     if np.isscalar(val):
-        return invoke(Full(shape, ctx, dtype, val), (), out)
+        return invoke(Full(shape, ctx, chosen_dtype(dtype), val), (), out)
     result = zeros(shape, ctx, dtype, out=out)
     result[...] = val
     return result
@@ -97,7 +100,7 @@ def arange(
 
     `infer_range` has a meaning only for symbols.
     """
-    return invoke(Arange(start, stop, step, repeat, False, ctx, dtype), ())
+    return invoke(Arange(start, stop, step, repeat, False, ctx, chosen_dtype(dtype)), ())
 
 
 def linspace(
@@ -109,7 +112,7 @@ def linspace(
     dtype: DTypeLike | None = None,
 ) -> NDArray:
     """Return `num` evenly spaced values from `start` to `stop`, which is left out without `endpoint`."""
-    return invoke(Linspace(start, stop, num, endpoint, ctx, dtype), ())
+    return invoke(Linspace(start, stop, num, endpoint, ctx, chosen_dtype(dtype)), ())
 
 
 def eye(
@@ -123,4 +126,4 @@ def eye(
     name: str | None = None,
 ) -> NDArray:
     """Return a matrix of `N` rows and `M` columns, or `N` if that is 0, with ones `k` diagonals above the main one."""
-    return invoke(Eye(N, M, k, ctx, dtype), (), out)
+    return invoke(Eye(N, M, k, ctx, chosen_dtype(dtype)), (), out)

@@ -23,6 +23,7 @@ from mxcy.base import CSR, DENSE, DTYPES, STYPES, MXNetError
 from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.sparse.parts import Parts
+from mxcy.util import is_np_shape
 
 __all__ = ["load", "load_frombuffer", "save"]
 
@@ -85,7 +86,9 @@ def _write(file: BinaryIO, arrays: list[NDArray], names: list[bytes]) -> None:
 
 def _write_record(file: BinaryIO, spec: Spec, views: Any) -> None:
     values, index_arrays = (views, ()) if spec.stype == DENSE else (views[0], views[:0:-1])
-    file.write(struct.pack("<Ii", _V2 if spec.ndim else _V3, STYPES.index(spec.stype)))
+    # Inside `np_shape`, MXNet reads version 3 only, and has no sparse arrays in it.
+    is_literal = not spec.ndim or (is_np_shape() and spec.stype == DENSE)
+    file.write(struct.pack("<Ii", _V3 if is_literal else _V2, STYPES.index(spec.stype)))
     if index_arrays:
         file.write(_packed(values.shape))
     file.write(_packed(spec.shape))

@@ -2,18 +2,23 @@
 
 from mxcy.ops import bags as bags
 from mxcy.ops import binary as binary
+from mxcy.ops import candidates as candidates
 from mxcy.ops import convolution as convolution
 from mxcy.ops import creation as creation
 from mxcy.ops import custom as custom
 from mxcy.ops import deconvolution as deconvolution
+from mxcy.ops import densities as densities
+from mxcy.ops import detection as detection
 from mxcy.ops import diagonals as diagonals
 from mxcy.ops import elementwise as elementwise
 from mxcy.ops import embedding as embedding
 from mxcy.ops import factorization as factorization
 from mxcy.ops import indexing as indexing
 from mxcy.ops import int8 as int8
+from mxcy.ops import internal as internal
 from mxcy.ops import linalg as linalg
 from mxcy.ops import loss as loss
+from mxcy.ops import masking as masking
 from mxcy.ops import matrix as matrix
 from mxcy.ops import nn as nn
 from mxcy.ops import normalization as normalization

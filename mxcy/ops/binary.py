@@ -129,7 +129,7 @@ def _logical(name: str) -> Function:
 ADD = Function(
     "add",
     "{} + {}",
-    ("elemwise_add _add _plus _Plus", "broadcast_add broadcast_plus", "_plus_scalar _PlusScalar"),
+    ("elemwise_add _add _plus _Plus _grad_add", "broadcast_add broadcast_plus", "_plus_scalar _PlusScalar"),
     (lambda g, a, b, y: g, lambda g, a, b, y: g),
     keeps_zero=lambda scalar: scalar == 0,
 )

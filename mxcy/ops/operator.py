@@ -74,6 +74,8 @@ class Operator(Dispatchable, metaclass=_Interning):
     modal: ClassVar[bool] = False
     # With `reshapes`, the output holds the first input's bytes unchanged, so a graph need not copy them.
     reshapes: ClassVar[bool] = False
+    # With `dynamic`, the result's shape depends on values. It cannot be compiled, and runs as what `resolved` returns.
+    dynamic: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         cls.fields = dict(cls.fields)
@@ -194,6 +196,10 @@ class Operator(Dispatchable, metaclass=_Interning):
     def kept_by(self, owner: object) -> "Operator":
         """Return the operator for one node of an executor, where it may keep state for as long as `owner` lives."""
         return self
+
+    def resolved(self, *inputs: Any, **unused: Any) -> tuple["Operator", tuple[Value, ...]]:
+        """Return an operator that is not `dynamic`, and its inputs, which give the same result for these arrays."""
+        return self, inputs
 
     def densified(self) -> "Operator":
         """Return the operator that gives dense results for dense inputs."""

@@ -12,6 +12,7 @@ from mxcy.ops.operator import OPERATORS
 from mxcy.symbol.symbol import Symbol
 
 __all__ = [
+    "_CrossDeviceCopy",
     "_Div",
     "_DivScalar",
     "_Hypot",
@@ -37,6 +38,7 @@ __all__ = [
     "_add",
     "_arange",
     "_copy",
+    "_copyto",
     "_crop_assign",
     "_crop_assign_scalar",
     "_div",
@@ -45,6 +47,7 @@ __all__ = [
     "_equal_scalar",
     "_eye",
     "_full",
+    "_grad_add",
     "_greater",
     "_greater_equal",
     "_greater_equal_scalar",
@@ -52,6 +55,7 @@ __all__ = [
     "_histogram",
     "_hypot",
     "_hypot_scalar",
+    "_identity_with_attr_like_rhs",
     "_int8_convolution",
     "_int8_encode",
     "_int8_fully_connected",
@@ -96,6 +100,14 @@ __all__ = [
     "_random_negative_binomial_like",
     "_random_normal",
     "_random_normal_like",
+    "_random_pdf_dirichlet",
+    "_random_pdf_exponential",
+    "_random_pdf_gamma",
+    "_random_pdf_generalized_negative_binomial",
+    "_random_pdf_negative_binomial",
+    "_random_pdf_normal",
+    "_random_pdf_poisson",
+    "_random_pdf_uniform",
     "_random_poisson",
     "_random_poisson_like",
     "_random_randint",
@@ -105,6 +117,7 @@ __all__ = [
     "_rdiv_scalar",
     "_rminus_scalar",
     "_rmod_scalar",
+    "_rnn_param_concat",
     "_rpower_scalar",
     "_sample_exponential",
     "_sample_gamma",
@@ -114,6 +127,10 @@ __all__ = [
     "_sample_normal",
     "_sample_poisson",
     "_sample_uniform",
+    "_sample_unique_zipfian",
+    "_scatter_elemwise_div",
+    "_scatter_minus_scalar",
+    "_scatter_plus_scalar",
     "_scatter_set_nd",
     "_shuffle",
     "_slice_assign",
@@ -125,7 +142,19 @@ __all__ = [
     "_sub",
     "_unravel_index",
     "_zeros",
+    "_zeros_without_dtype",
 ]
+
+
+def _CrossDeviceCopy(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data`."""
+    return Symbol._create(OPERATORS["_CrossDeviceCopy"](), (data,), "_crossdevicecopy", name, attr, out, kwargs)
 
 
 def _Div(
@@ -484,6 +513,17 @@ def _copy(
     return Symbol._create(OPERATORS["_copy"](), (data,), "_copy", name, attr, out, kwargs)
 
 
+def _copyto(
+    data: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a copy of `data`."""
+    return Symbol._create(OPERATORS["_CrossDeviceCopy"](), (data,), "_copyto", name, attr, out, kwargs)
+
+
 def _crop_assign(
     lhs: Symbol | None = None,
     rhs: Symbol | None = None,
@@ -600,6 +640,18 @@ def _full(
     )
 
 
+def _grad_add(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return lhs + rhs, for arrays of one shape."""
+    return Symbol._create(OPERATORS["elemwise_add"](), (lhs, rhs), "_grad_add", name, attr, out, kwargs)
+
+
 def _greater(
     lhs: Symbol | None = None,
     rhs: Symbol | None = None,
@@ -694,6 +746,20 @@ def _hypot_scalar(
     """Return sqrt(data ** 2 + scalar ** 2)."""
     return Symbol._create(
         OPERATORS["_hypot_scalar"](scalar=scalar, is_int=is_int), (data,), "_hypot_scalar", name, attr, out, kwargs
+    )
+
+
+def _identity_with_attr_like_rhs(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `lhs` in the storage type of `rhs`. Inference gives both the same shape and data type."""
+    return Symbol._create(
+        OPERATORS["_identity_with_attr_like_rhs"](), (lhs, rhs), "_identity_with_attr_like_rhs", name, attr, out, kwargs
     )
 
 
@@ -1401,6 +1467,199 @@ def _random_normal_like(
     )
 
 
+def _random_pdf_dirichlet(
+    sample: Symbol | None = None,
+    alpha: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the Dirichlet distribution with the concentrations `alpha`, along the last
+    axis.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_dirichlet"](is_log=is_log),
+        (sample, alpha),
+        "_random_pdf_dirichlet",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_pdf_exponential(
+    sample: Symbol | None = None,
+    lam: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the exponential distribution with the rate `lam`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_exponential"](is_log=is_log),
+        (sample, lam),
+        "_random_pdf_exponential",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_pdf_gamma(
+    sample: Symbol | None = None,
+    alpha: Symbol | None = None,
+    beta: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the gamma distribution with the shape `alpha` and the rate `beta`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_gamma"](is_log=is_log),
+        (sample, alpha, beta),
+        "_random_pdf_gamma",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_pdf_generalized_negative_binomial(
+    sample: Symbol | None = None,
+    mu: Symbol | None = None,
+    alpha: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the negative binomial distribution with the mean `mu` and the dispersion
+    `alpha`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_generalized_negative_binomial"](is_log=is_log),
+        (sample, mu, alpha),
+        "_random_pdf_generalized_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_pdf_negative_binomial(
+    sample: Symbol | None = None,
+    k: Symbol | None = None,
+    p: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the number of failures before `k` successes of the probability `p`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_negative_binomial"](is_log=is_log),
+        (sample, k, p),
+        "_random_pdf_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_pdf_normal(
+    sample: Symbol | None = None,
+    mu: Symbol | None = None,
+    sigma: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the normal distribution with the mean `mu` and the deviation `sigma`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_normal"](is_log=is_log),
+        (sample, mu, sigma),
+        "_random_pdf_normal",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _random_pdf_poisson(
+    sample: Symbol | None = None,
+    lam: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the Poisson distribution with the mean `lam`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_poisson"](is_log=is_log), (sample, lam), "_random_pdf_poisson", name, attr, out, kwargs
+    )
+
+
+def _random_pdf_uniform(
+    sample: Symbol | None = None,
+    low: Symbol | None = None,
+    high: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the uniform distribution from `low` to `high`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_uniform"](is_log=is_log),
+        (sample, low, high),
+        "_random_pdf_uniform",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def _random_poisson(
     lam: float = 1.0,
     shape: int | Sequence[int] | None = None,
@@ -1557,6 +1816,21 @@ def _rmod_scalar(
     """Return scalar % data."""
     return Symbol._create(
         OPERATORS["_rmod_scalar"](scalar=scalar, is_int=is_int), (data,), "_rmod_scalar", name, attr, out, kwargs
+    )
+
+
+def _rnn_param_concat(
+    *data: Symbol,
+    dim: int = 1,
+    num_args: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Join the flattened weights and biases of a recurrent layer along their axis `dim`."""
+    return Symbol._create(
+        OPERATORS["_rnn_param_concat"](dim=dim, num_args=num_args), data, "_rnn_param_concat", name, attr, out, kwargs
     )
 
 
@@ -1725,6 +1999,85 @@ def _sample_uniform(
     """Draw `shape` values for each entry of the parameters of the uniform distribution."""
     return Symbol._create(
         OPERATORS["_sample_uniform"](shape=shape, dtype=dtype), (low, high), "_sample_uniform", name, attr, out, kwargs
+    )
+
+
+def _sample_unique_zipfian(
+    range_max: int,
+    shape: int | Sequence[int],
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Draw rows of distinct classes below `range_max`, and return also how many draws each row took.
+
+    A draw gives class c with the probability log((c + 2) / (c + 1)) / log(range_max + 1). `shape` is (rows, classes).
+    """
+    return Symbol._create(
+        OPERATORS["_sample_unique_zipfian"](range_max=range_max, shape=shape),
+        (),
+        "_sample_unique_zipfian",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _scatter_elemwise_div(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `lhs / rhs`. For a row_sparse `lhs`, only the rows that it stores are divided, and stay row_sparse."""
+    return Symbol._create(
+        OPERATORS["_scatter_elemwise_div"](), (lhs, rhs), "_scatter_elemwise_div", name, attr, out, kwargs
+    )
+
+
+def _scatter_minus_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Subtract `scalar` from the values that `data` stores. The zeros that a sparse array leaves out stay zero."""
+    return Symbol._create(
+        OPERATORS["_scatter_minus_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_scatter_minus_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _scatter_plus_scalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Add `scalar` to the values that `data` stores. The zeros that a sparse array leaves out stay zero."""
+    return Symbol._create(
+        OPERATORS["_scatter_plus_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_scatter_plus_scalar",
+        name,
+        attr,
+        out,
+        kwargs,
     )
 
 
@@ -1927,3 +2280,24 @@ def _zeros(
 ) -> Any:
     """Make an array of zeros."""
     return Symbol._create(OPERATORS["_zeros"](shape=shape, ctx=ctx, dtype=dtype), (), "_zeros", name, attr, out, kwargs)
+
+
+def _zeros_without_dtype(
+    shape: int | Sequence[int] = (),
+    ctx: Context | None = None,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Make an array of zeros."""
+    return Symbol._create(
+        OPERATORS["_zeros_without_dtype"](shape=shape, ctx=ctx, dtype=dtype),
+        (),
+        "_zeros_without_dtype",
+        name,
+        attr,
+        out,
+        kwargs,
+    )

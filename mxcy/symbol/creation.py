@@ -20,6 +20,7 @@ from mxcy.ops.rearranging import split_v2
 from mxcy.ops.statistics import Histogram
 from mxcy.symbol.compose import scoped_attrs
 from mxcy.symbol.symbol import Symbol
+from mxcy.util import chosen_dtype
 
 __all__ = [
     "Group",
@@ -88,6 +89,7 @@ def Group(symbols: Iterable[Symbol], create_fn: Callable[..., Symbol] = Symbol) 
 
 def _constant(op: type[Operator], keywords: dict[str, Any], **attributes: Any) -> Symbol:
     name, attr, ctx = (keywords.pop(key, None) for key in ("name", "attr", "ctx"))
+    attributes["dtype"] = chosen_dtype(attributes["dtype"])
     return Symbol._create(op(ctx=ctx, **attributes), (), op.name, name, attr, keywords=keywords)
 
 

@@ -5,29 +5,11 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
+from mxcy.ndarray import random as _arrays
 from mxcy.ndarray._sampling import Sampler
 from mxcy.symbol import _internal
 
-__all__ = [
-    "exponential",
-    "exponential_like",
-    "gamma",
-    "gamma_like",
-    "generalized_negative_binomial",
-    "generalized_negative_binomial_like",
-    "multinomial",
-    "negative_binomial",
-    "negative_binomial_like",
-    "normal",
-    "normal_like",
-    "poisson",
-    "poisson_like",
-    "randint",
-    "randn",
-    "shuffle",
-    "uniform",
-    "uniform_like",
-]
+__all__ = list(_arrays.__all__)
 
 _sampler = Sampler(_internal)
 exponential = _sampler.exponential

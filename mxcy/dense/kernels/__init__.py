@@ -1,10 +1,12 @@
 """Importing this registers the kernels for dense inputs and outputs, one module for each family of operators."""
 
 from mxcy.dense.kernels import bags as bags
+from mxcy.dense.kernels import candidates as candidates
 from mxcy.dense.kernels import composite as composite
 from mxcy.dense.kernels import convolution as convolution
 from mxcy.dense.kernels import creation as creation
 from mxcy.dense.kernels import deconvolution as deconvolution
+from mxcy.dense.kernels import detection as detection
 from mxcy.dense.kernels import diagonals as diagonals
 from mxcy.dense.kernels import elementwise as elementwise
 from mxcy.dense.kernels import embedding as embedding

@@ -9,6 +9,7 @@ from mxcy.sparse.kernels import embedding as embedding
 from mxcy.sparse.kernels import factorization as factorization
 from mxcy.sparse.kernels import grouping as grouping
 from mxcy.sparse.kernels import indexing as indexing
+from mxcy.sparse.kernels import internal as internal
 from mxcy.sparse.kernels import matrix as matrix
 from mxcy.sparse.kernels import optimizer as optimizer
 from mxcy.sparse.kernels import reduce as reduce

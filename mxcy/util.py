@@ -1,0 +1,128 @@
+"""Switches that make shapes, and the default data type, mean what they do in NumPy."""
+
+import contextlib
+import inspect
+import threading
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+__all__ = [
+    "is_np_array",
+    "is_np_default_dtype",
+    "is_np_shape",
+    "np_default_dtype",
+    "np_shape",
+    "set_np_default_dtype",
+    "set_np_shape",
+    "use_np_default_dtype",
+    "use_np_shape",
+]
+
+_Target = TypeVar("_Target")
+_OFF, _THIS_THREAD, _ALL_THREADS = range(3)
+
+
+class _ThreadSetting(threading.local):
+    active: bool | None = None
+
+
+class _Switch:
+    """A thread's own setting comes before the one for all threads."""
+
+    def __init__(self) -> None:
+        self.thread, self.everywhere = _ThreadSetting(), False
+
+    def is_on(self) -> bool:
+        active = self.thread.active
+        return self.everywhere if active is None else active
+
+    def set(self, reach: int) -> bool:
+        if reach not in (_OFF, _THIS_THREAD, _ALL_THREADS):
+            raise ValueError(f"Expected 0 for off, 1 for this thread or 2 for all threads, not {reach!r}.")
+        previous = self.is_on()
+        self.thread.active = True if reach == _THIS_THREAD else None
+        if reach != _THIS_THREAD:
+            self.everywhere = reach == _ALL_THREADS
+        return previous
+
+    @contextlib.contextmanager
+    def scope(self, active: bool) -> Iterator[None]:
+        previous, self.thread.active = self.thread.active, bool(active)
+        try:
+            yield
+        finally:
+            self.thread.active = previous
+
+    def decorate(self, target: Any) -> Any:
+        if not callable(target):
+            raise TypeError(f"Only a function or a class can be decorated, not {type(target).__name__}.")
+        if not inspect.isclass(target):
+            return self.scope(True)(target)
+        for name in dir(target):
+            member = inspect.getattr_static(target, name)
+            if inspect.isfunction(member):
+                setattr(target, name, self.decorate(member))
+            elif isinstance(member, staticmethod | classmethod) and inspect.isfunction(member.__func__):
+                setattr(target, name, type(member)(self.decorate(member.__func__)))
+            elif isinstance(member, property):
+                parts = (part and self.decorate(part) for part in (member.fget, member.fset, member.fdel))
+                setattr(target, name, property(*parts))
+        return target
+
+
+_shapes, _dtypes = _Switch(), _Switch()
+
+
+def is_np_shape() -> bool:
+    """Whether shapes are literal on this thread: () has no axes, 0 is a length, and -1 and None are unknown.
+
+    Otherwise inference takes 0 and () for unknown, and indexing gives a single value the shape (1,).
+    """
+    return _shapes.is_on()
+
+
+def set_np_shape(active: int) -> bool:
+    """Turn literal shapes off (False), on for this thread (True), or on for all threads (2). Return if they were on."""
+    return _shapes.set(active)
+
+
+def np_shape(active: bool = True) -> contextlib.AbstractContextManager[None]:
+    """Turn literal shapes on or off for this thread, within a `with` block."""
+    return _shapes.scope(active)
+
+
+def use_np_shape(func: _Target) -> _Target:
+    """Make a function, or all methods and properties of a class, run with literal shapes."""
+    return _shapes.decorate(func)
+
+
+def is_np_default_dtype() -> bool:
+    """Whether the functions that make arrays and constants give float64, and not float32, when no type is named."""
+    return _dtypes.is_on()
+
+
+def set_np_default_dtype(is_np_default_dtype: int = True) -> bool:
+    """Turn float64 as the default off (False), on for this thread (True), or on for all (2). Return if it was on."""
+    return _dtypes.set(is_np_default_dtype)
+
+
+def np_default_dtype(active: bool = True) -> contextlib.AbstractContextManager[None]:
+    """Make float64 or float32 the default for this thread, within a `with` block."""
+    return _dtypes.scope(active)
+
+
+def use_np_default_dtype(func: _Target) -> _Target:
+    """Make a function, or all methods and properties of a class, run with float64 as the default."""
+    return _dtypes.decorate(func)
+
+
+def is_np_array() -> bool:
+    """Whether blocks work on `mx.np` arrays. They never do, since there are none."""
+    return False
+
+
+def chosen_dtype(dtype: Any) -> Any:
+    """Return `dtype`, in which None stands for float32, unless the switch makes that float64."""
+    return np.float64 if dtype is None and _dtypes.is_on() else dtype
