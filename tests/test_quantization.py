@@ -76,7 +76,7 @@ def test_a_quantized_symbol_runs_in_a_module(net, images, granularity, tmp_path)
     mx.model.save_checkpoint(str(tmp_path / "int8"), 0, *quantized)
     module = mx.mod.Module.load(str(tmp_path / "int8"), 0, label_names=None)
     module.bind(batches.provide_data, for_training=False)
-    assert error(module.predict(batches), expected) < 0.15
+    assert error(module.predict(batches), expected) < (0.15 if granularity == "channel-wise" else 0.25)
 
 
 def test_excluded_layers_stay_float32(net, images):

@@ -180,6 +180,14 @@ __all__ = [
     "random_generalized_negative_binomial",
     "random_negative_binomial",
     "random_normal",
+    "random_pdf_dirichlet",
+    "random_pdf_exponential",
+    "random_pdf_gamma",
+    "random_pdf_generalized_negative_binomial",
+    "random_pdf_negative_binomial",
+    "random_pdf_normal",
+    "random_pdf_poisson",
+    "random_pdf_uniform",
     "random_poisson",
     "random_randint",
     "random_uniform",
@@ -2009,6 +2017,88 @@ def random_negative_binomial(
 
 
 random_normal = normal
+
+
+def random_pdf_dirichlet(
+    sample: NDArray, alpha: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the Dirichlet distribution with the concentrations `alpha`, along the last
+    axis.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_dirichlet"](is_log=is_log), (sample, alpha), out)
+
+
+def random_pdf_exponential(
+    sample: NDArray, lam: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the exponential distribution with the rate `lam`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_exponential"](is_log=is_log), (sample, lam), out)
+
+
+def random_pdf_gamma(
+    sample: NDArray, alpha: NDArray, beta: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the gamma distribution with the shape `alpha` and the rate `beta`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_gamma"](is_log=is_log), (sample, alpha, beta), out)
+
+
+def random_pdf_generalized_negative_binomial(
+    sample: NDArray, mu: NDArray, alpha: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the negative binomial distribution with the mean `mu` and the dispersion
+    `alpha`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_generalized_negative_binomial"](is_log=is_log), (sample, mu, alpha), out)
+
+
+def random_pdf_negative_binomial(
+    sample: NDArray, k: NDArray, p: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the number of failures before `k` successes of the probability `p`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_negative_binomial"](is_log=is_log), (sample, k, p), out)
+
+
+def random_pdf_normal(
+    sample: NDArray, mu: NDArray, sigma: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the normal distribution with the mean `mu` and the deviation `sigma`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_normal"](is_log=is_log), (sample, mu, sigma), out)
+
+
+def random_pdf_poisson(
+    sample: NDArray, lam: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the Poisson distribution with the mean `lam`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_poisson"](is_log=is_log), (sample, lam), out)
+
+
+def random_pdf_uniform(
+    sample: NDArray, low: NDArray, high: NDArray, is_log: bool = False, out: Any = None, name: str | None = None
+) -> Any:
+    """Return the density at `sample` of the uniform distribution from `low` to `high`.
+
+    With `is_log`, return its logarithm.
+    """
+    return invoke(OPERATORS["_random_pdf_uniform"](is_log=is_log), (sample, low, high), out)
 
 
 def random_poisson(

@@ -179,6 +179,14 @@ __all__ = [
     "random_generalized_negative_binomial",
     "random_negative_binomial",
     "random_normal",
+    "random_pdf_dirichlet",
+    "random_pdf_exponential",
+    "random_pdf_gamma",
+    "random_pdf_generalized_negative_binomial",
+    "random_pdf_negative_binomial",
+    "random_pdf_normal",
+    "random_pdf_poisson",
+    "random_pdf_uniform",
     "random_poisson",
     "random_randint",
     "random_uniform",
@@ -3217,6 +3225,199 @@ def random_normal(
         OPERATORS["_random_normal"](loc=loc, scale=scale, shape=shape, ctx=ctx, dtype=dtype),
         (),
         "random_normal",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_pdf_dirichlet(
+    sample: Symbol | None = None,
+    alpha: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the Dirichlet distribution with the concentrations `alpha`, along the last
+    axis.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_dirichlet"](is_log=is_log),
+        (sample, alpha),
+        "random_pdf_dirichlet",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_pdf_exponential(
+    sample: Symbol | None = None,
+    lam: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the exponential distribution with the rate `lam`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_exponential"](is_log=is_log),
+        (sample, lam),
+        "random_pdf_exponential",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_pdf_gamma(
+    sample: Symbol | None = None,
+    alpha: Symbol | None = None,
+    beta: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the gamma distribution with the shape `alpha` and the rate `beta`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_gamma"](is_log=is_log),
+        (sample, alpha, beta),
+        "random_pdf_gamma",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_pdf_generalized_negative_binomial(
+    sample: Symbol | None = None,
+    mu: Symbol | None = None,
+    alpha: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the negative binomial distribution with the mean `mu` and the dispersion
+    `alpha`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_generalized_negative_binomial"](is_log=is_log),
+        (sample, mu, alpha),
+        "random_pdf_generalized_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_pdf_negative_binomial(
+    sample: Symbol | None = None,
+    k: Symbol | None = None,
+    p: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the number of failures before `k` successes of the probability `p`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_negative_binomial"](is_log=is_log),
+        (sample, k, p),
+        "random_pdf_negative_binomial",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_pdf_normal(
+    sample: Symbol | None = None,
+    mu: Symbol | None = None,
+    sigma: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the normal distribution with the mean `mu` and the deviation `sigma`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_normal"](is_log=is_log),
+        (sample, mu, sigma),
+        "random_pdf_normal",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def random_pdf_poisson(
+    sample: Symbol | None = None,
+    lam: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the Poisson distribution with the mean `lam`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_poisson"](is_log=is_log), (sample, lam), "random_pdf_poisson", name, attr, out, kwargs
+    )
+
+
+def random_pdf_uniform(
+    sample: Symbol | None = None,
+    low: Symbol | None = None,
+    high: Symbol | None = None,
+    is_log: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the density at `sample` of the uniform distribution from `low` to `high`.
+
+    With `is_log`, return its logarithm.
+    """
+    return Symbol._create(
+        OPERATORS["_random_pdf_uniform"](is_log=is_log),
+        (sample, low, high),
+        "random_pdf_uniform",
         name,
         attr,
         out,
