@@ -14,7 +14,7 @@ THREADS = 256
 # Kernels stride over their work, and this many blocks fill any card several times.
 MOST_BLOCKS = 8192
 # As in common.cuh. One launch serves this many tables, which keeps its arguments within 4 KiB.
-MOST_JOBS = 32
+MOST_JOBS = 24
 INDEX, BYTE = np.dtype(np.int64), np.dtype(np.uint8)
 CODES = {dtype: code for code, dtype in enumerate(DTYPES)}
 _Item = TypeVar("_Item")

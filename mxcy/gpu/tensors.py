@@ -7,9 +7,10 @@ import numpy as np
 
 from mxcy._core.array import Array, Spec, device_memory, set_device_memory
 from mxcy.base import CSR, DENSE, GROUPED, ROW_SPARSE
-from mxcy.gpu.arguments import BYTE, INDEX, Pointer, ceil_div
+from mxcy.gpu.arguments import BYTE, INDEX, Pointer, blocks_for, ceil_div
 from mxcy.gpu.device import ALIGNMENT, Device
 
+NO_PATTERN = [None, None, None, 0]
 _OCCURRENCE_BYTES = 16
 
 
@@ -40,8 +41,8 @@ class Sparse:
     indices: Pointer
     data: Pointer
 
-    def __init__(self, device: Device, spec: Spec) -> None:
-        self.device, self.spec, self.dtype = device, spec, spec.dtype
+    def __init__(self, device: Device, spec: Spec, is_scratch: bool = False) -> None:
+        self.device, self.spec, self.dtype, self.is_scratch = device, spec, spec.dtype, is_scratch
         self.width = self.width_of(spec)
         self.capacity, self.bound, self.is_full = -1, 0, False
 
@@ -60,10 +61,11 @@ class Sparse:
         offsets = {ROW_SPARSE: 0, CSR: spec.shape[0] + 1, GROUPED: self.bound + 1}[spec.stype]
         entry_bytes = _OCCURRENCE_BYTES if spec.stype == GROUPED else self.width * self.dtype.itemsize
         data_start = ceil_div((1 + offsets + self.bound) * INDEX.itemsize, ALIGNMENT) * ALIGNMENT
-        block = self.device.allocate(data_start + self.bound * entry_bytes)
-        self.capacity, self.count = self.bound, Pointer(block, 0, INDEX)
+        size = data_start + self.bound * entry_bytes
+        first = self.device.scratch(size, BYTE) if self.is_scratch else Pointer(self.device.allocate(size), 0, BYTE)
+        self.capacity, self.count = self.bound, first.cast(INDEX)
         self.indptr, self.indices = self.count + 1, self.count + (1 + offsets)
-        self.data = Pointer(block, data_start, BYTE if spec.stype == GROUPED else self.dtype)
+        self.data = (first + data_start).cast(BYTE if spec.stype == GROUPED else self.dtype)
 
     def clear(self) -> None:
         """Store nothing."""
@@ -83,8 +85,20 @@ class Sparse:
 
     @property
     def table(self) -> list[Any]:
-        """The fields of a `Table`, for a row_sparse array."""
+        """The fields of a `Table`."""
         return [self.data, self.indices, self.count, self.spec.shape[0]]
+
+    @property
+    def pattern(self) -> list[Any]:
+        """The fields of a `Pattern`."""
+        if self.spec.stype == ROW_SPARSE:
+            return [self.count, None, self.indices, 1]
+        return [self.count, self.indptr, self.indices, self.spec.shape[0]]
+
+    @property
+    def blocks(self) -> int:
+        """Enough blocks for a kernel that visits each entry and each line."""
+        return blocks_for(1 + max(self.bound, self.spec.shape[0] if self.spec.stype == CSR else 1))
 
 
 def rounded_up(count: int) -> int:

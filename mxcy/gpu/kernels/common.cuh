@@ -5,7 +5,7 @@
 typedef long long Index;
 typedef unsigned long long Word;
 
-constexpr int THREADS = 256, WARP = 32, WARPS = THREADS / WARP, MOST_JOBS = 32;
+constexpr int THREADS = 256, WARP = 32, WARPS = THREADS / WARP, MOST_JOBS = 24;
 constexpr unsigned WHOLE_WARP = 0xffffffffu;
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)

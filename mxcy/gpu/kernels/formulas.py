@@ -71,7 +71,7 @@ def function_of(steps: Sequence[Formula], results: Sequence[int], **parameters: 
     return Function("\n".join([text, *lines, "}\n"]), "elementwise")
 
 
-def _merged(shape: Sequence[int], walks: Sequence[Walk]) -> list[list[int]]:
+def merged_axes(shape: Sequence[int], walks: Sequence[Walk]) -> list[list[int]]:
     """Return each axis as its length and then its strides, with those joined that all operands pass through as one."""
     axes: list[list[int]] = []
     for length, *strides in zip(shape, *(walk.strides for walk in walks), strict=True):
@@ -83,7 +83,7 @@ def _merged(shape: Sequence[int], walks: Sequence[Walk]) -> list[list[int]]:
     return axes or [[1] * (1 + len(walks))]
 
 
-def _division_by_zero(value: float, position: int, limit: int) -> str:
+def describe_division(value: float, position: int, limit: int) -> str:
     return "an integer was divided by zero."
 
 
@@ -100,7 +100,7 @@ class Map:
         scalar_count: int = 0,
         whole_scalars: bool = True,
     ) -> None:
-        axes = _merged(shape, walks)
+        axes = merged_axes(shape, walks)
         rank = ceil_div(len(axes), 4) * 4
         lengths, *strides = zip(*[[1] + [0] * len(walks)] * (rank - len(axes)), *axes)
         self._lines, self._last = math.prod(lengths[:-1]), lengths[-1]
@@ -109,7 +109,7 @@ class Map:
         self._starts = [walk.start for walk in walks]
         inputs = walks[: len(walks) - len(results)]
         dtype = working_type(steps, [walk.dtype for walk in inputs or walks], whole_scalars)
-        self._describe = _division_by_zero if dtype.kind == "i" else None
+        self._describe = describe_division if dtype.kind == "i" else None
         self._function = function_of(steps, results, T=dtype.name, RANK=rank, INPUTS=len(inputs), SCALARS=scalar_count)
 
     def __call__(
@@ -122,5 +122,3 @@ class Map:
             fields += [float(value), int(value) if -(2**63) <= value < 2**63 else 0]
         runs = ceil_div(self._last * (entries.bound if entries else 1), _LANES)
         device.launch(self._function, blocks_for(self._lines * runs), self._layout, [*fields, 0, 0])
-
-

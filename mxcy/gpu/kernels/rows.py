@@ -1,0 +1,55 @@
+"""Weighted sums of scattered rows, for many tables in one launch."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mxcy.gpu.arguments import Pointer, batches, blocks_for, jobs, lanes_for
+from mxcy.gpu.device import Device
+from mxcy.gpu.source import FLOATS, Source
+
+ROWS = Source("rows.cu", T=FLOATS, LANES=(1, 4))
+# Integers are only ever looked up, so one type of each size serves.
+WHOLE_ROWS = Source("rows.cu", T=("uint8", "int32", "int64"), LANES=(1,))
+
+
+class Pooling(NamedTuple):
+    """The structure of that name in rows.cu. `bags` is their number, or with `count` a bound on it."""
+
+    table: list[Any]
+    width: int
+    ids: Pointer | None
+    bags: int
+    out: Pointer
+    size: int = 1
+    starts: Pointer | None = None
+    count: Pointer | None = None
+    weights: Pointer | None = None
+    out_stride: int | None = None
+
+    def fields(self) -> list[Any]:
+        ids = self.ids.values if self.ids else [None, 0]
+        sizes = [self.starts, self.count, self.bags, self.size]
+        return [*ids, *sizes, self.weights, *self.table, self.width, self.out, self.out_stride or self.width]
+
+
+def describe_id(value: float, position: int, limit: int) -> str:
+    if value != value or 0 < value < limit:
+        return f"id {value:.9g} at position {position} is not a whole number in [0, {limit})."
+    return (
+        f"id {value:.17g} at position {position} is outside [0, {limit}). "
+        "Map the ids into that range, or give the table more rows (input_dim)."
+    )
+
+
+def pool(device: Device, poolings: Sequence[Pooling]) -> None:
+    """Run poolings of one data type. A bad id is reported, and counts as a row of zeros."""
+    dtype = poolings[0].out.dtype
+    for batch in batches(poolings):
+        if dtype.kind == "f":
+            lengths = [length for each in batch for length in (each.width, each.out_stride or 0)]
+            lanes = lanes_for(lengths, [pointer for each in batch for pointer in (each.table[0], each.out)])
+            kernel = ROWS("pool", T=dtype, LANES=lanes)
+        else:
+            lanes, kernel = 1, WHOLE_ROWS("pool", T=dtype if dtype.itemsize > 1 else "uint8", LANES=1)
+        grid = blocks_for(max(each.bags * each.width for each in batch) // lanes), len(batch)
+        device.launch(kernel, grid, jobs([each.fields() for each in batch]), device.fault(describe_id))
