@@ -75,6 +75,8 @@ class Executor:
         self._variants: dict[tuple[Any, ...], _Variant] = {}
         self._monitor: tuple[Callable[[str, NDArray], None], bool] | None = None
         self._last: tuple[_Variant, Kept] | None = None
+        # A module's way to put the rows of sharded tables among the arrays of each run.
+        self._supply: Callable[[list[NDArray]], None] | None = None
 
     # The arrays
 
@@ -166,6 +168,8 @@ class Executor:
         variant = self._variant(arrays, is_train, is_train or (bool(self._leaves) and not self._inference_repeats))
         for position, spec in variant.conversions.items():
             arrays[position] = _converted(self._variables[position].node.name, arrays[position], spec)
+        if self._supply is not None:
+            self._supply(arrays)
         if variant.watched:
             saved = self._forward_watched(variant, arrays)
         else:

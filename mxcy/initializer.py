@@ -320,11 +320,14 @@ class Xavier(Initializer):
         self.magnitude = float(magnitude)
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
-        if arr.ndim < 2:
-            raise ValueError(f"{type(self).__name__} needs at least two axes, and {name} has the shape {arr.shape}.")
-        outputs, inputs, *window = arr.shape
+        _draw(arr, self.rnd_type, self._scale(name, arr.shape))
+
+    def _scale(self, name: str, shape: tuple[int, ...]) -> float:
+        if len(shape) < 2:
+            raise ValueError(f"{type(self).__name__} needs at least two axes, and {name} has the shape {shape}.")
+        outputs, inputs, *window = shape
         fan = {"in": inputs, "out": outputs, "avg": (inputs + outputs) / 2}[self.factor_type] * math.prod(window)
-        _draw(arr, self.rnd_type, math.sqrt(self.magnitude / (fan or 1)))
+        return math.sqrt(self.magnitude / (fan or 1))
 
 
 @register

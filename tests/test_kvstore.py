@@ -184,8 +184,9 @@ def test_optimizer_states_carry_a_run_into_another_store(tmp_path):
         (lambda store: store.pull(0.5, nd.zeros(2)), "integer or a string"),
         (lambda store: store.row_sparse_pull(0, nd.zeros(2), row_ids=nd.zeros(1)), "into row_sparse arrays"),
         (lambda store: store.save_optimizer_states("unused"), "set_optimizer first"),
-        (lambda store: store.set_gradient_compression({"type": "2bit"}), "compression is not supported"),
-        (lambda store: mx.kv.create("dist_sync"), "no distributed store"),
+        (lambda store: store.set_gradient_compression({"type": "1bit"}), "takes the type '2bit'"),
+        (lambda store: store.set_gradient_compression({"type": "2bit", "threshold": 0}), "above 0"),
+        (lambda store: mx.kv.create("dist_other"), "no store named"),
         (lambda store: mx.kv.create("locl"), "no store named 'locl'"),
     ],
 )

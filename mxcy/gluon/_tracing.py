@@ -135,6 +135,8 @@ class Graphs:
         # These outlive changes, so that setting an attribute that the graph does not depend on compiles nothing.
         self.by_structure: dict[tuple[Any, ...], nd.CachedOp] = {}
         self.last_nesting: Nesting = None
+        # Like `by_nesting`, for eager calls of a block with sharded tables: the function that fetches their rows.
+        self.fillers: dict[tuple[bool, Nesting], tuple[Callable[..., Any], list[Parameter]]] = {}
 
     def op_for(self, graph: Symbol, flags: dict[str, Any]) -> nd.CachedOp:
         order = in_order(graph._heads)
@@ -150,6 +152,7 @@ class Graphs:
     def _forget(self) -> None:
         self.by_classes.clear()
         self.by_nesting.clear()
+        self.fillers.clear()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graphs, (), {"last_nesting": self.last_nesting}

@@ -10,13 +10,16 @@ from numpy.typing import DTypeLike
 from mxcy import initializer, symbol
 from mxcy import ndarray as nd
 from mxcy._core.array import from_numpy, spec_of
-from mxcy._core.dispatch import invoke
+from mxcy._core.dispatch import invoke, is_recording
 from mxcy._tape import Scope
 from mxcy.base import DENSE, ROW_SPARSE, STYPES, MXNetError, as_dtype
 from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.gluon._changes import SETUP, Watchers, traced_blocks
 from mxcy.kvstore.arrays import checked_rows, rows_of
+from mxcy.kvstore.blueprint import Blueprint, blueprint_for
+from mxcy.kvstore.supply import warn_of_whole
+from mxcy.kvstore.tables import Sharded, Table, fetch_rows, whole_of
 from mxcy.ops.elementwise import ZerosLike
 from mxcy.symbol import Symbol
 from mxcy.util import is_np_shape
@@ -51,6 +54,13 @@ class Parameter:
     `wd_mult` scale the learning rate and weight decay. `stype` and `grad_stype` are the storage types of the values
     and the gradient.
     """
+
+    # In an MPI job, where a table's rows come from. Its `_arrays` are then empty, and only carry the gradients.
+    _table: Table | None = None
+    # The dist store and the key that new values have to go to.
+    _home: tuple[Any, int] | None = None
+    # The latest copy of a sharded table that was handed out, and its count of writes.
+    _lent: tuple[NDArray, int] | None = None
 
     def __init__(
         self,
@@ -194,16 +204,50 @@ class Parameter:
             self._fill(self._deferred)
 
     def _fill(self, plan: _Deferred) -> None:
+        spec = spec_of(self.shape, self._dtype, self._stype, plan.contexts[0])
+        if self._is_table and (blueprint := blueprint_for(plan.init, self.name, spec)):
+            self._give_away(blueprint, plan.contexts)
+            return
         with Scope(False, None):
-            array = zeros_of(spec_of(self.shape, self._dtype, self._stype, plan.contexts[0]))
+            array = zeros_of(spec)
             # A Gluon parameter's name never picks the method, so the initializer comes as the variable's own.
             desc = initializer.InitDesc(self.name, {"__init__": plan.init}, plan.default_init)
             is_plain = isinstance(plan.default_init, initializer.Initializer)
             (plan.default_init if is_plain else initializer.Initializer())(desc, array)
         self._spread(array, plan.contexts)
 
+    @property
+    def _is_table(self) -> bool:
+        """Whether a dist store shards it."""
+        return ROW_SPARSE in (self._stype, self._grad_stype) and self._dtype.kind == "f"
+
+    def _give_away(self, rows: Table | NDArray, contexts: list[Context]) -> None:
+        """Keep no values here: `rows` tells where they are, or they go to the store that has the table."""
+        if self._home is not None and rows is not self._table:
+            self._home[0]._set(self._home[1], rows)
+        elif not isinstance(rows, NDArray):
+            self._table = rows
+        self._deferred = None
+        with Scope(False, None):
+            self._adopt([zeros_of(spec_of(self._shape, self._dtype, ROW_SPARSE, ctx)) for ctx in contexts])
+
+    def _take_whole(self) -> None:
+        """Hold all of a table in this process."""
+        if (table := self._table) is not None:
+            whole = whole_of(table, self._arrays[0]._spec.replace(stype=self._stype))
+            self._table = self._home = None
+            stand_ins = self._arrays
+            self._spread(whole, self.list_ctx())
+            # What is recorded already still reaches the gradients.
+            for array, stand_in in zip(self._arrays, stand_ins):
+                array._source = stand_in._source
+
     def _spread(self, array: NDArray, contexts: list[Context]) -> None:
         """Take over an array that nobody else holds, and copy it to the contexts that it is not on."""
+        if isinstance(self._table, Sharded):
+            self._give_away(array, contexts)
+            return
+        self._table = None
         with Scope(False, None):
             array = array.astype(self._dtype, copy=False)
             array = array if array.stype == self._stype else array.tostype(self._stype)
@@ -215,7 +259,7 @@ class Parameter:
         for array in arrays:
             array.attach_grad(self._grad_req, self._grad_stype)
         # Only now can another thread find them, so it never sees one without its gradient.
-        self._arrays, self._only = arrays, arrays[0] if len(arrays) == 1 else None
+        self._arrays, self._only = arrays, arrays[0] if len(arrays) == 1 and self._table is None else None
         self._watchers.notify()
 
     def set_data(self, data: Any) -> None:
@@ -225,10 +269,13 @@ class Parameter:
             data = from_numpy(np.asarray(data, self._dtype), contexts[0])
         self._check_fits(data)
         with Scope(False, None):
-            for array in self._arrays:
-                array._assign(data)
-            if not self._arrays:
+            if self._home is not None:
+                self._home[0]._set(self._home[1], data)
+            elif self._table is not None or not self._arrays:
                 self._spread(data.copy(), contexts)
+            else:
+                for array in self._arrays:
+                    array._assign(data)
 
     def _check_fits(self, data: NDArray) -> None:
         if self._merged(data.shape) != data.shape:
@@ -238,12 +285,16 @@ class Parameter:
         """Move the parameter to other contexts."""
         if self._deferred is not None:
             self._deferred = self._deferred._replace(contexts=context_list(ctx))
+        elif self._table is not None:
+            self._give_away(self._table, context_list(ctx))
         else:
             self._spread(self._reduce(), context_list(ctx))
 
     def cast(self, dtype: DTypeLike) -> None:
         """Convert the values to `dtype`. The gradient starts again from zero."""
         if as_dtype(dtype) != self._dtype:
+            if self._home is not None:
+                raise MXNetError(f"Parameter {self.name!r} is in a dist store. Cast it before the Trainer is made.")
             self._dtype = as_dtype(dtype)
             with Scope(False, None):
                 self._adopt([array.astype(dtype) for array in self._arrays])
@@ -251,7 +302,28 @@ class Parameter:
     # Reading
 
     def list_data(self) -> list[NDArray]:
-        """Return the values on each context."""
+        """Return the values on each context. Those of a sharded table are a copy, which must not be written."""
+        if isinstance(self._table, Blueprint):
+            self._take_whole()
+        return [self._values_of(array) for array in self._held()]
+
+    def _values_of(self, array: NDArray) -> NDArray:
+        if self._table is None:
+            return array
+        self._check_lent()
+        if is_recording():
+            warn_of_whole(self.name)
+        whole = whole_of(self._table, array._spec.replace(stype=self._stype))
+        whole._source, self._lent = array._source, (whole, whole._version)
+        self._watchers.notify()
+        return whole
+
+    def _check_lent(self) -> None:
+        lent, self._lent = self._lent, None
+        if lent and lent[0]._version != lent[1]:
+            raise MXNetError(f"The table {self.name!r} is sharded, so writing to data() changed a copy. Use set_data.")
+
+    def _held(self) -> list[NDArray]:
         if self._deferred is not None and not self._arrays:
             raise DeferredInitializationError(
                 f"Parameter {self.name!r} has no values yet, because its shape follows from the first batch. "
@@ -264,25 +336,32 @@ class Parameter:
     def list_ctx(self) -> list[Context]:
         """Return the contexts that the parameter is on, or is going to be on."""
         deferred = self._deferred
-        return list(deferred.contexts) if deferred else [array.context for array in self.list_data()]
+        return list(deferred.contexts) if deferred else [array.context for array in self._held()]
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """Return the values on `ctx`: by default the only copy, or of several the one on the current context."""
         if ctx is None and self._only is not None:
             return self._only
+        if isinstance(self._table, Blueprint):
+            self._take_whole()
+        return self._values_of(self._held_on(ctx))
+
+    def _held_on(self, ctx: Context | None) -> NDArray:
+        if ctx is None and len(self._arrays) == 1:
+            return self._arrays[0]
         ctx = ctx or current_context()
-        for array in self.list_data():
+        for array in self._arrays or self.list_data():
             if array.context == ctx:
                 return array
         raise MXNetError(f"Parameter {self.name!r} is on {self.list_ctx()}, and not on {ctx}. See reset_ctx.")
 
     def grad(self, ctx: Context | None = None) -> NDArray:
         """Return the gradient on `ctx`."""
-        return self._grad_of(self.data(ctx))
+        return self._grad_of(self._held_on(ctx))
 
     def list_grad(self) -> list[NDArray]:
         """Return the gradient on each context."""
-        return [self._grad_of(array) for array in self.list_data()]
+        return [self._grad_of(array) for array in self._held()]
 
     def _grad_of(self, array: NDArray) -> NDArray:
         if array.grad is None:
@@ -301,23 +380,25 @@ class Parameter:
 
         Gradients with respect to the result go to the parameter.
         """
-        return self._rows(self.data(row_id.context), row_id)
+        return self._rows(self._held_on(row_id.context), row_id)
 
     def list_row_sparse_data(self, row_id: NDArray) -> list[NDArray]:
         """Return `row_sparse_data` on each context."""
-        return [self._rows(array, row_id) for array in self.list_data()]
+        return [self._rows(array, row_id) for array in self._held()]
 
     def _rows(self, array: NDArray, row_id: NDArray) -> NDArray:
-        if self._stype != ROW_SPARSE:
+        if ROW_SPARSE not in (self._stype, self._grad_stype if self._table else None):
             raise MXNetError(f"Parameter {self.name!r} has the storage type {self._stype!r}. Use data().")
         ids = checked_rows(row_id, len(array), f"Parameter {self.name!r}")
         with Scope(False, None):
-            rows = rows_of(array, ids)
+            rows = rows_of(array, ids) if self._table is None else fetch_rows([(self._table, array._spec, [ids])])[0]
         rows._source = array._source
         return rows
 
     def _reduce(self) -> NDArray:
         """Return one value to keep. Copies can differ, as running statistics do, so it is their mean."""
+        if self._table is not None:
+            return whole_of(self._table, self._arrays[0]._spec.replace(stype=self._stype))
         first, *others = self.list_data()
         if not others or self._stype != DENSE or self._dtype.kind != "f":
             return first.detach()

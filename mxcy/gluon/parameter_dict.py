@@ -13,6 +13,7 @@ from mxcy._tape import Scope
 from mxcy.base import MXNetError, as_dtype
 from mxcy.context import Context
 from mxcy.gluon.parameter import Constant, Contexts, Parameter, context_list
+from mxcy.kvstore import read_sharded
 from mxcy.ndarray import NDArray
 
 __all__ = ["ParameterDict"]
@@ -177,7 +178,7 @@ def _without_kinds(arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
 
 
 def read(filename: Path) -> dict[str, NDArray]:
-    arrays = nd.load(filename) or {}
+    arrays = read_sharded(filename) if os.path.isdir(filename) else nd.load(filename) or {}
     if not isinstance(arrays, dict):
         raise MXNetError(f"{os.fspath(filename)} holds a list of arrays, and parameters need names.")
     return _without_kinds(arrays)

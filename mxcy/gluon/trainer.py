@@ -13,9 +13,11 @@ from mxcy._tape import Leaf
 from mxcy.base import MXNetError
 from mxcy.context import Context
 from mxcy.dense.array import zeros_of
+from mxcy.gluon import _sharding
 from mxcy.gluon.parameter import Parameter
 from mxcy.gluon.parameter_dict import Path
-from mxcy.kvstore.base import refuse_compression
+from mxcy.kvstore.compression import compressor_for
+from mxcy.kvstore.server import APPLY, SUM_ONLY, UPDATE
 from mxcy.ndarray import NDArray
 
 __all__ = ["Trainer"]
@@ -41,6 +43,9 @@ class Trainer:
     The gradients of several contexts are summed through `kvstore`, a store or the name of one, unless that is None.
     Each context then updates its own copy. With `update_on_kvstore`, the default for a store that is not given by
     name, the store updates and the contexts copy from it.
+
+    With a dist store, every rank makes the Trainer, and takes over rank 0's values. Parameters with row_sparse values
+    or gradients are then sharded. `compression_params` go to the store's `set_gradient_compression`.
     """
 
     def __init__(
@@ -56,6 +61,8 @@ class Trainer:
         if not isinstance(listed, list | tuple) or not all(isinstance(each, Parameter) for each in listed):
             raise ValueError("A Trainer takes a list or dict of Parameters, such as net.collect_params().")
         self._params = list(dict.fromkeys(listed))
+        # A model lists its parameters roughly in the order of its layers, which their names do not keep.
+        self._depths = {each: at for at, each in enumerate(params.values() if isinstance(params, Mapping) else params)}
         if not isinstance(optimizer, optimizers.Optimizer):
             optimizer = optimizers.create(optimizer, **optimizer_params or {})
         elif optimizer_params:
@@ -64,10 +71,17 @@ class Trainer:
         self._optimizer, self._scale = optimizer, optimizer.rescale_grad
         self._updaters = [optimizers.get_updater(optimizer)]
 
-        refuse_compression(compression_params)
+        self._compression = compression_params if compressor_for(compression_params) else None
         self._given_store: Any = kvstore or None
         store = stores.create(kvstore) if kvstore and isinstance(kvstore, str) else self._given_store
         can_update = store is not None and store.is_capable(stores.KVStoreBase.OPTIMIZER)
+        self._is_distributed = isinstance(store, stores.DistKVStore)
+        if self._compression and store is not None:
+            store.set_gradient_compression(self._compression)
+        if self._is_distributed and store._is_async:
+            if update_on_kvstore is False:
+                raise ValueError("dist_async updates the weights in the store, so update_on_kvstore cannot be False.")
+            update_on_kvstore = True
         if update_on_kvstore is None:
             update_on_kvstore = can_update and not isinstance(kvstore, str)
         if update_on_kvstore and not can_update:
@@ -83,6 +97,8 @@ class Trainer:
         self._contexts: list[Context] = []
         self._waiting: list[Parameter] = []
         self._replicas: list[_Replica] | None = None
+        if self._is_distributed:
+            self._prepare()
 
     @property
     def optimizer(self) -> Any:
@@ -112,7 +128,10 @@ class Trainer:
         """Do the first half of `step`: give every context the sum of the gradients, as for clipping them."""
         self._refuse_halves()
         replicas = self._replicas or self._prepare()
-        if self._kvstore is not None:
+        if self._is_distributed:
+            self._step_together(self._fresh(replicas, True), SUM_ONLY)
+            self._summed = True
+        elif self._kvstore is not None:
             self._exchange(self._fresh(replicas, True))
             self._summed = True
 
@@ -137,7 +156,10 @@ class Trainer:
         self._optimizer.rescale_grad = self._scale / batch_size
         was_recording = set_recording(False)
         try:
-            updated = exchange and self._kvstore is not None and self._exchange(replicas)
+            if updated := self._is_distributed:
+                self._step_together(replicas, UPDATE if exchange else APPLY)
+            else:
+                updated = exchange and self._kvstore is not None and self._exchange(replicas)
             for (indices, grads, weights, leaves), updater in zip(replicas, self._updaters):
                 if indices and not updated:
                     updater(indices, grads, weights)
@@ -166,6 +188,15 @@ class Trainer:
                     leaf.grad._assign(zeros_of(leaf.grad._spec))
         return [replica.only(kept) for replica in replicas]
 
+    def _step_together(self, replicas: list[_Replica], mode: str) -> None:
+        """Send the gradients through a dist store, which also updates the weights unless it is only to sum."""
+        indices, parts = replicas[0].indices, list(zip(*(replica.grads for replica in replicas)))
+        if mode != UPDATE and any(self._params[index]._table for index in indices):
+            raise MXNetError("The gradients of sharded tables are summed where their rows are. Call step.")
+        fresh = zip(*([leaf.fresh for leaf in replica.leaves] for replica in replicas))
+        absent = [index for index, flags in zip(indices, fresh) if True not in flags]
+        self._kvstore._step(indices, [each[:1] for each in parts] if mode == APPLY else parts, absent, mode)
+
     def _exchange(self, replicas: list[_Replica]) -> bool:
         """Send the gradients through the store. Return whether that has updated the weights too."""
         indices, grads = replicas[0].indices, list(zip(*(replica.grads for replica in replicas)))
@@ -189,6 +220,10 @@ class Trainer:
         self._replicas = None
 
     def _prepare(self) -> list[_Replica]:
+        for parameter in self._params:
+            parameter._check_lent()
+            if not self._is_distributed and parameter.grad_req != "null":
+                parameter._take_whole()
         trained = {index: each for index, each in enumerate(self._params) if each.grad_req != "null"}
         self._waiting = [each for each in trained.values() if not each._arrays]
         trained = {index: each for index, each in trained.items() if each._arrays}
@@ -206,12 +241,16 @@ class Trainer:
                     updater.set_states(states)
         if self._owns_store:
             self._kvstore, self._stored = stores.create(self._given_store) if len(contexts) > 1 else None, set()
-        if self._kvstore is not None:
+            if self._kvstore is not None and self._compression:
+                self._kvstore.set_gradient_compression(self._compression)
+        if self._is_distributed:
+            _sharding.enter(self._kvstore, self._params, self._depths, self._stored, self._updaters[0])
+        elif self._kvstore is not None:
             self._fill_store(trained)
 
         replicas = []
         for ctx in contexts or [None]:
-            weights = [parameter.data(ctx) for parameter in trained.values()]
+            weights = [parameter._held_on(ctx) for parameter in trained.values()]
             leaves = [weight._source[0] for weight in weights]
             replicas.append(_Replica(list(trained), [leaf.grad for leaf in leaves], weights, leaves))
         for parameter in self._params:
@@ -246,7 +285,8 @@ class Trainer:
     # Saving
 
     def _store_with_states(self) -> Any:
-        if not self._update_on_kvstore or self._owns_store or type(self._kvstore) is stores.KVStore:
+        is_local = self._owns_store or type(self._kvstore) is stores.KVStore
+        if not self._is_distributed and (is_local or not self._update_on_kvstore):
             return None
         self._prepare()
         return self._kvstore
@@ -264,6 +304,7 @@ class Trainer:
         """Go on from where `save_states` was called. The parameters keep their own `lr_mult` and `wd_mult`."""
         if (store := self._store_with_states()) is not None:
             store.load_optimizer_states(fname)
+            self._optimizer = self._updaters[0].optimizer
             return
         with open(fname, "rb") as file:
             states = file.read()
@@ -274,6 +315,36 @@ class Trainer:
         except MXNetError as error:
             raise MXNetError(f"{os.fspath(fname)}: {error}") from None
         self._optimizer = self._updaters[0].optimizer
+
+    def save_sharded(self, folder: Path, extra: Any = None) -> None:
+        """Save the parameters, the optimizer and `extra`, which is plain data, as one atomic checkpoint.
+
+        With a dist store every rank calls this, and writes its own part. Any number of ranks can load the folder.
+        """
+        self._prepare()
+        if self._is_distributed:
+            self._kvstore.save_sharded(folder, extra)
+        else:
+            stores.checkpoint.save(folder, self._holdings(), extra)
+
+    def load_sharded(self, folder: Path) -> Any:
+        """Go on from `save_sharded`, and return its `extra`. The parameters must have the same names and shapes."""
+        _sharding.finish_deferred(self._params, folder)
+        self._prepare()
+        if self._is_distributed:
+            extra = self._kvstore.load_sharded(folder)
+        else:
+            extra = stores.checkpoint.load(folder, self._holdings())
+            for updater in self._updaters[1:]:
+                updater.optimizer = self._updaters[0].optimizer
+                updater.set_states(self._updaters[0].get_states())
+        self._optimizer = self._updaters[0].optimizer
+        return extra
+
+    def _holdings(self) -> stores.checkpoint.Holdings:
+        if self._store_with_states() is not None:
+            raise MXNetError(f"The store {self._kvstore.type!r} keeps the optimizer's states. Use save_states.")
+        return _sharding.holdings(self._params, self._updaters[0])
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy has to find, and watch, the copies of the parameters.

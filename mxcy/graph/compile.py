@@ -1,5 +1,6 @@
 """The compiler behind Executor, Module, hybridize and SymbolBlock."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from mxcy.graph.node import Entry, in_order, specialize, variable
 from mxcy.graph.prepare import Preparation, prepared_entries
 from mxcy.graph.rewrites import EARLY, LATE, LAYOUT, rewrite
 from mxcy.ops.elementwise import Ones
+
+_STEPS_BETWEEN_BUCKETS = 8
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,10 @@ class Program:
 
     It keeps nothing of a run: `forward` hands out what `backward` needs. So calls may overlap, on any threads.
     """
+
+    # Set by a dist store. With more dense gradients than this, a backward pass is cut into short tasks, so that the
+    # first gradients can travel while the others are computed.
+    bucket_bytes = math.inf
 
     def __init__(
         self,
@@ -103,7 +110,10 @@ class Program:
         passes = {"forward": (inputs + prepared, outputs + extra, bulk_size)}
         if asked:
             arriving = [seeds[at] for at in self._seeded] + saved
-            passes["backward"] = (arriving, grads, _bulk_size(options.backward_bulk_size, True, "BWD"))
+            bulk_size = _bulk_size(options.backward_bulk_size, True, "BWD")
+            if bulk_size is None and sum(grad._spec.nbytes for grad in grads) > self.bucket_bytes:
+                bulk_size = _STEPS_BETWEEN_BUCKETS
+            passes["backward"] = (arriving, grads, bulk_size)
         self._assemblies = {
             name: (Assembly(given, results, ctx, fuse=fuse, reuse=options.reuse, reorder=reorder), bulk_size)
             for name, (given, results, bulk_size) in passes.items()

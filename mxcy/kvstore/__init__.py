@@ -1,6 +1,8 @@
-"""Key-value stores, which sum the gradients of several contexts and can update the weights. Also known as `mx.kv`."""
+"""Key-value stores, which sum gradients over contexts and processes, and update weights. Also known as `mx.kv`."""
 
 from mxcy.kvstore.base import KVStoreBase, create
+from mxcy.kvstore.checkpoint import read_sharded
+from mxcy.kvstore.distributed import DistKVStore
 from mxcy.kvstore.local import KVStore
 
-__all__ = ["KVStore", "KVStoreBase", "create"]
+__all__ = ["DistKVStore", "KVStore", "KVStoreBase", "create", "read_sharded"]

@@ -58,6 +58,11 @@ class KVStoreBase(ABC):
         """Load what `save_optimizer_states` saved."""
         raise self._lacks("load_optimizer_states")
 
+    def set_gradient_compression(self, compression_params: dict[str, Any]) -> None:
+        """Compress the gradients that are pushed."""
+        if compression_params.get("type") != "none":
+            raise TypeError(f"{type(self).__name__} does not define set_gradient_compression.")
+
     def _lacks(self, method: str) -> TypeError:
         return TypeError(f"{type(self).__name__} cannot run an optimizer: it does not define {method}.")
 
@@ -78,17 +83,16 @@ class KVStoreBase(ABC):
 
 
 def create(name: str = "local") -> Any:
-    """Return a new store: "local", "device", or a class that was given to `KVStoreBase.register`."""
+    """Return a new store by its name, or by that of a class that was given to `KVStoreBase.register`.
+
+    "local" and "device" work in one process. "dist_sync", "dist_device_sync" and "dist_async" join an MPI job.
+    """
     if not isinstance(name, str):
         raise TypeError(f"A store's name is a string, not {type(name).__name__}.")
     make = KVStoreBase.kv_registry.get(name.lower())
     if make is None:
-        problem = "There is no distributed store" if name.lower().startswith("dist") else "There is no store"
-        raise MXNetError(f"{problem} named {name!r}. Use 'local' or 'device', or register a KVStoreBase.")
+        raise MXNetError(
+            f"There is no store named {name!r}. Use 'local', 'device', 'dist_sync', 'dist_device_sync' or "
+            "'dist_async', or register a KVStoreBase."
+        )
     return make()
-
-
-def refuse_compression(compression_params: dict[str, Any] | None) -> None:
-    """Raise an error unless the settings ask for no compression."""
-    if compression_params and compression_params.get("type") != "none":
-        raise MXNetError(f"Gradient compression is not supported, so {compression_params} cannot be applied.")

@@ -3,16 +3,20 @@
 import functools
 import numbers
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from mxcy._core.array import Spec
 from mxcy._files import StrPath, atomic_write
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
 from mxcy.dense import NDArray
 from mxcy.kvstore.arrays import checked_rows, rows_of, total
-from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values, refuse_compression
+from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
+from mxcy.kvstore.compression import Compressor, compressor_for
 from mxcy.optimizer import Updater, get_updater
 
 # They differ in where gradients are summed, which on the host is one place.
@@ -32,6 +36,7 @@ class KVStore(KVStoreBase):
         # What the optimizer knows a value by, where that is not its key.
         self._indices: dict[Any, int] = {}
         self._updater: Any = None
+        self._compressor: Compressor | None = None
 
     @property
     def type(self) -> str:
@@ -40,12 +45,25 @@ class KVStore(KVStoreBase):
 
     def init(self, key: Keys, value: Values) -> None:
         """Start each key with a copy of its value. A key is started once, before it is pushed or pulled."""
-        groups = _by_key(key, value)
-        for name, arrays in groups.items():
-            if name in self._values or len(arrays) > 1:
-                raise MXNetError(f"The key {name!r} is initialized twice. Use push to change its value.")
+        groups = by_key(key, value)
+        self._check_new(groups)
         with Scope(False, None):
             self._values.update({name: arrays[0].copy() for name, arrays in groups.items()})
+
+    def _check_new(self, groups: dict[Key, list[NDArray]]) -> None:
+        for name, arrays in groups.items():
+            if self._spec_of(name) is not None or len(arrays) > 1:
+                raise MXNetError(f"The key {name!r} is initialized twice. Use push to change its value.")
+
+    def _spec_of(self, key: Key) -> Spec | None:
+        return self._values[key]._spec if key in self._values else None
+
+    def _current(self, keys: Sequence[Key]) -> list[NDArray]:
+        """Return the whole values, to be copied from."""
+        return [self._values[key] for key in keys]
+
+    def _current_rows(self, keys: Sequence[Key], ids: Sequence[np.ndarray]) -> list[NDArray]:
+        return [rows_of(self._values[key], each) for key, each in zip(keys, ids)]
 
     def _share(self, weights: Mapping[str, NDArray], indices: Mapping[str, int]) -> None:
         """Make a module's arrays themselves the values of their names, so that it sees updates without pulling."""
@@ -60,6 +78,9 @@ class KVStore(KVStoreBase):
         groups = self._known(key, value)
         stored = [self._values[name] for name in groups]
         with Scope(False, None):
+            if compressor := self._compressor:
+                for name, arrays in groups.items():
+                    arrays[:] = [compressor.rounded((name, at), array) for at, array in enumerate(arrays)]
             sums = [total(arrays, old.context) for arrays, old in zip(groups.values(), stored)]
             if isinstance(self._updater, Updater):
                 self._updater([self._indices.get(name, name) for name in groups], sums, stored)
@@ -75,17 +96,18 @@ class KVStore(KVStoreBase):
 
     def pull(self, key: Keys, out: Values | None = None, priority: int = 0, ignore_sparse: bool = True) -> None:
         """Copy each key's whole value into `out`. With `ignore_sparse`, sparse arrays in `out` are left alone."""
+        groups = {}
+        for name, targets in self._known(key, out).items():
+            if kept := [target for target in targets if not ignore_sparse or target.stype == DENSE]:
+                groups[name] = kept
+            if len(kept) < len(targets):
+                message = f"pull left a sparse array for the key {name!r} unchanged."
+                warnings.warn(f"{message} Use row_sparse_pull, or pass ignore_sparse=False.", stacklevel=2)
         with Scope(False, None):
-            for name, targets in self._known(key, out).items():
+            for targets, stored in zip(groups.values(), self._current(list(groups))):
                 for target in targets:
-                    if ignore_sparse and target.stype != DENSE:
-                        warnings.warn(
-                            f"pull left a {target.stype} array for the key {name!r} unchanged. "
-                            "Use row_sparse_pull, or pass ignore_sparse=False.",
-                            stacklevel=2,
-                        )
-                    elif target is not self._values[name]:
-                        target._assign(self._values[name])
+                    if target is not stored:
+                        target._assign(stored)
 
     def pushpull(self, key: Keys, value: Values, out: Values | None = None, priority: int = 0) -> None:
         """Push, and then pull whole values into `out`, or else back into `value`, be they dense or sparse."""
@@ -107,35 +129,39 @@ class KVStore(KVStoreBase):
         self._known(key, out)
         if row_ids is None:
             raise TypeError("row_sparse_pull needs row_ids.")
-        pulls = []
+        names, outs, checked = [], [], []
         for name, targets, ids in _with_ids(_pairs(key, out), row_ids):
-            stored = self._values[name]
-            if stored.stype == CSR or any(target.stype != ROW_SPARSE for target in targets):
+            spec: Any = self._spec_of(name)
+            if spec.stype == CSR or any(target.stype != ROW_SPARSE for target in targets):
                 raise MXNetError(
                     f"Key {name!r}: row_sparse_pull copies dense or row_sparse rows into row_sparse arrays."
                 )
-            pulls.append((stored, targets, checked_rows(ids, len(stored), f"Key {name!r}")))
+            names.append(name)
+            outs.append(targets)
+            checked.append(checked_rows(ids, spec.shape[0], f"Key {name!r}"))
         with Scope(False, None):
-            for stored, targets, ids in pulls:
-                rows = rows_of(stored, ids)
+            for targets, rows in zip(outs, self._current_rows(names, checked)):
                 for target in targets:
                     target._assign(rows)
 
     def _known(self, key: Keys, value: Values | None) -> dict[Key, list[NDArray]]:
         """Group arrays by key, once every key is in the store and every array has the shape of its value."""
-        groups = _by_key(key, value)
+        groups = by_key(key, value)
         for name, arrays in groups.items():
-            if name not in self._values:
+            if (spec := self._spec_of(name)) is None:
                 raise MXNetError(f"The key {name!r} is not in the store. Call init first.")
-            shape = self._values[name].shape
+            shape = spec.shape
             for array in arrays:
                 if array.shape != shape:
                     raise MXNetError(f"The key {name!r} has the shape {shape}, not {array.shape}.")
         return groups
 
     def set_gradient_compression(self, compression_params: dict[str, Any]) -> None:
-        """Accept `{"type": "none"}`, and refuse any compression."""
-        refuse_compression(compression_params)
+        """With `{"type": "2bit", "threshold": t}`, round each pushed dense array to 0 and ±t before it is summed.
+
+        What rounding leaves is added to the next push from the same context and rank.
+        """
+        self._compressor = compressor_for(compression_params)
 
     def set_optimizer(self, optimizer: Any) -> None:
         """Treat pushed values as gradients, and update the stored ones with `optimizer`."""
@@ -180,7 +206,7 @@ def _pairs(key: Keys, value: Values | None) -> list[tuple[Key, list[NDArray]]]:
     return pairs
 
 
-def _by_key(key: Keys, value: Values | None) -> dict[Key, list[NDArray]]:
+def by_key(key: Keys, value: Values | None) -> dict[Key, list[NDArray]]:
     groups: dict[Key, list[NDArray]] = {}
     for name, arrays in _pairs(key, value):
         groups.setdefault(name, []).extend(arrays)

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mxcy._tape import Scope
-from mxcy.base import MXNetError
+from mxcy.base import ROW_SPARSE, MXNetError
 from mxcy.context import Context
 from mxcy.dense import NDArray
 from mxcy.executor import Executor
 from mxcy.io import DataDesc
 from mxcy.kvstore.arrays import seen_from, total
 from mxcy.module.batches import as_array, batch_axis, batch_size, joined, part_of, shares
+from mxcy.module.tables import Tables, lookup_tables
 from mxcy.module.weights import Gradients
 from mxcy.symbol import Symbol
 
@@ -90,6 +91,7 @@ class ExecutorGroup:
             self._check_lender(lender)
             for buffer, lent in zip(self._buffers, lender._buffers):
                 buffer.update({name: lent[name] for name in state_names if name in lent})
+        self.tables: Tables = lender.tables if lender else Tables(lookup_tables(symbol, param_names))
         self._layouts: dict[tuple[Any, ...], _Layout] = {}
         self.reshape(data, labels)
         self._lenders = self.execs
@@ -144,6 +146,7 @@ class ExecutorGroup:
             ctx,
             self._requests,
             self._dtypes,
+            {name: ROW_SPARSE for name in self.tables.made_sparse if name in self._positions},
             group2ctx=self._placement.groups[at],
             shared_arg_names=self.param_names if lender else None,
             shared_exec=lender,
@@ -192,6 +195,8 @@ class ExecutorGroup:
         if [array._spec.shape for array in arrays] != self._layout.shapes or len(data) != len(self._layout.data):
             self._fit_to(arrays[: len(data)], arrays[len(data) :])
         layout = self._layout
+        if self.tables.remote:
+            self.tables.serve(layout.executors)
         if len(self._lenders) == 1:
             stand_ins = {at: array for at, array in zip(layout.positions, arrays) if at is not None}
             layout.executors[0]._forward_with(stand_ins, is_train)

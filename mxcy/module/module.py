@@ -14,7 +14,7 @@ from mxcy.base import MXNetError
 from mxcy.context import Context, current_context
 from mxcy.dense import NDArray
 from mxcy.io import DataBatch, DataDesc
-from mxcy.kvstore.base import refuse_compression
+from mxcy.kvstore.compression import compressor_for
 from mxcy.model import Params
 from mxcy.module.base_module import (
     DEFAULT_INITIALIZER,
@@ -26,7 +26,7 @@ from mxcy.module.base_module import (
 )
 from mxcy.module.batches import as_array, batch_axis, batch_size, described, joined
 from mxcy.module.executor_group import ExecutorGroup, placement_of
-from mxcy.module.weights import Learner, check_row_ids, copies, label_inputs, matched, warn_of_extras
+from mxcy.module.weights import Learner, checked_row_ids, copies, label_inputs, matched, warn_of_extras
 from mxcy.monitor import Monitor
 from mxcy.symbol import Symbol
 
@@ -52,7 +52,7 @@ class Module(BaseModule):
         compression_params: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(logger)
-        refuse_compression(compression_params)
+        self._compression = compression_params if compressor_for(compression_params) else None
         self._symbol = symbol
         self._placement = placement_of(context or current_context(), work_load_list, group2ctxs)
         arguments = symbol.list_arguments()
@@ -208,9 +208,9 @@ class Module(BaseModule):
         with Scope(False, None):
             for name, array in sorted(own.items()):
                 if name in values:
-                    array._assign(values[name])
+                    group.tables.assign(name, array, values[name])
                 elif fill is not None:
-                    fill(initializers.InitDesc(name, attrs.get(name)), array)
+                    group.tables.initialize(initializers.InitDesc(name, attrs.get(name)), array, fill)
             group.set_auxiliary({name: own[name] for name in group.aux_dict if fill is not None or name in values})
         self.params_initialized = True
 
@@ -225,7 +225,7 @@ class Module(BaseModule):
         if self._loaded is not None:
             return self._loaded
         self._require(params=True)
-        return self._exec_group.weights, self._exec_group.auxiliary()
+        return self._exec_group.tables.whole(self._exec_group.weights), self._exec_group.auxiliary()
 
     def get_params(self) -> tuple[Params, Params]:
         """Return copies of the whole, current weights, and of the auxiliary states averaged over the contexts."""
@@ -235,13 +235,14 @@ class Module(BaseModule):
         self._exec_group.set_auxiliary(self._exec_group.auxiliary())
 
     def prepare(self, data_batch: DataBatch, sparse_row_id_fn: RowIdFunction = None) -> None:
-        """Check the row ids that `sparse_row_id_fn(batch)` gives by weight.
+        """Note the row ids that `sparse_row_id_fn(batch)` gives by weight.
 
-        There is nothing to pull: the module runs on the store's own arrays, so every row is current in any case.
+        In one process every row is current in any case. Of a sharded table, `forward` fetches the rows that the symbol
+        shows it to read, and where that cannot be told, these.
         """
         self._require()
         if sparse_row_id_fn is not None:
-            check_row_ids(sparse_row_id_fn(data_batch), self._exec_group.weights)
+            self._exec_group.tables.named |= checked_row_ids(sparse_row_id_fn(data_batch), self._exec_group.weights)
 
     # The optimizer
 
@@ -260,13 +261,15 @@ class Module(BaseModule):
         if self._already(self.optimizer_initialized, force_init, "init_optimizer", "force_init"):
             return
         store = kvstore if isinstance(kvstore, stores.KVStoreBase | None) else stores.create(kvstore)
-        if store is not kvstore and isinstance(store, stores.KVStore) and len(self._placement.contexts) == 1:
+        if store is not kvstore and type(store) is stores.KVStore and len(self._placement.contexts) == 1:
             store = None  # Nobody else could see it, and it would have nothing to sum.
+        if self._compression and store is not None:
+            store.set_gradient_compression(self._compression)
         settings = dict(optimizer_params or ())
         if not isinstance(optimizer, str) and settings not in ({}, dict(DEFAULT_SETTINGS)):
             warnings.warn("optimizer_params is not applied to an optimizer that is already made.", stacklevel=2)
         size = batch_size(self.data_shapes)
-        learner = Learner(self._exec_group.weights, self._symbol, store, optimizer, settings, size)
+        learner = Learner(self._exec_group, self._symbol, store, optimizer, settings, size)
         if self._states_file is not None:
             learner.load_states(self._states_file)
         self._learner, self._states_file, self.optimizer_initialized = learner, None, True
@@ -387,6 +390,16 @@ class Module(BaseModule):
         """Load what `save_optimizer_states` saved, with any number of contexts and any store."""
         self._require(optimizer=True)
         self._learner.load_states(fname)
+
+    def save_sharded(self, folder: StrPath, extra: Any = None) -> None:
+        """Save the weights, the optimizer and `extra` as one atomic checkpoint. See `Trainer.save_sharded`."""
+        self._require(optimizer=True)
+        self._learner.save_sharded(folder, extra)
+
+    def load_sharded(self, folder: StrPath) -> Any:
+        """Go on from `save_sharded`, with any number of ranks, and return its `extra`."""
+        self._require(optimizer=True)
+        return self._learner.load_sharded(folder)
 
 
 def _among(arguments: Sequence[str] | None, names: Any, what: str) -> list[str]:

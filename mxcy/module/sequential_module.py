@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections import ChainMap
 from typing import Any, NamedTuple, Self
 
 from mxcy.base import MXNetError
@@ -15,7 +16,7 @@ from mxcy.module.base_module import (
     RowIdFunction,
     Shapes,
 )
-from mxcy.module.weights import check_row_ids, copies, warn_of_extras
+from mxcy.module.weights import checked_row_ids, copies, warn_of_extras
 from mxcy.monitor import Monitor
 
 
@@ -164,7 +165,12 @@ class SequentialModule(BaseModule):
     def prepare(self, data_batch: DataBatch, sparse_row_id_fn: RowIdFunction = None) -> None:
         """Check that the row ids are those of the chain's row_sparse weights."""
         if sparse_row_id_fn is not None:
-            check_row_ids(sparse_row_id_fn(data_batch), self._current_params()[0])
+            groups = [getattr(module, "_exec_group", None) for module in self._modules]
+            # The bound arrays where there are some, since all of a sharded table would have to be fetched.
+            held = [group.weights if group else each._current_params()[0] for group, each in zip(groups, self._modules)]
+            named = checked_row_ids(sparse_row_id_fn(data_batch), dict(ChainMap(*held)))
+            for group in filter(None, groups):
+                group.tables.named |= named
 
     def forward(self, data_batch: DataBatch, is_train: bool | None = None) -> None:
         """Pass a batch through every module."""

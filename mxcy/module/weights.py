@@ -11,6 +11,7 @@ from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
 from mxcy.graph.node import in_order
+from mxcy.kvstore import checkpoint
 from mxcy.kvstore.arrays import checked_rows, total
 from mxcy.model import Params
 from mxcy.module.batches import as_array
@@ -46,15 +47,17 @@ def matched(given: Mapping[str, Any] | None, own: Mapping[str, NDArray], complet
     return found
 
 
-def check_row_ids(row_ids: Mapping[str, Any], weights: Mapping[str, NDArray]) -> None:
-    """Check what a `sparse_row_id_fn` returned."""
+def checked_row_ids(row_ids: Mapping[str, Any], weights: Mapping[str, NDArray]) -> dict[str, list[Any]]:
+    """Return what a `sparse_row_id_fn` returned, as lists of int64 arrays."""
     if not isinstance(row_ids, Mapping):
         raise TypeError(f"sparse_row_id_fn must return a dict of row ids by weight, not {type(row_ids).__name__}.")
+    checked = {}
     for name, ids in row_ids.items():
         if name not in weights:
             raise MXNetError(f"sparse_row_id_fn gave rows of {name!r}, and the weights are {list(weights)}.")
-        for part in ids if isinstance(ids, list | tuple) else [ids]:
-            checked_rows(part, len(weights[name]), repr(name))
+        parts = ids if isinstance(ids, list | tuple) else [ids]
+        checked[name] = [checked_rows(part, len(weights[name]), repr(name)) for part in parts or [[]]]
+    return checked
 
 
 class Gradients(NamedTuple):
@@ -74,15 +77,15 @@ class Learner:
 
     def __init__(
         self,
-        weights: Mapping[str, NDArray],
+        group: Any,
         symbol: Symbol,
         store: kvstore.KVStoreBase | None,
         method: Any,
         settings: Mapping[str, Any],
         batch_size: int,
     ) -> None:
-        self.store = store
-        rescale = 1 / (batch_size * (store.num_workers if store else 1))
+        self.store, self._group, weights = store, group, group.weights
+        rescale = 1 / (batch_size * (store.num_workers if store and "async" not in store.type else 1))
         if isinstance(method, str):
             defaults = {"sym": symbol, "param_idx2name": dict(enumerate(weights)), "rescale_grad": rescale}
             method = optimizer.create(method, **{**defaults, **settings})
@@ -91,9 +94,13 @@ class Learner:
         elif method.rescale_grad != rescale:
             message = f"The optimizer's rescale_grad is {method.rescale_grad}. The mean over a batch needs {rescale}."
             warnings.warn(message, stacklevel=3)
-        self.optimizer = method
         self._indices = _indices(method.idx2name, weights)
         self._updater = optimizer.get_updater(method)
+        if isinstance(store, kvstore.DistKVStore):
+            group.tables.enter(store, group, self._indices)
+            store._set_updater(self._updater)
+            return
+        group.tables.take_whole(weights)
         if isinstance(store, kvstore.KVStore):
             store._share(weights, self._indices)
             store._set_updater(self._updater)
@@ -101,10 +108,17 @@ class Learner:
             for name, weight in weights.items():
                 store.broadcast(name, weight, out=weight)
 
+    @property
+    def optimizer(self) -> Any:
+        return self._updater.optimizer
+
     def step(self, gradients: Gradients) -> None:
         """Update all the weights in one call of the optimizer."""
         names, weights, parts = gradients
         store = self.store
+        if isinstance(store, kvstore.DistKVStore):
+            store._step(names, parts)
+            return
         if isinstance(store, kvstore.KVStore):
             store.push(names, parts)
             return
@@ -130,6 +144,23 @@ class Learner:
             self.store.load_optimizer_states(path)
         else:
             self._updater.set_states(Path(path).read_bytes())
+
+    def _holdings(self) -> checkpoint.Holdings:
+        arrays = {name: [weight] for name, weight in self._group.weights.items()}
+        arrays |= dict(zip(self._group.aux_dict, self._group.aux_arrays))
+        items = [checkpoint.Item(name, self._indices.get(name), each[0]._spec, each) for name, each in arrays.items()]
+        return checkpoint.Holdings(items, self._updater)
+
+    def save_sharded(self, folder: StrPath, extra: Any) -> None:
+        if isinstance(self.store, kvstore.DistKVStore):
+            self.store.save_sharded(folder, extra)
+        else:
+            checkpoint.save(folder, self._holdings(), extra)
+
+    def load_sharded(self, folder: StrPath) -> Any:
+        if isinstance(self.store, kvstore.DistKVStore):
+            return self.store.load_sharded(folder)
+        return checkpoint.load(folder, self._holdings())
 
 
 def _indices(idx2name: dict[int, str], names: Collection[str]) -> dict[str, int]:

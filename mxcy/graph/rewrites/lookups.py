@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mxcy.base import DENSE
+from mxcy.base import DENSE, ROW_SPARSE
 from mxcy.graph.node import Entry, Node
 from mxcy.graph.rewrites.pattern import Readers, factors_of, private_source
 from mxcy.ops.embedding import Embedding, Lookups, ScatterRows, SparseEmbedding
@@ -14,14 +14,16 @@ from mxcy.ops.slicing import Concat, Stack
 
 
 def _lookup_behind(entry: Entry, readers: Readers) -> tuple[str, Entry, Entry] | None:
-    """Return the kind, the ids as (rows, bag), and the table, if `entry` is one lookup in a dense table of floats."""
+    """Return the kind, the ids as (rows, bag), and the table, if `entry` is one lookup in a table of floats."""
     node = private_source(entry, readers)
     if node is None or entry.dtype.kind != "f" or not entry.size:
         return None
     if isinstance(node.op, Lookups) and len(node.op.kinds) == 1:
         return node.op.kinds[0], *node.inputs  # type: ignore[return-value]
-    if isinstance(node.op, Embedding | SparseEmbedding) and all(each.stype == DENSE for each in node.inputs):
+    if isinstance(node.op, Embedding | SparseEmbedding) and node.inputs[0].stype == DENSE:
         ids, table = node.inputs
+        if table.stype != DENSE and (table.stype != ROW_SPARSE or table._spec.ctx.device_type == "gpu"):
+            return None
         return "sparse" if node.op.sparse_grad else "dense", ids.reshape((ids.size, 1)), table
     return None
 

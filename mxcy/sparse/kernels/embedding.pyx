@@ -14,7 +14,7 @@ from mxcy.sparse.kernels.stored_rows cimport pool_from
 from mxcy._core.kernel import expansion, kernel
 from mxcy.dense.kernels.adapters import in_floats
 from mxcy.ops.embedding import (
-    Embedding, Group, ScatterRows, SparseEmbedding, SumGroups, TakeGroups, TouchedRows, group_columns,
+    Embedding, Group, Lookups, ScatterRows, SparseEmbedding, SumGroups, TakeGroups, TouchedRows, group_columns,
 )
 
 
@@ -45,6 +45,47 @@ cdef int look_up(Call* call) noexcept nogil:
 @kernel(SparseEmbedding, "default", "row_sparse")
 def embedding(op, inputs, outputs):
     return native(look_up, [], outputs[0].size * 0.5 + inputs[0].size * 20)
+
+
+cdef int fill_part(Call* call, const Tensor* ids, const Tensor* source, Index column) noexcept nogil:
+    """Fill the result from `column` on with the sums of bags of `ids`, or without them with the rows of `source`."""
+    cdef Tensor* out = &call.outputs[0]
+    cdef Index rows = out.layout.shape[0], count = ids.layout.size if ids else rows, i
+    cdef Index* sources = <Index*>scratch(call, count * sizeof(Index))
+    if not sources:
+        return -1
+    cdef Pooling pooling = into(out, source.layout.width, sources)
+    pooling.bag, pooling.out_stride = ids.layout.width if ids else 1, out.layout.width
+    pooling.out += column * out.layout.itemsize
+    for i in range(0 if ids else rows):
+        sources[i] = i
+    cdef int status
+    if ids and not read_ids(sources, ids, 0, count, source.layout.shape[0]):
+        status = fail_on_id(call, ids, source.layout.shape[0])
+    else:
+        status = pool_from(call, &pooling, rows, count, source)
+    release(sources)
+    return status
+
+
+cdef int fill_parts(Call* call) noexcept nogil:
+    """The parameters say of each input whether it holds the ids for the next."""
+    cdef Index column = 0, at
+    for at in range(call.input_count):
+        if not call.params[at]:
+            if fill_part(call, &call.inputs[at - 1] if at and call.params[at - 1] else NULL, &call.inputs[at], column):
+                return -1
+            column += call.inputs[at].layout.width
+    return 0
+
+
+@kernel(Lookups, None, ...)
+def joined_lookups(op, inputs, outputs):
+    if all([spec.stype == "default" for spec in inputs]):
+        return None
+    ids = {ids for _, ids, _ in op.parts(range(len(inputs)))} - {None}
+    cost = outputs[0].size + sum([inputs[at].size * (20 + inputs[at + 1].shape[1]) for at in ids])
+    return native(fill_parts, [at in ids for at in range(len(inputs))], cost)
 
 
 cdef int start_from_groups(Call* call) noexcept nogil:

@@ -1,0 +1,126 @@
+"""Finding in a graph which rows it reads of its tables, and fetching those before it runs."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from mxcy._tape import Scope
+from mxcy.base import CSR, DENSE, ROW_SPARSE
+from mxcy.dense import NDArray
+from mxcy.graph.node import Entry, Node, in_order
+from mxcy.graph.recipe import Recipe
+from mxcy.kvstore.tables import Table, fetch_rows, whole_of
+from mxcy.ops.binary import WithScalar
+from mxcy.ops.elementwise import BlockGrad, Copy
+from mxcy.ops.matrix import Dot
+from mxcy.ops.reduce import SquareSum
+from mxcy.ops.sparse import Retain
+from mxcy.ops.unary import Unary
+
+# Where ids come from, and whether that has to be a CSR matrix, of which they are the columns.
+_Source = tuple[Entry, bool]
+
+
+def looks_up(node: Node, position: int) -> bool:
+    """Whether an input of `node` is a table of which it reads only the rows that its first input names."""
+    return "input_dim" in node.op.fields and node.op.input_names(len(node.inputs))[position] == "weight"
+
+
+def _is_row_wise(node: Node) -> bool:
+    op = node.op
+    if isinstance(op, SquareSum):
+        return op.axis in (1, (1,)) and not op.exclude
+    return isinstance(op, Unary | WithScalar | Copy | BlockGrad)
+
+
+def _sources(table: Entry, readers: Mapping[Entry, list[tuple[Node, int]]], heads: Collection[Entry]) -> Any:
+    """Return where all the ids for `table` come from, or None if the graph may read any row of it."""
+    if table in heads:
+        return None
+    found: list[_Source] = []
+    for node, position in readers[table]:
+        op = node.op
+        if looks_up(node, position):
+            found.append((node.inputs[0], False))
+        elif isinstance(op, Retain) and position == 0:
+            found.append((node.inputs[1], False))
+        elif type(op) is Dot and position == 1 and not (op.transpose_a or op.transpose_b):
+            found.append((node.inputs[0], True))
+        elif _is_row_wise(node) and (further := _sources(node.outputs[0], readers, heads)) is not None:
+            found += further
+        else:
+            return None
+    return found
+
+
+def _can_run_first(entry: Entry, tables: Collection[Entry]) -> bool:
+    """Whether computing `entry` needs no table, and gives the same values again."""
+    return not any(
+        node.outputs[0] in tables if node.op is None else node.op.random or node.op.stateful or node.op.mutated
+        for node in in_order([entry])
+    )
+
+
+class RowSupply:
+    """Fetches the rows that a run of a graph reads of the tables in `names`, which are some or all of `tables`."""
+
+    def __init__(
+        self, heads: Sequence[Entry], variables: Sequence[Entry], tables: Collection[str], names: Collection[str]
+    ) -> None:
+        readers = defaultdict(list)
+        for node in in_order(heads):
+            for position, entry in enumerate(node.inputs):
+                readers[entry].append((node, position))
+        places = {entry: at for at, entry in enumerate(variables) if entry.node.name in tables}
+        computed: dict[Entry, int] = {}
+        # For each table: its place, its name, and the positions of its ids among those that are computed.
+        self._tables: list[tuple[int, str, list[tuple[int, bool]] | None]] = []
+        for entry, at in ((entry, at) for entry, at in places.items() if entry.node.name in names):
+            sources = _sources(entry, readers, heads)
+            if sources and all(_can_run_first(source, places) for source, _ in sources):
+                sources = [(computed.setdefault(x, len(computed)), is_csr) for x, is_csr in dict.fromkeys(sources)]
+            else:
+                sources = None
+            self._tables.append((at, entry.node.name, sources))
+        self._recipe = Recipe(variables, list(computed))
+
+    def fill(
+        self, arrays: list[Any], tables: Mapping[str, Table], named: Mapping[str, Any], dense: Collection[str] = ()
+    ) -> None:
+        """Replace the tables' stand-ins in `arrays`, and hand their gradients on to those.
+
+        Where the graph does not tell the rows, they are those that are `named`, or else all: as a dense array for a
+        table in `dense`.
+        """
+        with Scope(False, None):
+            computed = self._recipe.run(arrays)
+        places, wanted = [], []
+        for at, name, sources in self._tables:
+            stand_in: NDArray = arrays[at]
+            if sources and all([(computed[each]._spec.stype == CSR) == is_csr for each, is_csr in sources]):
+                ids = [computed[each] for each, _ in sources]
+            elif (ids := named.get(name)) is None:  # type: ignore[assignment]
+                warn_of_whole(name)
+                arrays[at] = whole_of(tables[name], stand_in._spec.replace(stype=DENSE if name in dense else None))
+                arrays[at]._source = stand_in._source
+                continue
+            spec = stand_in._spec
+            places.append(at)
+            wanted.append((tables[name], spec if spec.stype == ROW_SPARSE else spec.replace(stype=ROW_SPARSE), ids))
+        for at, rows in zip(places, fetch_rows(wanted)):
+            if arrays[at]._spec is rows._spec:
+                rows._source, arrays[at] = arrays[at]._source, rows
+            elif len(ids := rows.indices):
+                # The graph was bound to a dense array. It reads no other rows, so those may be out of date.
+                with Scope(False, None):
+                    arrays[at][ids] = rows.data
+
+
+def warn_of_whole(name: str) -> None:
+    warnings.warn(
+        f"All of the table {name!r} is fetched for each batch, because the rows that are read cannot be told "
+        "beforehand. Look them up with an Embedding or a product with a CSR batch, or name them with row_sparse_data "
+        "or sparse_row_id_fn.",
+        stacklevel=3,
+    )

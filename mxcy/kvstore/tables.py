@@ -1,0 +1,101 @@
+"""Tables that are not in this process as a whole, and getting the rows that a batch needs of them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mxcy._core.array import Spec, borrow, from_numpy, from_parts
+from mxcy._core.dispatch import invoke
+from mxcy._tape import Scope
+from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
+from mxcy.context import cpu
+from mxcy.dense import NDArray
+from mxcy.dense.array import zeros_of
+from mxcy.kvstore.arrays import checked_rows
+from mxcy.kvstore.blueprint import Blueprint
+from mxcy.kvstore.server import Value
+from mxcy.ops.embedding import Group
+from mxcy.ops.slicing import Concat
+
+_PIECE_VALUES = 1 << 20
+
+
+class Sharded(NamedTuple):
+    """A table in a dist store."""
+
+    store: Any
+    value: Value
+
+
+Table = Blueprint | Sharded
+# A table, the row_sparse spec that its rows should have, and arrays of ids or CSR batches.
+Wanted = tuple[Table, Spec, Sequence[Any]]
+_groupers: dict[int, Group] = {}
+
+
+def on_host(array: NDArray) -> NDArray:
+    return array.copyto(cpu()) if array._spec.ctx.device_type == "gpu" else array
+
+
+def pieces_of(spec: Spec) -> Iterator[slice]:
+    """Cut the rows into runs that take a few megabytes each."""
+    step = max(1, _PIECE_VALUES // max(1, math.prod(spec.shape[1:])))
+    return (slice(start, min(start + step, spec.shape[0])) for start in range(0, spec.shape[0], step))
+
+
+def _joined(sources: Sequence[Any]) -> NDArray:
+    """Return one array on the host that has all the ids."""
+    arrays = [on_host(each) if isinstance(each, NDArray) else from_numpy(each, cpu()) for each in sources]
+    if len(arrays) == 1:
+        return arrays[0]
+    arrays = [array.indices if array.stype == CSR else array for array in arrays]
+    dtype = arrays[0].dtype if len({array.dtype for array in arrays}) == 1 else np.float64
+    flat = [array._view(array._spec.replace((array.size,), ctx=cpu())).astype(dtype, copy=False) for array in arrays]
+    return invoke(Concat(dim=0), tuple(flat))
+
+
+def _grouped(ids: NDArray, count: int) -> NDArray:
+    return invoke(_groupers.get(count) or _groupers.setdefault(count, Group(count)), (ids,))
+
+
+def fetch_rows(wanted: Sequence[Wanted]) -> list[NDArray]:
+    """Return, for each table, a row_sparse array with the rows that its ids name. A store's tables share an exchange."""
+    results: list[Any] = [None] * len(wanted)
+    by_store: dict[Any, tuple[list[int], list[Value], list[NDArray]]] = {}
+    with Scope(False, None):
+        for at, (table, spec, sources) in enumerate(wanted):
+            ids = _joined(sources)
+            if isinstance(table, Blueprint):
+                rows = np.unique(checked_rows(ids.indices if ids.stype == CSR else ids, spec.shape[0], "A table"))
+                results[at] = from_parts(spec.replace(ctx=cpu()), table.rows(rows), rows)
+                continue
+            positions, values, groups = by_store.get(table.store) or by_store.setdefault(table.store, ([], [], []))
+            positions.append(at)
+            values.append(table.value)
+            groups.append(_grouped(ids, spec.shape[0]))
+        for store, (positions, values, groups) in by_store.items():
+            _check_ids(values, groups)
+            for at, rows in zip(positions, store._fetch(values, groups)):
+                results[at] = rows
+        return [rows if rows._spec is spec else rows.copyto(spec.ctx) for rows, (_, spec, _) in zip(results, wanted)]
+
+
+def _check_ids(values: list[Value], groups: list[NDArray]) -> None:
+    for value, group in zip(values, groups):
+        try:
+            group.wait_to_read()
+        except MXNetError as error:
+            raise MXNetError(f"{value.name!r}: {str(error).removeprefix(f'{Group.name}: ')}") from None
+
+
+def whole_of(table: Table, spec: Spec) -> NDArray:
+    """Return a copy of all of a table, with the given spec. Other ranks need not ask for it too."""
+    host = spec.replace(stype=ROW_SPARSE, ctx=cpu())
+    with Scope(False, None):
+        whole = zeros_of(host.replace(stype=DENSE))
+        for piece in pieces_of(spec):
+            (rows,) = fetch_rows([(table, host, [np.arange(piece.start, piece.stop)])])
+            borrow(lambda parts, values: values.__setitem__(parts[1], parts[0]), (rows,), (whole,))
+        return (whole if spec.stype == DENSE else whole.tostype(ROW_SPARSE)).as_in_context(spec.ctx)

@@ -1,0 +1,120 @@
+"""What the ranks of the tests' jobs run. A job holds many checks, since starting one takes longer than they do."""
+
+import json
+import os
+import signal
+import sys
+import time
+import traceback
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import mxcy as mx
+from mxcy import nd
+from tests.distributed import models, store_checks
+from tests.distributed.models import STEPS, start, train, weights_of
+
+
+def lengths_for(ranks):
+    return [2, STEPS, 0, 3][:ranks]
+
+
+def training(store):
+    """Yield names and weights. Each rank has its own seed, so only rank 0's values can make them right."""
+    rank, ranks = store.rank, store.num_workers
+    part = {"rank": rank, "ranks": ranks}
+    cases = {f"{optimizer}": (optimizer, {}) for optimizer in models.OPTIMIZERS} | {
+        "eager": ("adam", {"hybridize": False}),
+        "named rows": ("adagrad", {"model": models.Linear}),
+        "float16": ("sgd", {"dtype": "float16"}),
+        "contexts": ("adam", {"ctx": [mx.cpu(0), mx.cpu(1)]}),
+    }
+    for name, (optimizer, options) in cases.items():
+        net, trainer = start(optimizer, "dist_device_sync", seed=rank, **options)
+        train(net, trainer, **part)
+        yield name, weights_of(net)
+
+    own = mx.kv.create("dist_sync")
+    net, trainer = start("adam", own, seed=rank)
+    train(net, trainer, range(lengths_for(ranks)[rank]), **part)
+    own.barrier()
+    yield "unequal parts", weights_of(net)
+
+    net = models.clipped_dense("dist_sync", rank, ranks, lengths_for(ranks)[rank])
+    store.barrier()
+    yield "halves", weights_of(net)
+
+    module = models.machine("dist_sync", rank, ranks)
+    models.train_machine(module, **part)
+    yield "module", models.weights_of_module(module)
+
+
+def saving(store, folder):
+    """Go on from one process's checkpoints, and leave some for another number of ranks."""
+    part = {"rank": store.rank, "ranks": store.num_workers}
+    net, trainer = start("adam", "dist_sync", seed=7)
+    step = trainer.load_sharded(folder / "given")["step"]
+    train(net, trainer, [step], **part)
+    trainer.save_sharded(folder / "left", {"step": step + 1})
+    train(net, trainer, range(step + 1, STEPS), **part)
+    yield "resumed", weights_of(net)
+    if store.rank == 0:
+        net.save_parameters(folder / "whole.params")
+
+    module = models.machine("dist_sync", **part)
+    models.train_machine(module, range(2), **part)
+    module.save_sharded(folder / "module", 2)
+
+
+def everything(folder):
+    warnings.simplefilter("error")
+    folder, store = Path(folder), mx.kv.create("dist_sync")
+    weights = {
+        f"{case}/{name}": x
+        for each in (training(store), saving(store, folder))
+        for case, found in each
+        for name, x in found.items()
+    }
+    np.savez(folder / f"weights{store.rank}.npz", **weights)
+    outcomes = {}
+    for check in store_checks.CHECKS:
+        try:
+            check(store.rank, store.num_workers, folder)
+            outcomes[check.__name__] = None
+        except AssertionError:
+            outcomes[check.__name__] = traceback.format_exc()
+    (folder / f"checks{store.rank}.json").write_text(json.dumps(outcomes))
+
+
+def resumable(folder, fatal_step):
+    """Train with a checkpoint after each step. At `fatal_step` the last rank is killed while it writes its part."""
+    folder, store = Path(folder), mx.kv.create("dist_sync")
+    net, trainer = start("adagrad", store)
+    first = trainer.load_sharded(folder / "checkpoint") if (folder / "checkpoint").exists() else 0
+    for step in range(first, STEPS):
+        train(net, trainer, [step], rank=store.rank, ranks=store.num_workers)
+        if step == int(fatal_step) and store.rank == store.num_workers - 1:
+            os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+        trainer.save_sharded(folder / "checkpoint", step + 1)
+    if store.rank == 0:
+        np.savez(folder / "weights.npz", first=first, **weights_of(net))
+
+
+def failing(how):
+    """Rank 1 fails, while rank 0 is busy for longer than the test waits."""
+    if how == "early" and os.environ["PMI_RANK"] == "1":
+        raise ValueError("no such column")
+    store = mx.kv.create("dist_sync")
+    store.init(0, nd.zeros(2))
+    if store.rank == 0:
+        time.sleep(600)
+    elif how == "exit":
+        sys.exit(3)
+    else:
+        raise ValueError("no such column")
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,281 @@
+"""Checks of the stores themselves, which every rank of a job runs. Each is a test in test_jobs.py."""
+
+import contextlib
+import time
+import warnings
+
+import numpy as np
+
+import mxcy as mx
+from mxcy import nd
+from mxcy.gluon import nn
+from mxcy.kvstore import distributed
+from mxcy.kvstore.job import Job
+from tests.distributed import models
+
+CHECKS = []
+check = CHECKS.append
+equal = np.testing.assert_array_equal
+
+
+@contextlib.contextmanager
+def refused(words):
+    try:
+        yield
+    except mx.MXNetError as error:
+        assert words in str(error), error
+    else:
+        raise AssertionError(f"There was no error with {words!r}.")
+
+
+def pulled(store, key, like):
+    out = nd.zeros(like.shape, dtype=like.dtype)
+    store.pull(key, out)
+    return out.asnumpy()
+
+
+def rows(ids, value, shape):
+    return nd.sparse.row_sparse_array((np.full((len(ids), *shape[1:]), value, np.float32), ids), shape=shape)
+
+
+@contextlib.contextmanager
+def counting(owner, name):
+    calls, original = [], getattr(owner, name)
+    setattr(owner, name, lambda *arguments: calls.append(arguments) or original(*arguments))
+    try:
+        yield calls
+    finally:
+        setattr(owner, name, original)
+
+
+@check
+def values_start_as_rank_0s_and_become_sums(rank, ranks, folder):
+    store, total = mx.kv.create("dist_sync"), ranks * (ranks + 1) // 2
+    small, whole = nd.full(1, rank + 1), nd.array([[2**40 + rank] * 3], dtype="int64")
+    store.init(["small", 7], [small, whole])
+    equal(pulled(store, "small", small), [1])
+    store.push(["small", 7], [[small, small], whole])
+    equal(pulled(store, "small", small), [2 * total])
+    equal(pulled(store, 7, whole), [[ranks * 2**40 + total - ranks] * 3])
+    out = nd.zeros(5)
+    store.broadcast("third", nd.arange(5) + rank, out)
+    equal(out.asnumpy(), np.arange(5))
+    store.pushpull("third", out)
+    equal(out.asnumpy(), np.arange(5) * ranks)
+    assert (store.type, store.rank, store.is_capable("optimizer")) == ("dist_sync", rank, True)
+
+
+@check
+def rows_are_summed_and_pulled_by_one_rank_alone(rank, ranks, folder):
+    store, shape = mx.kv.create("dist_sync"), (11, 2)
+    store.init("table", rows([1, 4, 10], 5 + rank, shape))
+    store.set_optimizer(mx.optimizer.SGD(learning_rate=1))
+    store.push("table", rows([rank, 10], 1, shape))
+    expected = rows([1, 4, 10], 5, shape).asnumpy() - np.array([1] * ranks + [0] * (10 - ranks) + [ranks])[:, None]
+    out = nd.sparse.zeros("row_sparse", shape)
+    if rank == ranks - 1:
+        store.row_sparse_pull("table", out, row_ids=nd.array([10, 1, 0, 1]))
+        equal(out.indices.asnumpy(), [0, 1, 10])
+        equal(out.data.asnumpy(), expected[[0, 1, 10]])
+    equal(pulled(store, "table", out), expected)
+    with refused("not a whole number in [0, 11)"):
+        store.row_sparse_pull("table", out, row_ids=nd.array([11]))
+    with refused("save_sharded"):
+        store.save_optimizer_states(folder / "states")
+
+
+@check
+def two_bits_travel_and_the_rest_waits(rank, ranks, folder):
+    store, grad = mx.kv.create("dist_sync"), nd.tile(nd.array([0.3, 0.5, -0.5, 2, -0.7]), 2001)
+    store.set_gradient_compression({"type": "2bit", "threshold": 0.5})
+    store.init(0, grad)
+    equal(pulled(store, 0, grad), grad.asnumpy())
+    # What MXNet's device store gives for one context.
+    for sent in ([0, 0.5, -0.5, 0.5, -0.5], [0.5, 0.5, -0.5, 0.5, -0.5]):
+        before = store.bytes_sent
+        store.push(0, grad)
+        equal(pulled(store, 0, grad), np.tile(sent, 2001) * ranks)
+        assert store.bytes_sent - before < grad.size * (4 + 0.25) * (ranks - 1) / ranks + 200 * ranks
+
+
+@check
+def float16_travels_and_small_steps_add_up_in_float32(rank, ranks, folder):
+    store, ones = mx.kv.create("dist_sync"), nd.ones((500, 8), dtype="float16")
+    store.init(["dense", "table"], [ones, ones.tostype("row_sparse")])
+    store.set_optimizer(mx.optimizer.SGD(learning_rate=2**-13 / ranks, multi_precision=True))
+    before = store.bytes_sent
+    for _ in range(16):
+        store.push(["dense", "table"], [ones, ones.tostype("row_sparse")])
+    store.barrier()
+    assert (store.bytes_sent - before) / 16 < (3 * 2 * ones.size + 8 * 500) * (ranks - 1) / ranks + 400 * ranks
+    for key in ("dense", "table"):
+        equal(pulled(store, key, ones), np.full(ones.shape, 1 - 2**-9))
+
+
+@check
+def no_asynchronous_rank_waits_for_the_steps_of_another(rank, ranks, folder):
+    store, shape, signal = mx.kv.create("dist_async"), (9, 2), folder / "rank 0 is done"
+    store.init(["a", "b", "table"], [nd.zeros(3), nd.zeros(3, dtype="float64"), rows([], 0, shape)])
+    with refused("set_optimizer"):
+        store.push("a", nd.ones(3))
+    store.set_optimizer(mx.optimizer.SGD(learning_rate=1))
+    while rank and not signal.exists():
+        time.sleep(0.01)
+    for step in range(1, 4):
+        store.push(["a", "b", "table"], [nd.ones(3), nd.ones(3, dtype="float64"), rows(range(9), 1, shape)])
+        if rank == 0:
+            for key, like in (("a", nd.ones(3)), ("b", nd.ones(3)), ("table", nd.ones(shape))):
+                equal(pulled(store, key, like), -step * like.asnumpy())
+    signal.touch()
+    store.barrier()
+    equal(pulled(store, "table", nd.ones(shape)), np.full(shape, -3 * ranks))
+    equal(pulled(store, "b", nd.ones(3)), [-3 * ranks] * 3)
+
+
+@check
+def asynchronous_ranks_that_take_turns_train_as_one_process(rank, ranks, folder):
+    store = mx.kv.create("dist_async")
+    net, trainer = models.start("adam", store, seed=rank)
+    for step in range(models.STEPS):
+        if step % ranks == rank:
+            models.train(net, trainer, [step])
+        store.barrier()
+        if step == 2:
+            trainer.save_sharded(folder / "async")
+            store = mx.kv.create("dist_async")
+            net, trainer = models.start("adam", store, seed=9)
+            trainer.load_sharded(folder / "async")
+    alone = models.start("adam", "local")
+    models.train(*alone)
+    for name, expected in models.weights_of(alone[0]).items():
+        np.testing.assert_allclose(models.weights_of(net)[name], expected, atol=1e-6)
+
+
+@check
+def ranks_that_disagree_get_errors(rank, ranks, folder):
+    store = mx.kv.create("dist_sync")
+    with refused("rank 0 has key 'w' as float32[2], and rank 1 has key 'w' as float32[3]"):
+        store.init("w", nd.zeros(2 + rank))
+    with refused("rank 0 has key 'w0'"):
+        store.init(f"w{rank}", nd.zeros(2))
+    with refused("rank 0 came to barrier, and rank 1 to init"):
+        store.init("w", nd.zeros(2)) if rank else store.barrier()
+    store.init(["a", "b"], [nd.zeros(2), nd.zeros(2)])
+    with refused("rank 0 pushed the keys ['a']"):
+        store.pushpull("b" if rank else "a", nd.ones(2))
+    with refused("has the shape (2,), not (3,)"):
+        store.push("a", nd.ones(3))
+    net, trainer = models.start("sgd", "dist_sync")
+    net.out.bias.set_data(nd.full(1, rank))
+    with refused("changed the keys ['2'] differently"):
+        models.train(net, trainer, [0])
+
+
+@check
+def distinct_ids_of_all_tables_travel_in_one_exchange(rank, ranks, folder):
+    net, _ = models.start("sgd", "dist_sync")
+    ids = models.batch(0)[:3]
+    with counting(Job, "ask") as calls:
+        net(*ids)
+    ((_, requests),) = calls
+    distinct = [np.unique(each.asnumpy()).astype(int) for each in ids]
+    for other, (_, body) in requests.items():
+        assert body.size == 8 * (3 + sum((each % ranks == other).sum() for each in distinct))
+    with refused("'ranker_embedding0_weight': id 203 at position 0 is outside"):
+        net(ids[0] * 0 + 203, *ids[1:])
+
+
+@check
+def no_rank_makes_a_whole_table(rank, ranks, folder):
+    layer = nn.Embedding(10**12, 8, sparse_grad=True)
+    layer.initialize()
+    first = layer(nd.array([10**12 - 1, 5], dtype="int64")).asnumpy()
+    assert first.std() > 0.01 and abs(first).max() <= 0.07, "a table that no machine could hold gives its rows"
+    store = mx.kv.create("dist_sync")
+    net, trainer = models.start("adam", store)
+    models.train(net, trainer, [0])
+    (value,) = [each for each in store._held.values() if each.name == net.users.weight.name]
+    for array in (value.array, *store._updater.states[value.index]):
+        assert array.shape == (-(-models.ROWS // ranks), models.WIDTH)
+    assert not len(net.users.weight._arrays[0].indices)
+
+
+@check
+def values_that_the_program_sets_are_rank_0s(rank, ranks, folder):
+    values = np.arange(14, dtype=np.float32).reshape(7, 2)
+    layer = nn.Embedding(7, 2, sparse_grad=True, weight_initializer=mx.init.Constant(values + rank))
+    layer.initialize()
+    trainer = mx.gluon.Trainer(layer.collect_params(), "sgd", {"learning_rate": 1}, "dist_sync")
+    equal(layer.weight.data().asnumpy(), values)
+    layer.weight.set_data(nd.array(2 * values + rank))
+    # Another optimizer goes on with the same shards, and another size of batch is rank 0's.
+    trainer = mx.gluon.Trainer(layer.collect_params(), "sgd", {"learning_rate": 2}, "dist_sync")
+    with mx.autograd.record():
+        out = layer(nd.array([3]))
+    out.backward()
+    trainer.step(2 + rank)
+    equal(layer(nd.array([2, 3])).asnumpy(), 2 * values[2:4] - [[0], [ranks]])
+    layer.weight.data()[:] = 0
+    with refused("changed a copy"):
+        trainer.step(1)
+    with refused("Call step"):
+        trainer.allreduce_grads()
+
+
+@check
+def a_table_that_is_read_whole_still_trains(rank, ranks, folder):
+    class Tied(mx.gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.weight = self.params.get("weight", shape=(5, 2), init="ones", grad_stype="row_sparse")
+
+        def hybrid_forward(self, F, x, weight):
+            return F.dot(x, weight)
+
+    net = Tied()
+    net.initialize()
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1}, "dist_sync")
+    with warnings.catch_warnings(record=True) as caught, mx.autograd.record():
+        warnings.simplefilter("always")
+        out = net(nd.ones((1, 5)))
+    out.backward()
+    trainer.step(1)
+    assert "All of the table" in str(caught[0].message)
+    equal(net.weight.data().asnumpy(), np.full((5, 2), 1 - ranks))
+
+
+@check
+def a_parameter_moves_if_any_rank_has_a_gradient_for_it(rank, ranks, folder):
+    weights = [mx.gluon.Parameter(name, shape=1, init="ones") for name in ("used", "unused")]
+    for weight in weights:
+        weight.initialize()
+    trainer = mx.gluon.Trainer(weights, "sgd", {"learning_rate": 0.5, "wd": 1}, "dist_sync")
+    if rank == 1:
+        with mx.autograd.record():
+            out = weights[0].data() * 3
+        out.backward()
+    trainer.step(1, ignore_stale_grad=True)
+    equal([weight.data().asscalar() for weight in weights], [-1, 1])
+
+
+@check
+def buckets_leave_while_backward_goes_on(rank, ranks, folder):
+    distributed.BUCKET_BYTES, usual = 1000, distributed.BUCKET_BYTES
+    try:
+        net = nn.HybridSequential()
+        net.add(*(nn.Dense(16, "tanh", in_units=16) for _ in range(12)))
+        net.initialize()
+        net.hybridize()
+        trainer = mx.gluon.Trainer(net.collect_params(), "sgd", kvstore="dist_sync")
+        with mx.autograd.record():
+            out = net(nd.ones((2, 16)))
+        program = out._source[0].program
+        out.backward()
+        with counting(distributed.DistKVStore, "_push_dense") as calls:
+            trainer.step(1)
+    finally:
+        distributed.BUCKET_BYTES = usual
+    assert [[value.name for value in bucket] for _, bucket, *_ in calls] == [
+        [layer.bias.name, layer.weight.name] for layer in reversed(net)
+    ]
+    assert program.describe().split("backward:")[1].count("task") > 2, "the first bucket need not wait for the last"

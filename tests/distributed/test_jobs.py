@@ -1,0 +1,134 @@
+"""Real MPI jobs, against one process on the combined batches."""
+
+import functools
+import json
+
+import numpy as np
+import pytest
+
+import mxcy as mx
+from tests.distributed import models, store_checks
+from tests.distributed.jobs import run
+from tests.distributed.models import STEPS, start, train, weights_of
+from tests.distributed.ranks import lengths_for
+
+
+@functools.cache
+def alone(optimizer, lengths=None, **options):
+    net, trainer = start(optimizer, "local", **options)
+    train(net, trainer, lengths=lengths)
+    return weights_of(net)
+
+
+def assert_same(found, expected, tolerance=2e-6):
+    assert found.keys() == expected.keys()
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, rtol=10 * tolerance, atol=tolerance, err_msg=name)
+
+
+class Finished:
+    def __init__(self, folder, ranks, transport):
+        self.folder, self.ranks = folder, ranks
+        net, trainer = start("adam", "local")
+        train(net, trainer, range(2))
+        trainer.save_sharded(folder / "given", {"step": 2})
+        done = run(ranks, "everything", folder, transport=transport)
+        assert done.returncode == 0, done.stderr
+
+    def weights(self, case):
+        """Return the weights of a case, once they have the same bits on every rank."""
+        everyone = []
+        for rank in range(self.ranks):
+            with np.load(self.folder / f"weights{rank}.npz") as saved:
+                everyone.append({key.split("/")[1]: saved[key] for key in saved if key.startswith(f"{case}/")})
+            assert_same(everyone[-1], everyone[0], 0)
+        return everyone[0]
+
+
+@pytest.fixture(scope="module", params=[(2, "memory"), (4, "memory"), (3, "tcp")], ids=["two", "four", "tcp"])
+def job(request, tmp_path_factory):
+    return Finished(tmp_path_factory.mktemp("job"), *request.param)
+
+
+@pytest.mark.parametrize("optimizer", models.OPTIMIZERS)
+def test_ranks_give_the_weights_of_one_process(job, optimizer):
+    assert_same(job.weights(optimizer), alone(optimizer))
+    for name, first in weights_of(start(optimizer, None)[0]).items():
+        assert abs(alone(optimizer)[name] - first).max() > 1e-3, "training moves each weight by far more than that"
+
+
+@pytest.mark.parametrize("case", ["eager", "contexts", "resumed"])
+def test_other_ways_to_run_give_them_too(job, case):
+    assert_same(job.weights(case), alone("adam"))
+
+
+def test_a_block_may_name_its_rows(job):
+    assert_same(job.weights("named rows"), alone("adagrad", model=models.Linear))
+
+
+def test_float16_weights_follow_one_process(job):
+    assert_same(job.weights("float16"), alone("sgd", dtype="float16"), 3e-3)
+
+
+def test_a_rank_without_batches_counts_as_pushing_nothing(job):
+    assert_same(job.weights("unequal parts"), alone("adam", tuple(lengths_for(job.ranks))))
+
+
+def test_summed_gradients_can_be_clipped_before_the_update(job):
+    assert_same(job.weights("halves"), weights_of(models.clipped_dense("local", lengths=lengths_for(job.ranks))))
+
+
+def test_a_module_trains_and_resumes_like_one_process(job):
+    module, resumed = models.machine("local"), models.machine("local")
+    models.train_machine(module)
+    assert_same(job.weights("module"), models.weights_of_module(module))
+    models.train_machine(resumed, range(resumed.load_sharded(job.folder / "module"), STEPS))
+    assert_same(models.weights_of_module(resumed), models.weights_of_module(module))
+
+
+def test_one_process_goes_on_from_the_checkpoint_of_ranks(job):
+    net = models.Ranker()
+    net.initialize()
+    trainer = mx.gluon.Trainer(net.collect_params(), "adam")
+    train(net, trainer, range(trainer.load_sharded(job.folder / "left")["step"], STEPS))
+    assert_same(weights_of(net), alone("adam"))
+    assert len(list((job.folder / "left").glob("*.shard"))) == job.ranks
+
+
+def test_one_process_serves_what_ranks_saved(job):
+    net, trainer = start("adam", "local")
+    train(net, trainer, range(3))
+    for path, expected in (("left", weights_of(net)), ("whole.params", alone("adam"))):
+        served = models.Ranker()
+        served.load_parameters(job.folder / path)
+        assert_same(weights_of(served), expected)
+
+
+@pytest.mark.parametrize("check", [check.__name__ for check in store_checks.CHECKS])
+def test_on_every_rank(job, check):
+    for rank in range(job.ranks):
+        failure = json.loads((job.folder / f"checks{rank}.json").read_text())[check]
+        assert failure is None, failure
+
+
+def test_a_job_with_a_killed_rank_ends_and_resumes_on_other_ranks(tmp_path):
+    assert run(2, "resumable", tmp_path, 3).returncode != 0
+    done = run(3, "resumable", tmp_path, -1)
+    assert done.returncode == 0, done.stderr
+    with np.load(tmp_path / "weights.npz") as saved:
+        assert saved["first"] == 3
+        assert_same({name: saved[name] for name in saved if name != "first"}, alone("adagrad"))
+    assert len(list((tmp_path / "checkpoint").iterdir())) == 4, "the parts of unfinished checkpoints are removed"
+
+
+@pytest.mark.parametrize(
+    ("how", "words"),
+    [
+        ("raise", "rank 1 of 2 raised ValueError"),
+        ("exit", "rank 1 of 2 exited with the status 3"),
+        ("early", "no such"),
+    ],
+)
+def test_a_failure_on_one_rank_ends_the_job(how, words):
+    done = run(2, "failing", how, patience=40)
+    assert done.returncode != 0 and words in done.stderr
