@@ -1,4 +1,4 @@
-"""This process as one rank of an MPI job: its messages, the order in which they are handled, and how it ends.
+"""This process as one rank of an MPI job: its messages, and the order in which they are handled.
 
 Every rank is a worker and a server. What one rank sends to another is handled in the order it was sent:
 
@@ -10,10 +10,8 @@ Every rank is a worker and a server. What one rank sends to another is handled i
 `REPLY` and `SUM` answer those, and pass the queue. Every rank sees the same queues, and so decides alike.
 """
 
-import atexit
 import json
 import os
-import sys
 import threading
 import time
 import traceback
@@ -26,13 +24,13 @@ import numpy as np
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.kvstore._routing import new_bytes
+from mxcy.kvstore.ending import GUARD, was_launched_with_others
 
 ROUND, MEETING, CALL, REPLY, SUM = range(5)
 _HEADER_TAG, _BODY_TAG = range(2)
 # Before version 4, MPI counts in 32 bits.
 _LONGEST_PIECE = 1 << 30
 _SPIN_SECONDS, _LONGEST_NAP = 0.002, 0.002
-_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 NOTHING = np.empty(0, np.uint8)
 
 
@@ -80,11 +78,11 @@ class Job:
         self._met: list[Message] | None = None
         self._disagreement: str | None = None
         self._broken = False
-        self._exit_status: Any = None
         self._ended = threading.Event()
         self._pid = os.getpid()
         if self.size > 1:
-            self._guard_exits()
+            GUARD.rank, GUARD.end_all, GUARD.leave = f"rank {self.rank} of {self.size}", self._comm.Abort, self._leave
+            GUARD.watch()
             threading.Thread(target=self._serve, name="mxcy kvstore", daemon=True).start()
 
     # Sending
@@ -148,7 +146,7 @@ class Job:
         """Serve until `is_done`, and until nothing that this rank has sent still depends on it."""
         if os.getpid() != self._pid:
             raise MXNetError("A dist store cannot be used in a forked process.")
-        self._exit_status, idle_since, done = None, time.monotonic(), False
+        GUARD.status, idle_since, done = None, time.monotonic(), False
         try:
             while True:
                 moved = self._transfer() if done else self.advance()
@@ -233,52 +231,20 @@ class Job:
                         pass
                 except BaseException:
                     traceback.print_exc()
-                    self.abort("failed while it served another rank")
+                    GUARD.abort("failed while it served another rank")
                 finally:
                     self.lock.release()
 
-    # Ending
-
-    def abort(self, reason: str, status: int = 1) -> None:
-        """End every rank now."""
-        print(f"mxcy: rank {self.rank} of {self.size} {reason}, which ends the job.", file=sys.stderr)
-        for stream in (sys.stdout, sys.stderr):
-            stream.flush()
-        # The launcher drops what it has not passed on by the time that it ends the processes.
-        time.sleep(0.1)
-        self._comm.Abort(status)
-
-    def _guard_exits(self) -> None:
-        report, leave = sys.excepthook, sys.exit
-
-        def report_and_abort(kind: type[BaseException], error: BaseException, trace: Any) -> None:
-            report(kind, error, trace)
-            if os.getpid() == self._pid:
-                self.abort(f"raised {kind.__name__}")
-
-        def note_and_leave(status: Any = None, /) -> Any:
-            # Python does not tell functions that run at exit what the status is.
-            self._exit_status = status
-            leave(status)
-
-        sys.excepthook, sys.exit = report_and_abort, note_and_leave
-        # Registered after the engine's own function, so it runs while the engine still works.
-        atexit.register(self.end)
-
-    def end(self, status: Any = None) -> None:
-        """Leave the job: with no `status`, serve the others until they all do, and with one end them all."""
-        if os.getpid() != self._pid or self._ended.is_set() or self.size == 1:
-            return
-        if status := status or self._exit_status:
-            self.abort(f"exited with the status {status!r}", status if isinstance(status, int) else 1)
+    def _leave(self) -> None:
+        """Serve the other ranks until they all end."""
         if self._broken:
-            self.abort("was interrupted in an exchange")
+            GUARD.abort("was interrupted in an exchange")
         with self.lock:
             try:
                 self.meet("the end of the program")
             except BaseException:
                 traceback.print_exc()
-                self.abort("could not end with the others")
+                GUARD.abort("could not end with the others")
             self._ended.set()
 
 
@@ -313,12 +279,6 @@ def current_job() -> Job:
     return _jobs[0]
 
 
-def end_job(status: int) -> None:
-    """Do `Job.end`, if MPI has been started."""
-    for job in _jobs:
-        job.end(status)
-
-
 def has_other_ranks() -> bool:
     """Whether the process is one of several that were launched together. This does not start MPI."""
-    return _jobs[0].size > 1 if _jobs else any(os.environ.get(name, "1") != "1" for name in _SIZE_VARIABLES)
+    return _jobs[0].size > 1 if _jobs else was_launched_with_others()

@@ -98,7 +98,7 @@ class RowSupply:
         places, wanted = [], []
         for at, name, sources in self._tables:
             stand_in: NDArray = arrays[at]
-            if sources and all([(computed[each]._spec.stype == CSR) == is_csr for each, is_csr in sources]):
+            if sources and all((computed[each]._spec.stype == CSR) == is_csr for each, is_csr in sources):
                 ids = [computed[each] for each, _ in sources]
             elif (ids := named.get(name)) is None:  # type: ignore[assignment]
                 warn_of_whole(name)

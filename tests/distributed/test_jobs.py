@@ -126,7 +126,7 @@ def test_a_job_with_a_killed_rank_ends_and_resumes_on_other_ranks(tmp_path):
     [
         ("raise", "rank 1 of 2 raised ValueError"),
         ("exit", "rank 1 of 2 exited with the status 3"),
-        ("early", "no such"),
+        ("early", "rank 1 of 2 raised ValueError"),
     ],
 )
 def test_a_failure_on_one_rank_ends_the_job(how, words):
