@@ -16,6 +16,7 @@ from mxcy.graph.infer import as_tuple, close_shapes, infer_shapes
 from mxcy.graph.integers import integers_to_keep
 from mxcy.graph.naming import Variables, name_of, visible_outputs
 from mxcy.graph.node import Entry, Node, in_order, specialize, transform, variable
+from mxcy.ndarray._interpreter import Interpreter
 from mxcy.ops.elementwise import BlockGrad
 
 __all__ = ["Executor"]
@@ -37,7 +38,7 @@ class _Variant(NamedTuple):
     """How to run on arrays of certain specs: convert some, run `program`, and show the `watched` results."""
 
     conversions: dict[int, Spec]
-    program: Program
+    program: Program | Interpreter
     watched: list[tuple[str, int]]
     differentiable: bool
 
@@ -67,7 +68,8 @@ class Executor:
 
         specs = [array._spec for array in self.arg_arrays + self.aux_arrays]
         typed = {entry: variable(spec, entry.node.name) for entry, spec in zip(self._variables, specs)}
-        heads = specialize(self._heads_for(specs), typed, False, ctx)
+        self._is_dynamic = any(node.op and node.op.dynamic for node in in_order(self._heads))
+        heads = self._heads if self._is_dynamic else specialize(self._heads_for(specs), typed, False, ctx)
         self._output_specs = [head._spec for head in heads]
         ops = [node.op for node in in_order(heads) if node.op]
         self._inference_repeats = not any(op.random or op.stateful or op.mutated for op in ops)
@@ -104,6 +106,8 @@ class Executor:
     def outputs(self) -> list[NDArray]:
         """The results of the latest `forward`, or zeros before the first. The next one overwrites them."""
         if self._outputs[0] is None:
+            if self._is_dynamic:
+                raise MXNetError("The shapes of the outputs depend on values. Call forward first.")
             with Scope(False, None):
                 self._outputs = list(map(zeros_of, self._output_specs))
         return list(self._outputs)
@@ -243,16 +247,20 @@ class Executor:
         return variant
 
     def _compile(self, offered: Sequence[Spec], training: bool, differentiable: bool) -> _Variant:
-        heads = self._heads_for(offered)
+        heads = self._heads if self._is_dynamic else self._heads_for(offered)
         specs = self._specs_for(heads, offered)
         watched: list[tuple[str, int]] = []
         if self._monitor:
             heads, watched = _with_internals(self._variables, heads, self._monitor[1])
         wanted = self._wanted if differentiable else ()
         options = Options(static_alloc=True)
-        program = Program(
-            self._variables, heads, specs, training=training, wanted=wanted, options=options, ctx=self._ctx
-        )
+        program: Program | Interpreter
+        if self._is_dynamic:
+            program = Interpreter(self._variables, heads, training, wanted)
+        else:
+            program = Program(
+                self._variables, heads, specs, training=training, wanted=wanted, options=options, ctx=self._ctx
+            )
         conversions = {at: spec for at, spec in enumerate(specs) if spec is not offered[at]}
         return _Variant(conversions, program, watched, differentiable)
 
@@ -268,7 +276,7 @@ class Executor:
             and bound.dtype.kind == "f"
             and bound.stype == DENSE
         }
-        if integers:
+        if integers and not self._is_dynamic:
             wanted = {entry for entry, want in zip(self._variables, self._wanted) if want}
             specs |= integers_to_keep(heads, specs, integers, wanted)
         return list(specs.values())

@@ -264,3 +264,11 @@ def test_arrays_move_between_contexts():
     x[:] = 0
     assert ((moved + 1).context, moved[[0]].context) == (mx.cpu(1), mx.cpu(1))
     assert_same(moved.copyto(x), np.float32([0, 1, 2]))
+
+
+def test_astype_copies_unless_it_may_return_the_array_itself():
+    x = nd.ones(2)
+    assert x.astype("float32", copy=False) is x
+    for converted in (x.astype("float32"), x.astype("int32", copy=False)):
+        converted[:] = 5
+    assert x.asnumpy().tolist() == [1, 1]

@@ -1,6 +1,7 @@
 """Operators that hold graphs: loops and choices. Their attributes are those of MXNet's JSON."""
 
 import abc
+import functools
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
@@ -80,13 +81,13 @@ class ControlFlow(Operator):
     def visible_outputs(self) -> int:
         return self.num_outputs
 
-    @property
+    @functools.cached_property
     def mutated(self) -> Sequence[int]:
         steps = [node for graph in self._graphs for node in graph.nodes if node.op]
         changed = {node.inputs[at] for node in steps for at in node.op.in_mode(self._training).mutated}
         return sorted({at for graph, places in self.calls for x, at in zip(graph.variables, places) if x in changed})
 
-    @property
+    @functools.cached_property
     def repeatable(self) -> bool:
         """Whether it predicts, and would give the same again. Then it keeps nothing, and `backward` runs it anew."""
         ops = (node.op.in_mode(False) for graph in self._graphs for node in graph.nodes if node.op)

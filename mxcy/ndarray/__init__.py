@@ -4,6 +4,7 @@ from mxcy import gpu as _gpu  # noqa: F401
 from mxcy._core.engine import waitall as waitall
 from mxcy.dense import NDArray as NDArray
 from mxcy.ndarray import _internal as _internal
+from mxcy.ndarray import _subgraphs as _subgraphs
 from mxcy.ndarray import contrib as contrib
 from mxcy.ndarray import linalg as linalg
 from mxcy.ndarray import op as op

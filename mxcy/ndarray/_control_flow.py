@@ -1,20 +1,13 @@
-"""Loops and choices on arrays, and the kernels that run those of a graph with them."""
+"""Loops and choices on arrays."""
 
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from mxcy._core.array import attach, attached
-from mxcy._core.kernel import PythonKernel, kernel
-from mxcy._tape import Leaf, Scope, is_tracked, propagate
+from mxcy._tape import is_tracked
 from mxcy.base import DENSE
 from mxcy.dense import NDArray
-from mxcy.graph.control_flow import Backward, Call, Cond, ControlFlow, ForEach, Subgraph, WhileLoop
-from mxcy.graph.recipe import Recipe
-from mxcy.ndarray.cached_op import CachedOp
 from mxcy.ndarray.creation import zeros
 from mxcy.ops.composite import shaped
-from mxcy.ops.operator import Operator
 from mxcy.ops.slicing import Concat, SliceChannel, Stack
 
 
@@ -97,78 +90,3 @@ def while_loop(
 def cond(pred: NDArray, then_func: Callable[[], Any], else_func: Callable[[], Any]) -> Any:
     """Return `then_func()` if the one value of `pred` is not zero, and else `else_func()`."""
     return then_func() if pred else else_func()
-
-
-# The kernels
-
-
-@functools.lru_cache(maxsize=256)
-def _function_of(graph: Subgraph) -> Callable[[list[NDArray]], list[NDArray]]:
-    if any(node.op and type(node.op).gradient is Operator.gradient for node in graph.nodes):
-        # Compiling would ask for that gradient at once, and the tape does only if it is needed.
-        return Recipe(graph.variables, graph._heads).run
-    compiled = CachedOp(graph)
-    return lambda arrays: list(as_arguments(compiled(*arrays)))
-
-
-def _run(op: ControlFlow, inputs: Sequence[NDArray]) -> list[Any]:
-    """Return the outputs. Those that no turn of a loop has made are None."""
-
-    def call(which: Call, places: Sequence[int] = (), arrays: Sequence[NDArray] = ()) -> list[NDArray]:
-        current = dict(zip(places, arrays))
-        return _function_of(which.graph)([current.get(at, inputs[at]) for at in which.places])
-
-    calls = op.calls
-    if isinstance(op, Cond):
-        return call(calls[1] if call(calls[0])[0] else calls[2])
-    assert isinstance(op, ForEach | WhileLoop)
-    count, states = op.num_out_data, op.states
-    varying = range(states.stop) if isinstance(states, range) else states
-
-    def turn(*arrays: NDArray) -> tuple[Any, Any]:
-        results = call(calls[-1], varying, arrays)
-        return results[:count], results[count:]
-
-    first = [inputs[at] for at in states]
-    if isinstance(op, ForEach):
-        stacks, last = foreach(lambda items, held: turn(*items, *held), inputs[: len(op.in_data_locs)], first)
-    else:
-        stacks, last = while_loop(lambda *held: call(calls[0], states, held)[0], turn, first, op.max_iterations)
-    return [*(stacks or [None] * count), *last]
-
-
-def _recorded(op: ControlFlow, inputs: Sequence[NDArray]) -> tuple[list[NDArray], list[Any]]:
-    """Run on a tape of its own. Return the inputs on that tape, less those that are changed, and the outputs."""
-    operands, changed = [array.detach() for array in inputs], op.mutated
-    kept = [array for at, array in enumerate(operands) if at not in changed]
-    for array in kept:
-        Leaf(array, None, "write" if array._spec.dtype.kind == "f" else "null")
-    with Scope(True, op._training):
-        return kept, _run(op, operands)
-
-
-def _fill(targets: Sequence[NDArray], results: Sequence[NDArray | None]) -> None:
-    for target, result in zip(targets, results):
-        if result is None:
-            zeros(target.shape, target.context, target.dtype, out=target)
-        else:
-            target._assign(result)
-
-
-def _forward(op: ControlFlow, inputs: tuple[NDArray, ...], outputs: tuple[NDArray, ...], seed: int) -> None:
-    with inputs[0].context, Scope(False, False):
-        record = None if op.repeatable else _recorded(op, inputs)
-        _fill(outputs, record[1] if record else _run(op, [array.detach() for array in inputs]))
-    attach(outputs[-1], record)
-
-
-def _backward(op: Backward, inputs: tuple[NDArray, ...], outputs: tuple[NDArray, ...], seed: int) -> None:
-    with inputs[0].context, Scope(False, op.forward._training):
-        operands, results = attached(inputs[0]) or _recorded(op.forward, inputs[-op.count :])
-        pairs = [(head, grad) for head, grad in zip(results, inputs[1:]) if head is not None and is_tracked(head)]
-        heads, head_grads = [head for head, _ in pairs], [grad for _, grad in pairs]
-        _fill(outputs, propagate(heads, head_grads, True, operands, allow_unused=True))
-
-
-kernel(ControlFlow, None, ...)(lambda op, inputs, outputs: PythonKernel(_forward))
-kernel(Backward, None, ...)(lambda op, inputs, outputs: PythonKernel(_backward))

@@ -333,8 +333,7 @@ def arange_like(
 def boolean_mask(data: NDArray, index: NDArray, axis: int = 0, out: Any = None, name: str | None = None) -> Any:
     """Return the items of `data` along `axis` for which `index` is not zero.
 
-    The length of the result depends on values, so a hybridized block that holds this runs operator by operator, and
-    an executor cannot hold it.
+    The length of the result depends on values, so a graph that holds this runs operator by operator.
     """
     return invoke(*OPERATORS["_contrib_boolean_mask"](axis=axis).resolved(data, index), out)
 

@@ -13,8 +13,7 @@ from mxcy.ops.slicing import with_length
 class BooleanMask(Indexed):
     """Return the items of `data` along `axis` for which `index` is not zero.
 
-    The length of the result depends on values, so a hybridized block that holds this runs operator by operator, and
-    an executor cannot hold it.
+    The length of the result depends on values, so a graph that holds this runs operator by operator.
     """
 
     inputs = ("data", "index")

@@ -406,8 +406,7 @@ def boolean_mask(
 ) -> Any:
     """Return the items of `data` along `axis` for which `index` is not zero.
 
-    The length of the result depends on values, so a hybridized block that holds this runs operator by operator, and
-    an executor cannot hold it.
+    The length of the result depends on values, so a graph that holds this runs operator by operator.
     """
     return Symbol._create(
         OPERATORS["_contrib_boolean_mask"](axis=axis), (data, index), "boolean_mask", name, attr, out, kwargs

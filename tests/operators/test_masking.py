@@ -25,3 +25,13 @@ def test_masking(case, run):
 def test_a_mask_of_another_length_is_refused():
     with pytest.raises(mx.MXNetError, match="index has the shape"):
         mx.nd.contrib.boolean_mask(mx.nd.ones((3, 2)), mx.nd.ones(2))
+
+
+def test_an_executor_follows_the_mask():
+    data, mask = mx.sym.var("data"), mx.sym.var("mask")
+    executor = masked_squares(mx.sym, data, mask).simple_bind(mx.cpu(), data=(3,), mask=(3,))
+    for training, values, squares in ((True, [1, 0, 1], [1, 9]), (False, [0, 1, 0], [4])):
+        outputs = executor.forward(training, data=mx.nd.array([1, 2, 3]), mask=mx.nd.array(values))
+        executor.backward()
+        assert outputs[0].asnumpy().tolist() == squares
+        assert executor.grad_dict["data"].asnumpy().tolist() == [2 * x * on for x, on in zip((1, 2, 3), values)]

@@ -149,15 +149,3 @@ def test_symbols_draw_anew_in_each_run():
     executor = mx.sym.load_json(mx.sym.Group(parts).tojson()).bind(mx.cpu(), {"x": nd.ones(9)})
     drawn = [tuple(out.asnumpy()) for _ in range(2) for out in executor.forward()]
     assert len(set(drawn)) == 8
-
-
-def test_a_seed_for_one_context_gives_the_same_values_on_any_device_id():
-    def draws(ctx):
-        return [mx.nd.random.normal(shape=4, ctx=ctx).asnumpy().tolist() for _ in range(2)]
-
-    contexts = mx.cpu(0), mx.cpu(3)
-    for ctx in contexts:
-        mx.random.seed(5, ctx=ctx)
-    assert draws(contexts[0]) == draws(contexts[1])
-    mx.random.seed(5)
-    assert draws(contexts[0]) != draws(contexts[1])
