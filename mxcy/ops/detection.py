@@ -84,8 +84,8 @@ class BoxNms(Composite, Suppressing):
 
     def shapes(self, data: Shape, out: Shape) -> None:
         same_shape(data, out)
-        width = data[-2:][-1] if len(data) > 1 else 0
-        if min(self.coord_start, self.score_index) < 0 or max(self.coord_start + 3, self.score_index, self.id_index) >= width:
+        last = max(self.coord_start + 3, self.score_index, self.id_index)
+        if len(data) < 2 or min(self.coord_start, self.score_index) < 0 or last >= data[-1]:
             raise MXNetError(f"the shape {data[:]} has no rows with a box, a score and a class at the given places.")
 
     def dtypes(self, data: Type, out: Type) -> None:

@@ -55,12 +55,10 @@ class _Traced:
 
         heads = transform(heads, copy, images)
         # In MXNet, each result of a subgraph has to be an operator's output of its own.
-        self.graph = Subgraph(
-            [
-                head if head.node.op and head not in heads[:at] else Node(Copy(), (head,), f"{mark}_copy{at}").outputs[0]
-                for at, head in enumerate(heads)
-            ]
-        )
+        for at, head in enumerate(heads):
+            if head.node.op is None or head in heads[:at]:
+                heads[at] = Node(Copy(), (head,), f"{mark}_copy{at}").outputs[0]
+        self.graph = Subgraph(heads)
         origins: dict[Entry, int | Entry] = {image: entry for entry, image in images.items()}
         origins |= {entry: at for at, entry in enumerate(stand_ins)}
         self.sources = [origins[entry] for entry in self.graph.variables]
