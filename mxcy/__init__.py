@@ -41,12 +41,17 @@ kv = kvstore
 mod = module
 mon = monitor
 nd = ndarray
+rnd = random
 sym = symbol
 viz = visualization
 
 if TYPE_CHECKING:
     from mxcy import contrib as contrib
+    from mxcy import image as image
     from mxcy import recommend as recommend
     from mxcy import runtime as runtime
+    from mxcy import recordio as recordio
+
+    img = image
 else:
-    __getattr__, __dir__ = lazy_submodules(__name__)
+    __getattr__, __dir__ = lazy_submodules(__name__, img="image")

@@ -168,14 +168,21 @@ def sparse_symbols() -> str:
 
 def namespaces() -> dict[str, dict[str, type[Operator]]]:
     """Sort the operators' names by the suffix of the file that their functions go into."""
-    spaces: dict[str, dict[str, type[Operator]]] = {"": {}, "_internal": {}, "_contrib": {}, "_linalg": {}}
+    spaces: dict[str, dict[str, type[Operator]]] = {
+        "": {},
+        "_internal": {},
+        "_contrib": {},
+        "_image": {},
+        "_linalg": {},
+    }
     for name, op in OPERATORS.items():
         if not op.generated:
             continue
         if name.startswith("_contrib_"):
             spaces["_contrib"][name.removeprefix("_contrib_")] = op
-        elif name.startswith("_linalg_"):
-            spaces["_linalg"][name.removeprefix("_linalg_")] = op
+        elif name.startswith(("_image_", "_linalg_")):
+            _, space, short_name = name.split("_", 2)
+            spaces[f"_{space}"][short_name] = op
         else:
             spaces["_internal" if name.startswith("_") else ""][name] = op
     return spaces

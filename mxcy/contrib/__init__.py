@@ -6,5 +6,6 @@ from mxcy._lazy import lazy_submodules
 
 if TYPE_CHECKING:
     from mxcy.contrib import quantization as quantization
+    from mxcy.contrib import text as text
 else:
     __getattr__, __dir__ = lazy_submodules(__name__)

@@ -17,5 +17,6 @@ from mxcy.gluon.trainer import Trainer as Trainer
 
 if TYPE_CHECKING:
     from mxcy.gluon import contrib as contrib
+    from mxcy.gluon import data as data
 else:
     __getattr__, __dir__ = lazy_submodules(__name__)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from operator import index
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ from mxcy._core.array import from_numpy, spec_of
 from mxcy._core.dispatch import draw_seed
 from mxcy.base import CSR, MXNetError, as_dtype
 from mxcy.context import current_context
-from mxcy.io._batch import DataBatch, DataDesc, DataIter, positive
+from mxcy.io._batch import DataBatch, DataDesc, positive
 from mxcy.io._blocks import Block, Span, files_at, is_compressed, line_at, read_blocks, spans_of
 from mxcy.io._parser import parse_libsvm
 from mxcy.io._rows import Rows
+from mxcy.io._stream import FileIter, check_part
 from mxcy.ndarray import NDArray
 
 BLOCK_BYTES = 1 << 22
@@ -23,7 +23,7 @@ BLOCK_BYTES = 1 << 22
 SHUFFLED_BLOCK_BYTES = 1 << 18
 
 
-class LibSVMIter(DataIter):
+class LibSVMIter(FileIter):
     """CSR batches from lines of the form `label index:value ...`, parsed on all threads, in bounded memory.
 
     `data_libsvm` is a file, which may end in `.gz`, or a folder of files. Indices count from 0 and stay below
@@ -61,8 +61,7 @@ class LibSVMIter(DataIter):
         ctx: str | None = None,
     ) -> None:
         super().__init__(positive("batch_size", batch_size))
-        if not 0 <= index(part_index) < positive("num_parts", num_parts):
-            raise ValueError(f"part_index must be in [0, {num_parts}), not {part_index}.")
+        check_part(part_index, num_parts)
         self._part, self._parts, self._round_batch = part_index, num_parts, round_batch
         self._dtype, self._exact_labels = Rows(as_dtype(dtype)).dtype, dtype is None
         self._files = [files_at(data_libsvm)]
@@ -86,45 +85,17 @@ class LibSVMIter(DataIter):
 
     def reset(self) -> None:
         """Start the next epoch."""
+        super().reset()
         self._epoch: _Epoch | None = None
-        self._batch = DataBatch(None)
-        self._broken = False
 
-    def next(self) -> DataBatch:
-        """Return the next batch, or raise StopIteration."""
-        if not self.iter_next():
-            raise StopIteration
-        return self._batch
-
-    def iter_next(self) -> bool:
-        """Move to the next batch, and return whether there is one."""
-        if self._broken:
-            raise MXNetError("Reading was interrupted, or is going on in another thread. reset() starts a new epoch.")
-        self._broken = True
+    def _read(self) -> DataBatch | None:
         epoch = self._epoch = self._epoch or self._new_epoch()
         order, numbers, pad = epoch.next_rows()
-        if len(order):
-            data, labels = epoch.sources[0].rows, epoch.sources[-1].rows
-            label = [self._label(labels, order)] if self.provide_label else []
-            self._batch = DataBatch([data.matrix(order, self._data_spec)], label, pad, numbers)
-        self._broken = False
-        return len(order) > 0
-
-    def getdata(self) -> Any:
-        """Return the CSR array of the current batch."""
-        return self._batch.data[0] if self._batch.data else None
-
-    def getlabel(self) -> Any:
-        """Return the label array of the current batch."""
-        return self._batch.label[0] if self._batch.label else None
-
-    def getindex(self) -> Any:
-        """Return the numbers of the current batch's rows, in the order in which this epoch read them."""
-        return self._batch.index
-
-    def getpad(self) -> Any:
-        """Return how many rows at the end of the current batch are padding."""
-        return self._batch.pad
+        if not len(order):
+            return None
+        data, labels = epoch.sources[0].rows, epoch.sources[-1].rows
+        label = [self._label(labels, order)] if self.provide_label else []
+        return DataBatch([data.matrix(order, self._data_spec)], label, pad, numbers)
 
     def _label(self, rows: Rows, order: np.ndarray) -> NDArray:
         if self._label_spec.shape[1] > 1:

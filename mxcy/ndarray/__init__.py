@@ -6,6 +6,7 @@ from mxcy.dense import NDArray as NDArray
 from mxcy.ndarray import _internal as _internal
 from mxcy.ndarray import _subgraphs as _subgraphs
 from mxcy.ndarray import contrib as contrib
+from mxcy.ndarray import image as image
 from mxcy.ndarray import linalg as linalg
 from mxcy.ndarray import op as op
 from mxcy.ndarray import random as random

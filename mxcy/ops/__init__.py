@@ -13,6 +13,7 @@ from mxcy.ops import diagonals as diagonals
 from mxcy.ops import elementwise as elementwise
 from mxcy.ops import embedding as embedding
 from mxcy.ops import factorization as factorization
+from mxcy.ops import image as image
 from mxcy.ops import indexing as indexing
 from mxcy.ops import int8 as int8
 from mxcy.ops import internal as internal

@@ -2,6 +2,7 @@
 
 from mxcy.symbol import _internal as _internal
 from mxcy.symbol import contrib as contrib
+from mxcy.symbol import image as image
 from mxcy.symbol import linalg as linalg
 from mxcy.symbol import op as op
 from mxcy.symbol import random as random

@@ -10,6 +10,7 @@ from mxcy.dense.kernels import detection as detection
 from mxcy.dense.kernels import diagonals as diagonals
 from mxcy.dense.kernels import elementwise as elementwise
 from mxcy.dense.kernels import embedding as embedding
+from mxcy.dense.kernels import image as image
 from mxcy.dense.kernels import indexing as indexing
 from mxcy.dense.kernels import int8 as int8
 from mxcy.dense.kernels import linalg as linalg

@@ -1,0 +1,4 @@
+"""Turning text into numbers."""
+
+from mxcy.contrib.text import utils as utils
+from mxcy.contrib.text import vocab as vocab

@@ -1,0 +1,5 @@
+"""Numbering tokens."""
+
+from mxcy._vocabulary import Vocabulary
+
+__all__ = ["Vocabulary"]
