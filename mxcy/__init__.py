@@ -27,6 +27,7 @@ from mxcy import random as random
 from mxcy import symbol as symbol
 from mxcy import util as util
 from mxcy import visualization as visualization
+from mxcy._alias import alias_mxnet as alias_mxnet
 from mxcy._lazy import lazy_submodules
 from mxcy.attribute import AttrScope as AttrScope
 from mxcy.base import HostFallbackWarning as HostFallbackWarning
@@ -49,8 +50,9 @@ if TYPE_CHECKING:
     from mxcy import contrib as contrib
     from mxcy import image as image
     from mxcy import recommend as recommend
-    from mxcy import runtime as runtime
     from mxcy import recordio as recordio
+    from mxcy import runtime as runtime
+    from mxcy import test_utils as test_utils
 
     img = image
 else:

@@ -38,7 +38,7 @@ class _Wrapper(DataIter):
 
 
 class ResizeIter(_Wrapper):
-    """Epochs of `size` batches from `data_iter`, which starts again when it ends, and with `reset_internal` on reset."""
+    """Epochs of `size` batches from `data_iter`, which starts again at its end, and with `reset_internal` at ours."""
 
     def __init__(self, data_iter: Any, size: int, reset_internal: bool = True) -> None:
         super().__init__(data_iter.batch_size)

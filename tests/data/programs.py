@@ -55,7 +55,7 @@ def calls(mx, folder):
         "~contrast": lambda: ops.random_contrast(byte(), 1.5, 1.5),
         "brightness": lambda: ops.random_brightness(byte(), 1.5, 1.5),
         "lighting": lambda: ops.adjust_lighting(real(), (0.1, -0.2, 0.3)),
-        "flips": lambda: ops.flip_top_bottom(ops.flip_left_right(byte())),
+        "flips": lambda: ops.flip_top_bottom(ops.flip_left_right(byte()[:8])),
         "compose": lambda: T.Compose(
             [T.Cast(), T.Resize(7, True), T.CenterCrop(6), T.ToTensor(), T.Normalize((0.1, 0.2, 0.3), 2), T.Rotate(20)]
         )(byte()),
