@@ -12,6 +12,9 @@ from mxcy.recommend._pairs import Pairs
 from mxcy.recommend._recommender import Recommender
 from mxcy.recommend._search import Trial, climb
 
+# This many rows share their candidates, so that one small product of matrices scores them all.
+GROUP = 8
+
 
 class BPR(Recommender, GradientModel, name="bpr"):
     """Learns to score each item that a user met above one that the user did not.
@@ -23,7 +26,8 @@ class BPR(Recommender, GradientModel, name="bpr"):
     dim: int = option(64, 1, LARGEST_DIM)
     negatives: int | None = option(None, 1, 1024)
 
-    defaults = {"learning_rate": 0.1, "regularization": 0.03, "negatives": 8}
+    defaults = {"learning_rate": 0.07, "regularization": 0.035, "negatives": 16}
+    most_epochs, epochs_without_search = 20, 15
 
     def build(self) -> Any:
         """Return a `Factorization` with a bias for items."""
@@ -32,32 +36,36 @@ class BPR(Recommender, GradientModel, name="bpr"):
         return Factorization(*factors, item_bias=table("item_bias", items, 1, 0))
 
     def batches(self, examples: Pairs, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
-        """Yield users, their items, and for each a row of candidates for the negative."""
-        for rows in examples.batches(self.rows_per_batch(len(examples)), rng):
-            users, items = examples.users[rows], examples.items[rows]
-            yield users, items, examples.unseen(users, self.setting["negatives"], items, rng)
+        """Yield users, their items, the candidates of each group of rows, and which of those each user has seen."""
+        for rows, real in examples.groups(self.rows_per_batch(len(examples)), GROUP, rng):
+            users, shape = examples.users[rows], (len(rows) // GROUP, self.setting["negatives"])
+            candidates = rng.integers(len(self.items), size=shape, dtype=np.int32)
+            # A row that has seen all its candidates has no loss, and the filling is made such a row.
+            seen = examples.has_seen(users.reshape(-1, GROUP, 1), candidates[:, None]) | (real == 0).reshape(
+                -1, GROUP, 1
+            )
+            yield users, examples.items[rows], candidates, seen.astype(np.float32)
 
-    def loss(self, F: Any, users: Any, items: Any, candidates: Any) -> Any:
+    def loss(self, F: Any, users: Any, items: Any, candidates: Any, seen: Any) -> Any:
         """Return the logistic loss of each item's lead over the hardest candidate, and the penalty on the factors."""
         network = self.network
         user = network.user(users)
-
-        def scores(codes: Any, vectors: Any) -> Any:
-            products = F.batch_dot(vectors, user.expand_dims(2)).reshape((0, 0))
-            return network.with_biases(F, products, items=codes)
-
-        hardest = F.pick(candidates, F.argmax(scores(candidates, network.item(candidates)), axis=1))
-        both = F.stack(items, hardest, axis=1)
-        vectors = network.item(both)
-        liked, other = F.split(scores(both, vectors), num_outputs=2, axis=1, squeeze_axis=True)
-        penalty = squared_norms(F, user) + squared_norms(F, F.flatten(vectors))
-        return F.Activation(other - liked, "softrelu") + 0.5 * self.setting["regularization"] * penalty
+        scores = F.batch_dot(user.reshape((-4, -1, GROUP, 0)), network.item(candidates), transpose_b=True)
+        scores = network.with_biases(F, scores, items=candidates.expand_dims(1))
+        places = F.argmax(scores - 1e30 * seen, axis=2).reshape((-1,))
+        both = F.concat(items, F.pick(F.repeat(candidates, GROUP, axis=0), places), dim=0)
+        liked, other = F.split(network.item(both), num_outputs=2, axis=0)
+        products = F.concat(F.sum(user * liked, axis=1), F.sum(user * other, axis=1), dim=0)
+        high, low = F.split(network.with_biases(F, products, items=both), num_outputs=2, axis=0)
+        penalty = squared_norms(F, user) + squared_norms(F, liked) + squared_norms(F, other)
+        losses = F.Activation(low - high, "softrelu") + 0.5 * self.setting["regularization"] * penalty
+        return losses * (1 - F.pick(seen.reshape((-3, 0)), places))
 
     def optimizers(self) -> list[tuple[Any, str, dict[str, Any]]]:
-        """Use AdaGrad, with an epsilon that keeps the steps of rare ids small."""
-        options = {"learning_rate": self.setting["learning_rate"], "eps": 0.1}
+        """Use AdaGrad."""
+        options = {"learning_rate": self.setting["learning_rate"], "eps": 0.005}
         return [(self.network.collect_params(), "adagrad", options)]
 
     def search(self, trial: Trial) -> None:
         """Search the regularisation, and how hard the negatives are."""
-        climb(trial, self.defaults, {"regularization": (0.003, 0.01, 0.03, 0.1), "negatives": (1, 3, 8, 24)})
+        climb(trial, self.defaults, {"regularization": (0.001, 0.004, 0.015, 0.035, 0.08), "negatives": (1, 4, 16, 48)})

@@ -28,10 +28,10 @@ class Factorization(gluon.HybridBlock):
         return self.with_biases(F, F.sum(self.user(users) * self.item(items), axis=-1), users, items)
 
     def with_biases(self, F: Any, products: Any, users: Any = None, items: Any = None) -> Any:
-        """Return `products` plus the biases of the users and items that are given, in the same shape."""
+        """Return `products` plus the biases of the users and items that are given, which are broadcast."""
         for bias, codes in ((self.user_bias, users), (self.item_bias, items)):
             if bias is not None and codes is not None:
-                products = products + F.sum(bias(codes), axis=-1)
+                products = F.broadcast_add(products, F.squeeze(bias(codes), axis=-1))
         return products
 
 

@@ -1,6 +1,7 @@
 """Interactions in a model's own codes: what it trains on, and what its rankings are checked against."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,6 @@ from mxcy.recommend._top_k import Scorer, top_k
 
 BITS_PER_PAIR = 64
 FEWEST_BITS = 1 << 28
-REDRAWS = 4
 RANKING_METRICS = {
     "ndcg": metrics.ndcg,
     "recall": metrics.recall,
@@ -68,26 +68,19 @@ class Pairs:
         """Return the row numbers, shuffled, in parts of `size`."""
         return np.split(rng.permutation(len(self)), range(size, len(self), size))
 
-    def unseen(self, users: np.ndarray, count: int, otherwise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draw `count` items for each user among those that the user has not seen, or if that fails `otherwise`."""
-        total = self.seen.shape[1]
-        drawn = rng.integers(total, size=(len(users), count), dtype=np.int32)
-        rows, columns = np.divmod(np.flatnonzero(self._may_be_seen(users[:, None], drawn)), count)
-        for _ in range(REDRAWS):
-            if not len(rows):
-                break
-            drawn[rows, columns] = again = rng.integers(total, size=len(rows), dtype=np.int32)
-            failed = self._may_be_seen(users[rows], again)
-            rows, columns = rows[failed], columns[failed]
-        drawn[rows, columns] = otherwise[rows]
-        return drawn
+    def groups(self, size: int, group: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield `batches` that are filled up to a multiple of `group`, and weights that are 0 for the filling."""
+        for rows in self.batches(size, rng):
+            length = -(-len(rows) // group) * group
+            yield np.resize(rows, length), (np.arange(length) < len(rows)).astype(np.float32)
 
     @functools.cached_property
     def popularity(self) -> np.ndarray:
         """How many users have seen each item."""
         return np.bincount(self.seen.indices, minlength=self.seen.shape[1])
 
-    def _may_be_seen(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    def has_seen(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Return whether each user has seen each item. Among very many pairs, up to one unseen in 64 passes for seen."""
         places = self._places(users, items)
         return (self._bits.take(places >> 3) >> (places.astype(np.uint8) & 7) & 1).view(bool)
 
@@ -97,7 +90,7 @@ class Pairs:
 
     @functools.cached_property
     def _bit_count(self) -> int:
-        # A bit for each pair, if that is little. Otherwise pairs share bits, and a few unseen ones pass for seen.
+        # A bit for each pair, if that is little. Otherwise pairs share bits.
         wanted = min(self.seen.shape[0] * (self.seen.shape[1] | 1), max(BITS_PER_PAIR * self.seen.nnz, FEWEST_BITS))
         return max(8, 1 << (wanted - 1).bit_length())
 

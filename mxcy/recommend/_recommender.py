@@ -20,7 +20,8 @@ from mxcy.recommend.metrics import Metrics
 FEWEST_ROWS_TO_SEARCH = 200
 VALIDATION_SHARE = 0.15
 VALIDATION_K = 20
-MOST_VALIDATION_USERS = 4096
+# Validation ranks all items for as many users as make this many scores, within these limits.
+VALIDATION_SCORES, VALIDATION_USERS = 1 << 25, (1024, 8192)
 PREDICTION_ROWS = 1 << 14
 NEIGHBOURS = 20
 
@@ -237,7 +238,8 @@ class Recommender(ItemModel):
         """Hold out random pairs of some of the users."""
         held = rng.random(len(examples)) < VALIDATION_SHARE
         held_counts, kept_counts = (np.bincount(examples.users[each], None, len(self.users)) for each in (held, ~held))
-        users = np.sort(rng.permutation(np.flatnonzero(held_counts * kept_counts))[:MOST_VALIDATION_USERS])
+        wanted = np.clip(VALIDATION_SCORES // len(self.items), *VALIDATION_USERS)
+        users = np.sort(rng.permutation(np.flatnonzero(held_counts * kept_counts))[:wanted])
         if len(examples) < FEWEST_ROWS_TO_SEARCH or not len(users):
             return None
         held &= np.isin(examples.users, users)

@@ -18,7 +18,8 @@ from mxcy.recommend._text import InputError, log
 
 # An id is hidden this often, so that its features learn to do without it.
 ID_DROPOUT = 0.2
-NEGATIVE_POWER = 0.5
+# This many rows share their negatives, so that one small product of matrices scores them all.
+GROUP = 32
 
 
 class Tower(gluon.HybridBlock):
@@ -90,7 +91,7 @@ def _weights(features: Any) -> Mapping[Any, float]:
 
 
 class TwoTower(Recommender, GradientModel, name="two-tower"):
-    """Learns which item a user meets, by a softmax over that item and `negatives` that a batch shares.
+    """Learns which item a user meets, by a softmax over that item and `negatives` others, drawn by their counts.
 
     The features from `Interactions.with_features` are part of the vectors, so ids that have only features get
     recommendations, and are recommended. With `hidden`, each tower has a layer of that many units.
@@ -98,9 +99,10 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
 
     dim: int = option(64, 1, LARGEST_DIM)
     hidden: int = option(0, 0, LARGEST_DIM)
-    negatives: int = option(128, 1, 2**16)
+    negatives: int = option(32, 1, 4096)
 
-    defaults = {"learning_rate": 0.1, "regularization": 0.03}
+    defaults = {"learning_rate": 0.1, "regularization": 0.1}
+    most_epochs, epochs_without_search = 20, 10
 
     def build(self) -> Any:
         """Return the towers, and a bias for items."""
@@ -108,30 +110,37 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
             Tower(side, len(ids), len(self._features[side].names), self.dim, self.hidden)
             for side, ids in (("user", self.users), ("item", self.items))
         )
-        return Towers(user, item, item_bias=table("item_bias", len(self.items), 1, 0))
+        bias = table("item_bias", len(self.items), 1, 0)
+        # A bias has to travel to the log of its item's count, much further than a factor goes.
+        bias.weight.lr_mult = 4
+        return Towers(user, item, item_bias=bias)
 
     def batches(self, examples: Pairs, rng: np.random.Generator) -> Iterator[list[Any]]:
-        """Yield the log chances of being drawn and the inputs of the towers. The items are followed by the negatives."""
-        chances = examples.popularity**NEGATIVE_POWER
-        ends, log_chances = chances.cumsum(), np.log(np.maximum(chances, 1)).astype(np.float32)
-        for rows in examples.batches(self.rows_per_batch(len(examples), most=1024), rng):
-            drawn = np.searchsorted(ends, rng.random(self.negatives) * ends[-1], "right").astype(np.int32)
-            items = np.concatenate([examples.items[rows], drawn])
-            user_inputs = self._features["user"].inputs(examples.users[rows])
-            yield [*user_inputs, *self._features["item"].inputs(items), log_chances[items]]
+        """Yield the inputs of the towers for the users, their items and the negatives, and how to correct for those."""
+        log_counts, pool = np.log(np.maximum(examples.popularity, 1), dtype=np.float32), examples.seen.indices
+        users, items = self._features["user"], self._features["item"]
+        for rows, real in examples.groups(self.rows_per_batch(len(examples)), GROUP, rng):
+            drawn = pool[rng.integers(len(pool), size=len(rows) // GROUP * self.negatives)]
+            codes = np.concatenate(
+                [examples.items[rows].reshape(-1, GROUP), drawn.reshape(-1, self.negatives)], 1
+            ).ravel()
+            yield [*users.inputs(examples.users[rows]), *items.inputs(codes), log_counts[codes], real]
 
     def loss(self, F: Any, *batch: Any) -> Any:
         """Return the cross-entropy of each user's item among the negatives, and the penalty on the vectors."""
+        *inputs, log_counts, real = batch
         network, cut = self.network, 1 + bool(self._features["user"].names)
-        user, items = network.user(*batch[:cut]), network.item(*batch[cut:-1])
-        # Taking off the log chance makes the sample's softmax an estimate of that over all items.
-        biases = network.with_biases(F, -batch[-1], items=batch[cut])
-        item, item_bias = (F.slice_axis(each, axis=0, begin=0, end=-self.negatives) for each in (items, biases))
-        others, other_biases = (F.slice_axis(each, axis=0, begin=-self.negatives, end=None) for each in (items, biases))
-        own = F.sum(user * item, axis=1, keepdims=True) + item_bias.expand_dims(1)
-        logits = F.concat(own, F.FullyConnected(user, others, other_biases, num_hidden=self.negatives), dim=1)
-        entropy = -F.slice_axis(F.log_softmax(logits), axis=1, begin=0, end=1).reshape((-1,))
-        return entropy + 0.5 * self.setting["regularization"] * (squared_norms(F, user) + squared_norms(F, item))
+        user = network.user(*inputs[:cut]).reshape((-1, GROUP, self.dim))
+        items = network.item(*inputs[cut:]).reshape((-1, GROUP + self.negatives, self.dim))
+        # Negatives are drawn by their counts. Taking that off makes their softmax an estimate of that over all items.
+        biases = network.with_biases(F, -log_counts, items=inputs[cut]).reshape((-1, GROUP + self.negatives))
+        item, item_bias = (F.slice_axis(each, axis=1, begin=0, end=GROUP) for each in (items, biases))
+        others, other_biases = (F.slice_axis(each, axis=1, begin=GROUP, end=None) for each in (items, biases))
+        own = F.sum(user * item, axis=2) + item_bias
+        logits = F.broadcast_add(F.batch_dot(user, others, transpose_b=True), other_biases.expand_dims(1))
+        entropy = -F.slice_axis(F.log_softmax(F.concat(own.expand_dims(2), logits, dim=2)), axis=2, begin=0, end=1)
+        penalty = 0.5 * self.setting["regularization"] * (squared_norms(F, user) + squared_norms(F, item))
+        return (entropy.reshape((-1,)) + penalty.reshape((-1,))) * real
 
     def optimizers(self) -> list[tuple[Any, str, dict[str, Any]]]:
         """Use AdaGrad, with an epsilon that keeps the steps of rare ids small."""
@@ -140,7 +149,7 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
 
     def search(self, trial: Trial) -> None:
         """Search the regularisation."""
-        climb(trial, self.defaults, {"regularization": (0.003, 0.01, 0.03, 0.1, 0.3)})
+        climb(trial, self.defaults, {"regularization": (0.003, 0.01, 0.04, 0.1, 0.2, 0.4)})
 
     def inputs(self, users: np.ndarray, items: np.ndarray) -> list[Any]:
         """Return the codes of the users and their features, and the same for the items."""
