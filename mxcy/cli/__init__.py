@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from mxcy.base import MXNetError, __version__
-from mxcy.cli import _demo, _info, _predict, _train
+from mxcy.cli import _demo, _info, _predict, _quantize, _train
 from mxcy.recommend._text import InputError, log
 
 __all__ = ["main"]
@@ -15,6 +15,7 @@ __all__ = ["main"]
 _COMMANDS = {
     "train": _train,
     "predict": _predict,
+    "quantize": _quantize,
     "demo": _demo,
     "info": _info,
 }

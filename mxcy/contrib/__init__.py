@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from mxcy._lazy import lazy_submodules
 
 if TYPE_CHECKING:
+    from mxcy.contrib import amp as amp
     from mxcy.contrib import quantization as quantization
     from mxcy.contrib import text as text
 else:

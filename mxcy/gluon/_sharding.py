@@ -10,7 +10,7 @@ from mxcy.kvstore import DistKVStore, checkpoint
 from mxcy.kvstore.tables import Sharded
 
 
-def _refuse_growing(parameters: Sequence[Parameter]) -> None:
+def refuse_growing(parameters: Sequence[Parameter]) -> None:
     if growing := [each.name for each in parameters if hasattr(each, "_row_keepers")]:
         raise MXNetError(
             f"{growing[0]!r} belongs to a GrowingEmbedding, whose rows only its own process knows, so it cannot be "
@@ -26,7 +26,7 @@ def enter(
     updater: Any,
 ) -> None:
     """Start the store with those parameters that have values and are not yet `entered`. Keys are their positions."""
-    _refuse_growing(parameters)
+    refuse_growing(parameters)
     values = []
     for key, each in sorted(enumerate(parameters), key=lambda item: depths[item[1]]):
         is_learnt = each.grad_req != "null"
@@ -61,7 +61,7 @@ def finish_deferred(parameters: Sequence[Parameter], folder: StrPath) -> None:
 
 def holdings(parameters: Sequence[Parameter], updater: Any) -> checkpoint.Holdings:
     """Describe the parameters of a single process."""
-    _refuse_growing(parameters)
+    refuse_growing(parameters)
     for parameter in parameters:
         parameter._take_whole()
     held = [(key, each.name, each._held()) for key, each in enumerate(parameters)]

@@ -92,6 +92,8 @@ class Trainer:
         self._kvstore: Any = None if self._owns_store else store
         self._stored: set[int] = set()
         self._summed = False
+        # Set by `contrib.amp.init_trainer`.
+        self._loss_scaler: Any = None
         # The weights' write counts after the last step, where a store updates copies of its own.
         self._versions: dict[int, int] = {}
         self._contexts: list[Context] = []
@@ -156,7 +158,9 @@ class Trainer:
         self._optimizer.rescale_grad = self._scale / batch_size
         was_recording = set_recording(False)
         try:
-            if updated := self._is_distributed:
+            if self._loss_scaler is not None and not self._loss_scaler.allows_step(self, replicas):
+                updated = True
+            elif updated := self._is_distributed:
                 self._step_together(replicas, UPDATE if exchange else APPLY)
             else:
                 updated = exchange and self._kvstore is not None and self._exchange(replicas)
@@ -270,6 +274,8 @@ class Trainer:
             raise MXNetError(
                 "The store has an optimizer, so it cannot just sum gradients. Pass update_on_kvstore=True."
             )
+        if store.num_workers > 1:
+            _sharding.refuse_growing(self._params)
         if self._update_on_kvstore and not self._stored:
             store.set_optimizer(self._optimizer)
         for index in sorted(trained.keys() - self._stored):

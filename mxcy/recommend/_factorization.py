@@ -13,6 +13,18 @@ def table(name: str, rows: int, width: int, scale: float = FACTOR_SCALE) -> gluo
     return gluon.nn.Embedding(rows, width, weight_initializer=start, sparse_grad=True, prefix=f"{name}_")
 
 
+class HalfTable(gluon.HybridBlock):
+    """Stores a table, and so its optimizer's state, in float16, and gives its rows in float32."""
+
+    def __init__(self, rows: gluon.nn.Embedding) -> None:
+        super().__init__(prefix="")
+        self.rows = rows
+        rows.cast("float16")
+
+    def hybrid_forward(self, F: Any, codes: Any) -> Any:
+        return F.cast(self.rows(codes), "float32")
+
+
 class Factorization(gluon.HybridBlock):
     """Scores pairs of a user's and an item's code: the dot product of their vectors, plus their biases.
 

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -95,6 +95,12 @@ class GradientModel(Model):
                 if isinstance(values, mx.nd.NDArray):
                     values = values.asscipy() if values.stype == "csr" else values.asnumpy()
                 yield from (values,) if isinstance(values, np.ndarray) else (values.data, values.indices, values.indptr)
+
+    def quantize(self, bits: int = 8) -> Self:
+        """See `Model.quantize`. The optimizers' states are dropped."""
+        super().quantize(bits)
+        self._objective, self._trainers, self._stored_states = None, [], []
+        return self
 
     # The optimizers' life
 

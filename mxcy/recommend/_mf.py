@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mxcy.recommend._factorization import Factorization, squared_norms, table
+from mxcy.recommend._factorization import Factorization, HalfTable, squared_norms, table
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._interaction_files import read_interactions
 from mxcy.recommend._interactions import Interactions
@@ -27,18 +27,27 @@ BIAS_PRIOR = 5
 class MF(Recommender, GradientModel, name="mf"):
     """Predicts ratings: the mean, a bias of the user and one of the item, and the product of their `dim` factors.
 
-    The network sees ratings less their `mean` and divided by their `spread`, so one setting suits any scale.
+    The network sees ratings less their `mean` and divided by their `spread`, so one setting suits any scale. With
+    the `dtype` "float16", the factors and their optimizer's state take half the memory.
     """
 
     dim: int = option(64, 1, LARGEST_DIM)
+    dtype: str = "float32"
 
     metric, higher_is_better = "rmse", False
     defaults = {"learning_rate": 0.07, "regularization": 0.07}
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dtype not in ("float32", "float16", np.float32, np.float16):
+            raise InputError(f"dtype must be 'float32' or 'float16', not {self.dtype!r}.")
+        self.dtype = np.dtype(self.dtype).name
+
     def build(self) -> Any:
         """Return a `Factorization` with both biases."""
         users, items = len(self.users), len(self.items)
-        factors = table("user_factors", users, self.dim), table("item_factors", items, self.dim)
+        user, item = table("user_factors", users, self.dim), table("item_factors", items, self.dim)
+        factors = (HalfTable(user), HalfTable(item)) if self.dtype == "float16" else (user, item)
         return Factorization(*factors, table("user_bias", users, 1, 0), table("item_bias", items, 1, 0))
 
     def batches(self, examples: Pairs, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:

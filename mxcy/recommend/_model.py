@@ -80,6 +80,8 @@ class Model(_Options, ABC):
         self.setting: dict[str, Any] = {}
         self.history: list[Curve] = []
         self._is_fitted = False
+        # Those of each value of a quantized table.
+        self._bits: int | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -101,7 +103,7 @@ class Model(_Options, ABC):
         if folder:
             _saved.check_destination(folder)
         examples = self.prepare(data)
-        self._is_fitted, self.history, self.setting = False, [], self._completed({})
+        self._is_fitted, self._bits, self.history, self.setting = False, None, [], self._completed({})
         run = Run(self, examples, folder)
         if resume:
             run.resume()
@@ -124,6 +126,8 @@ class Model(_Options, ABC):
                 return self.fit(data)
             finally:
                 self.epochs = given
+        if self._bits:
+            raise InputError("A quantized model cannot be trained further. Use the model that it was made from.")
         epochs = epochs or self.setting["epochs"]
         examples, done = self.extend(data), sum(len(curve.loss) for curve in self.history)
         self._grow(done)
@@ -143,6 +147,18 @@ class Model(_Options, ABC):
     def evaluate(self, data: Any) -> Metrics:
         """Return the metrics on rows that training has not seen, beside those of a baseline."""
 
+    def quantize(self, bits: int = 8) -> Self:
+        """Keep 8 or 4 bits of each value of the embedding tables, and return the model. It can then only predict."""
+        self.require_fitted()
+        if bits not in (8, 4):
+            raise InputError(f"bits must be 8 or 4, not {bits!r}.")
+        if self._bits:
+            raise InputError(f"This model is quantized already, to {self._bits} bits.")
+        if not mx.contrib.quantization.quantize_tables(self.network, bits):
+            raise InputError(f"This {self.name} model has no table that is wide enough to get smaller.")
+        self._bits = int(bits)
+        return self
+
     def save(self, folder: StrPath) -> None:
         """Store the model in a folder that is new, empty or a model. If that is cut off, the old model stays whole."""
         self.require_fitted()
@@ -152,6 +168,7 @@ class Model(_Options, ABC):
             "model": self.name,
             "options": self.options,
             "setting": self.setting,
+            "bits": self._bits,
             "history": list(map(dataclasses.asdict, self.history)),
             "state": {name: value for name, value in state.items() if not isinstance(value, np.ndarray)},
         }
@@ -255,6 +272,8 @@ class Model(_Options, ABC):
 
     def _adopt(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._build()
+        if self._bits:
+            mx.contrib.quantization.quantize_tables(self.network, self._bits)
         weights = {name: mx.nd.from_numpy(values) for name, values in within(arrays, "weights/").items()}
         self.network.collect_params().load_dict(weights, self.context, filename="its file", copy=False)
 
@@ -293,6 +312,7 @@ def load(folder: StrPath, mmap: bool = False, **placement: Any) -> Any:
         model.setting = model._completed({}) | saved["setting"]
         model.history = [Curve(**curve) for curve in saved["history"]]
         model.restore(saved["state"] | within(arrays, "state/"))
+        model._bits = saved.get("bits")
         model._adopt(arrays)
     model._is_fitted = True
     return model

@@ -115,7 +115,7 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def item_vectors(self) -> Any:
         """Return the vectors of the centres."""
-        return self.network.user.weight.data()
+        return self._for_all_items(self.network.user)
 
     def recommend_for(self, history: Iterable[Any], k: int = 10) -> Ranking:
         """Return the `k` other tokens that are nearest to the mean direction of those in `history`."""

@@ -140,6 +140,16 @@ def test_a_resumed_run_ends_with_the_same_bits(rng, tmp_path, way):
     np.testing.assert_array_equal(resumed(np.arange(4000)).asnumpy(), table(np.arange(4000)).asnumpy())
 
 
+def test_format_1_opens():
+    table = gluon.nn.GrowingEmbedding(1, min_count=3, prefix="")
+    ids = nd.array([[1, 2, 0], [-7, 2, 5], [9, -2, 1], [2**40, 1, 0]], dtype="int64")
+    table.collect_params().load_dict({"weight": nd.array([[10], [20]]), "ids": ids})
+    assert table(np.array([-7, 9, 2**40])).asnumpy().ravel().tolist() == [20, 0, 10]
+    assert (table.ids.data() == ids).asnumpy().all()
+    learn(table, [9])
+    assert known(table) == [-7, 9, 2**40]
+
+
 def test_mistakes_are_named(tmp_path):
     table = growing(1)
     with pytest.raises(mx.MXNetError, match="Give them as int64"):

@@ -152,11 +152,11 @@ class _Found:
             return invoke(embedding.Embedding(*table.shape), (self.rows, table))
         return invoke(bags.EmbeddingBag(*table.shape, use_offsets=True), (self.rows, table, self.offsets))
 
-    def gradient(self, grad: NDArray, shape: tuple[int, ...]) -> NDArray:
+    def gradient(self, grad: NDArray, shape: tuple[int, ...], out: Any) -> NDArray:
         if self.offsets is None:
-            return invoke(embedding.ScatterRows(shape, 1, 0), (self.rows, grad))
+            return invoke(embedding.ScatterRows(shape, 1, 0), (self.rows, grad), out)
         places, _ = bags.BagLayout().all_outputs(self.rows, self.offsets)
-        return bags.SumBags(shape)(embedding.Group(shape[0])(self.rows), grad, places)
+        return invoke(bags.SumBags(shape), (embedding.Group(shape[0])(self.rows), grad, places), out)
 
 
 class _LookupStep(Step):
@@ -174,4 +174,4 @@ class _LookupStep(Step):
         if self.layout != self.id_map.layout:
             found = _Found(*self.id_map.find(self.ids), spec.ctx)
         grad = grads[0] if grads[0].stype == DENSE else grads[0].tostype(DENSE)
-        return [found.gradient(grad, spec.shape)]
+        return [found.gradient(grad, spec.shape, targets[0] if targets else None)]
