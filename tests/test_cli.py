@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import mannwhitneyu
 
 import mxcy as mx
+from mxcy import recommend
 from mxcy.cli import main
-from mxcy.recommend._metrics import auc
 
 SAVED = Path(__file__).parent / "models"
 RATINGS = "user,item,rating\nann,007,5\nann,7,4\nbo,007,2\nbo,7,1\ncy,007,4\n"
@@ -22,7 +21,7 @@ LIBSVM = "+1 1:1 9000000000:4\n-1 2:1\n+1 1:2\n-1 2:1 9000000000:1\n"
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Write the given files, run a command line, and return the printed numbers and the messages."""
+    """Write the given files, run a command line, and return the output, as numbers for predict, and the messages."""
     monkeypatch.chdir(tmp_path)
 
     def call(command, status=0, **files):
@@ -31,7 +30,7 @@ def run(tmp_path, monkeypatch, capsys):
         actual = main(command.split())
         out, err = capsys.readouterr()
         assert actual == status, err
-        return np.array(out.split(), float), err
+        return np.array(out.split(), float) if command.startswith("predict") else out, err
 
     return call
 
@@ -42,41 +41,6 @@ def figure(name, messages):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-
-
-def saved(folder):
-    manifest = json.loads(Path(folder, "model.json").read_text())
-    arrays = mx.nd.load(Path(folder, manifest["arrays"]))
-    return manifest["settings"], {name: array.asnumpy() for name, array in arrays.items()}
-
-
-def test_mf_predicts_by_its_formula_and_falls_back_for_unknown_ids(run):
-    run("train ratings --model mf --out model --dim 3", ratings=RATINGS)
-    predictions, messages = run("predict model pairs", pairs="item;user\n7;cy\n\n7;new\n07;bo\n07;new\n")
-    settings, weights = saved("model")
-    users, items = weights["user_bias_weight"].ravel(), weights["item_bias_weight"].ravel()
-    product = weights["user_factors_weight"][2] @ weights["item_factors_weight"][1]
-    expected = 3.2 + settings["spread"] * np.array([users[2] + items[1] + product, items[1], users[1], 0])
-    np.testing.assert_allclose(predictions, expected, rtol=1e-5)
-    assert "Of 4 rows, 2 have a user and 2 an item that training never saw" in messages
-
-
-def test_fm_predicts_by_its_formula(run):
-    run("train rows --model fm --out model --dim 2", rows=LIBSVM)
-    predictions, messages = run("predict model new", new="1:4 2:1 3:7 9000000000:2\n")
-    weights, values = saved("model")[1], np.array([4 / 2, 1, 2 / 4])
-    pairs = np.triu(np.outer(values, values) * (weights["factors"] @ weights["factors"].T), 1).sum()
-    logit = weights["bias"] + values @ weights["weight"] + pairs
-    np.testing.assert_allclose(predictions, 1 / (1 + np.exp(-logit)), rtol=1e-5)
-    assert "never saw 1 of 4 features" in messages
-
-
-def test_fm_learns_a_pair_that_linear_cannot(run, rng):
-    sides = rng.integers(6, size=(500, 2))
-    rows = [f"{(user + ad) % 2},u{user},a{ad}\n" for user, ad in sides]
-    files = {"train": "".join(rows[:400]), "test": "".join(rows[400:])}
-    assert figure("AUC", run("train train --model linear --out model --test test --epochs 3", **files)[1]) < 0.65
-    assert figure("AUC", run("train train --model fm --out model --test test")[1]) > 0.99
 
 
 @pytest.mark.parametrize(("model", "text"), [("mf", RATINGS), ("fm", CLICKS), ("linear", LIBSVM)])
@@ -103,10 +67,10 @@ def test_a_model_replaces_a_model_and_keeps_other_files(run):
     run("train rows --model mf --out a/b --epochs 1", rows=RATINGS)
     Path("a/b/notes.txt").write_text("mine")
     run("train rows --model linear --out a/b --epochs 1", rows=CLICKS)
-    assert (len(contents("a/b")), contents("a/b")["notes.txt"], saved("a/b")[0]["model"]) == (3, b"mine", "linear")
+    assert (len(contents("a/b")), contents("a/b")["notes.txt"], recommend.load("a/b").name) == (3, b"mine", "linear")
 
 
-@pytest.mark.parametrize("failing", [".params", ".json"])
+@pytest.mark.parametrize("failing", [".bin", "model.json"])
 def test_a_save_that_fails_leaves_the_old_model(run, monkeypatch, failing):
     def replace(source, target, real=os.replace):
         if target.endswith(failing):
@@ -130,7 +94,7 @@ def test_a_folder_that_is_not_a_model_is_left_alone(run):
 @pytest.mark.parametrize(
     ("pattern", "old", "new", "message"),
     [
-        ("*.json", b'"version": 1', b'"version": 2', "has format version 2"),
+        ("*.json", b'"version": 1', b'"version": 99', "has format version 99"),
         ("*.json", b'"dim": 2', b'"dim": 2000000000', "is damaged"),
         ("*.json", b'"spread"', b'"other"', "is damaged"),
         ("*.json", b'"arrays-', b'"../arrays-', "is damaged"),
@@ -157,6 +121,13 @@ def test_a_damaged_or_later_model_is_refused(run, pattern, old, new, message):
         ("train rows --model mf --out rows/model", RATINGS, "rows is a file"),
         ("train . --model mf --out model", "", "not a regular file"),
         ("predict model rows", RATINGS, "model is not a model"),
+        ("train rows --model als --out model --learning-rate 1", RATINGS, "--learning-rate does not apply to als"),
+        ("train rows --model mf --out model --regularization nan", RATINGS, "regularization must be a number"),
+        ("train rows --model fm --out model --item site", CLICKS, "--item does not apply to fm"),
+        ("train rows --model mf --out model -k 3", RATINGS, "-k does not apply to training without"),
+        ("train rows --model mf --out model --plot a.txt", RATINGS, "must end in .png"),
+        ("train rows --model mf --out model --plot no/a.png", RATINGS, "cannot be written"),
+        ("train rows --model mf --out model --time when", RATINGS, "there is no column 'when'"),
     ],
 )
 def test_an_error_is_one_line_and_saves_nothing(run, command, text, message):
@@ -165,8 +136,85 @@ def test_an_error_is_one_line_and_saves_nothing(run, command, text, message):
     assert os.listdir() == ["rows"]
 
 
+@pytest.mark.parametrize(
+    "model", ["mf", "bpr", "als", "two-tower", "popular", "skipgram", "linear", "fm", "wide-deep", "deepfm", "dlrm"]
+)
+def test_every_model_trains_evaluates_and_predicts(run, rng, model):
+    rows = "who~what~y~at\n" + "".join(
+        f"u{n % 9}~i{rng.integers(30)}~{n % 2}~2024-01-{n // 9 + 1}\n" for n in range(90)
+    )
+    clicks = issubclass(recommend.models()[model], recommend.ClickModel)
+    columns = "--sep ~ --user who --rating y --time at" + " --item what" * (not clicks)
+    report = json.loads(
+        run(f"train rows --model {model} --out m --epochs 1 --json --test rows {columns}", rows=rows)[0]
+    )
+    columns = "--sep ~" if clicks else columns * (model == "skipgram")
+    evaluation = json.loads(run(f"evaluate m rows --json {columns}")[0])
+    assert evaluation == {name: report[name] for name in ("model", "metrics", "baseline")}
+    assert (report["setting"]["epochs"], report["metrics"].keys()) == (1, report["baseline"].keys())
+    assert len(run(f"predict m rows {columns}")[0]) == (9 if model == "skipgram" else 90)
+
+
+def test_recommendations_are_the_librarys_and_ids_stay_in_their_cells(run):
+    model = recommend.ALS(epochs=2).fit(recommend.Interactions(["a\tb", "a\tb", "7", "c"], ["x", "y\nz", "x", "w\\"]))
+    model.save("model")
+    escaped = {"a\tb": r"a\tb", "y\nz": r"y\nz", "w\\": r"w\\"}
+
+    def lines(*rows):
+        return ["\t".join([*(escaped.get(id, id) for id in ids), f"{score:.7g}"]) for *ids, score in rows]
+
+    expected = lines(*((user, *best) for user, ranking in model.recommend_many() for best in ranking))
+    assert run("recommend model")[0].splitlines() == expected
+    assert len(expected) == 5
+    assert run("recommend model --user c 7 -k 1")[0].splitlines() == [expected[3], expected[1]]
+    assert run("similar model --item x")[0].splitlines() == lines(*model.similar("x"))
+    assert run("recommend model --user 7 07", status=1) == ("", "mxcy: Training never saw the user '07'.\n")
+
+
+def test_a_split_is_tested_and_the_curves_are_drawn(run, rng):
+    rows = "".join(f"{n % 2},a{n % 4},{n}\n" for n in range(400))
+    messages = run(
+        "train rows --model linear --out m --time 3 --split time --batch-size 200 --plot m/c.svg", rows=rows
+    )[1]
+    assert ("320 rows" in messages, figure("AUC", messages)) == (True, 1)
+    assert "validation log loss" in Path("m/c.svg").read_text()
+
+
+def test_text_gives_word_vectors(run):
+    run("train text --model skipgram --out m --epochs 1 --dim 2 --word2vec words.txt", text="a b c\nb c d\n")
+    assert Path("words.txt").read_text().startswith("4 2\n")
+    assert "has no users" in run("recommend m", status=1)[1]
+
+
+def test_resume_goes_on_from_the_checkpoint(run, monkeypatch):
+    def interrupted(model, *arguments, train=recommend.MF.train_epoch):
+        if model.history[0].loss:
+            raise KeyboardInterrupt
+        return train(model, *arguments)
+
+    run("train rows --model mf --out whole --epochs 3", rows=RATINGS)
+    with monkeypatch.context() as patch:
+        patch.setattr(recommend.MF, "train_epoch", interrupted)
+        run("train rows --model mf --out cut --epochs 3", status=130)
+    assert "Resuming after 1 epoch" in run("train rows --model mf --out cut --epochs 3 --resume")[1]
+    assert contents("cut") == contents("whole")
+
+
+def test_rows_come_from_a_pipe_and_a_closed_pipe_is_quiet(run):
+    run("train rows --model linear --out model --epochs 1", rows=CLICKS)
+    command = [sys.executable, "-m", "mxcy", "predict", "model", "-"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, env={**os.environ, "PYTHONPATH": str(SAVED.parents[1])}, **pipes) as process:
+        process.stdin.write(b"news,30\n" * 50_000)
+        process.stdin.close()
+        assert float(process.stdout.readline()) == pytest.approx(run("predict model rows")[0][0])
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
 def test_the_demo_says_that_it_is_generated_and_beats_the_mean(run):
-    messages = run("demo")[1]
+    out, messages = run("demo")
+    assert [line.split("\t")[0] for line in out.splitlines()] == ["user 1"] * 3 + ["user 2"] * 3
     assert "generated ratings" in messages
     assert figure("RMSE", messages) < 0.7 * figure("gives", messages)
 
@@ -174,13 +222,6 @@ def test_the_demo_says_that_it_is_generated_and_beats_the_mean(run):
 def test_the_package_runs_as_a_program():
     result = subprocess.run([sys.executable, "-m", "mxcy", "--version"], capture_output=True, text=True, check=True)
     assert result.stdout == f"mxcy {mx.__version__}\n"
-
-
-def test_auc_is_the_mann_whitney_statistic(rng):
-    labels, scores = rng.integers(2, size=200), rng.integers(9, size=200)
-    positives, negatives = scores[labels == 1], scores[labels == 0]
-    expected = mannwhitneyu(positives, negatives).statistic / (len(positives) * len(negatives))
-    assert auc(labels, scores) == pytest.approx(expected)
 
 
 def test_quality_on_movielens(run, shared_data):
@@ -194,7 +235,7 @@ def test_quality_on_movielens(run, shared_data):
     assert error <= 0.865
 
 
-@pytest.mark.parametrize("model", ["fm", "linear"])
+@pytest.mark.parametrize("model", ["linear", "dlrm"])
 def test_quality_on_criteo(run, shared_data, model):
     rows = (shared_data / "criteo" / "train-10k.txt").read_text().splitlines(keepends=True)
     files = {"train": "".join(rows[:8000]), "test": "".join(rows[8000:])}

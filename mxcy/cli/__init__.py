@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from mxcy.base import MXNetError, __version__
 from mxcy.cli import _demo, _info, _predict, _quantize, _train
+from mxcy.cli import _demo, _evaluate, _info, _predict, _recommend, _similar, _train
 from mxcy.recommend._text import InputError, log
 
 __all__ = ["main"]
@@ -16,6 +17,9 @@ _COMMANDS = {
     "train": _train,
     "predict": _predict,
     "quantize": _quantize,
+    "evaluate": _evaluate,
+    "recommend": _recommend,
+    "similar": _similar,
     "demo": _demo,
     "info": _info,
 }

@@ -1,7 +1,10 @@
 """Options that several commands have."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from mxcy.recommend import InputError
 
 
 def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
@@ -11,3 +14,29 @@ def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def add_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a model's folder")
+
+
+def add_count(parser: argparse._ActionsContainer, purpose: str) -> None:
+    parser.add_argument("-k", type=whole_number(1, 10**9), metavar="N", help=f"{purpose} (default: 10)")
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how to read a table."""
+    add = parser.add_argument_group("tables", "A column goes by its name, or by its number from 1.").add_argument
+    add("--user", metavar="COL", help="the column of the user")
+    add("--item", metavar="COL", help="the column of the item")
+    add("--rating", "--label", dest="rating", metavar="COL", help="the column of the rating, or of a click's label")
+    add("--time", metavar="COL", help="the column of the time: numbers or dates")
+    add("--sep", metavar="TEXT", help=r"what separates cells, such as ';' or '\t' (default: found from the file)")
+
+
+def refuse(options: argparse.Namespace, names: Iterable[str], reason: str) -> None:
+    """Raise an error if one of the options was given, so that none is ignored."""
+    for name in names:
+        if getattr(options, name, None) not in (None, []):
+            flag = {"k": "-k", "rating": "--rating or --label"}.get(name, f"--{name.replace('_', '-')}")
+            raise InputError(f"{flag} does not apply to {reason}.")

@@ -1,19 +1,21 @@
-"""Print a rating or a probability for each data row of a file."""
+"""Print a rating, a score or a probability for each data row of a file."""
 
 import argparse
 import sys
-from pathlib import Path
 
-from mxcy.recommend._models import load_model
+from mxcy import recommend
+from mxcy.cli._files import read_for
+from mxcy.cli._options import add_columns, add_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="a model's folder")
-    add("file", metavar="FILE", help="rows like those of the training file, with or without the label")
+    add_folder(parser)
+    parser.add_argument("file", metavar="FILE", help="rows like those of the training file, with or without the label")
+    add_columns(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    model = load_model(options.folder)
-    predictions = model.predict(model.read(options.file, labelled=False))
-    sys.stdout.writelines(f"{value:.7g}\n" for value in predictions.tolist())
+    model = recommend.load(options.folder)
+    rows = read_for(model, options, labelled=False)
+    for block in model.predict_blocks(rows) if isinstance(model, recommend.ClickModel) else [model.predict(rows)]:
+        sys.stdout.writelines(map("{:.7g}\n".format, block.tolist()))

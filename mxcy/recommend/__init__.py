@@ -1,8 +1,12 @@
 """Recommenders, from a raw file to recommendations. See docs/recommenders.md."""
 
-from mxcy.recommend import metrics
+from mxcy.recommend import datasets, metrics
 from mxcy.recommend._als import ALS
 from mxcy.recommend._bpr import BPR
+from mxcy.recommend._clicks.log import ClickLog
+from mxcy.recommend._clicks.model import ClickModel
+from mxcy.recommend._clicks.models import DLRM, FM, DeepFM, Linear, WideDeep
+from mxcy.recommend._clicks.reading import read_clicks
 from mxcy.recommend._factorization import Factorization
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._ids import Ids, UnknownIdError
@@ -22,13 +26,19 @@ from mxcy.recommend.metrics import Metrics
 __all__ = [
     "ALS",
     "BPR",
+    "DLRM",
+    "FM",
     "MF",
+    "ClickLog",
+    "ClickModel",
     "Curve",
+    "DeepFM",
     "Factorization",
     "GradientModel",
     "Ids",
     "InputError",
     "Interactions",
+    "Linear",
     "Metrics",
     "Model",
     "Popular",
@@ -37,11 +47,14 @@ __all__ = [
     "SkipGram",
     "TwoTower",
     "UnknownIdError",
+    "WideDeep",
     "climb",
+    "datasets",
     "load",
     "metrics",
     "models",
     "option",
+    "read_clicks",
     "read_features",
     "read_interactions",
     "read_sequences",

@@ -1,0 +1,1 @@
+"""Click logs, and the models that predict clicks."""

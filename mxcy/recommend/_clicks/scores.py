@@ -1,0 +1,47 @@
+"""The metrics of click models, over a stream of rows."""
+
+import numpy as np
+
+MOST_SCORES = 1 << 18
+
+
+class Scores:
+    """Sums the log loss, and counts the labels of each distinct score for the AUC.
+
+    With more than `MOST_SCORES` distinct ones, their last bits are dropped. That ties only neighbours, which moves the
+    AUC by about a millionth.
+    """
+
+    def __init__(self) -> None:
+        self.rows = self.positives = 0
+        self._loss, self._dropped_bits = 0.0, 0
+        self._waiting: list[tuple[np.ndarray, np.ndarray]] = []
+        self._ranks, self._counts = np.empty(0, np.int32), np.empty((2, 0))
+
+    def add(self, labels: np.ndarray, logits: np.ndarray) -> None:
+        self.rows, self.positives = self.rows + len(labels), self.positives + int(np.count_nonzero(labels))
+        self._loss += float(np.logaddexp(0, np.where(labels == 1, -logits, logits), dtype=np.float64).sum())
+        # Integers that are in the order of the floats.
+        bits = np.abs(logits, dtype=np.float32).view(np.int32)
+        self._waiting.append((np.where(logits < 0, -bits, bits), labels))
+        if sum(len(ranks) for ranks, _ in self._waiting) > MOST_SCORES:
+            self._count()
+
+    def log_loss(self) -> float:
+        return self._loss / self.rows
+
+    def auc(self) -> float:
+        """Return the share of pairs of a 1 and a 0 that are in order, or NaN with no pair. A tie counts half."""
+        self._count()
+        (negatives, positives), pairs = self._counts, self.positives * (self.rows - self.positives)
+        in_order = float((positives * (negatives.cumsum() - negatives / 2)).sum())
+        return in_order / pairs if pairs and not np.isnan(self._loss) else float("nan")
+
+    def _count(self) -> None:
+        ranks = np.concatenate([self._ranks, *(ranks >> self._dropped_bits for ranks, _ in self._waiting)])
+        counts = np.hstack([self._counts, *([1 - labels, labels] for _, labels in self._waiting)])
+        self._waiting, order = [], ranks.argsort()
+        ranks = ranks[order]
+        while len(starts := np.flatnonzero(np.append(True, ranks[1:] != ranks[:-1]))) > MOST_SCORES:
+            ranks, self._dropped_bits = ranks >> 1, self._dropped_bits + 1
+        self._ranks, self._counts = ranks[starts], np.add.reduceat(counts[:, order], starts, axis=1)

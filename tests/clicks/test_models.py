@@ -1,0 +1,159 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.sparse
+from scipy.special import expit
+from sklearn.metrics import log_loss, roc_auc_score
+
+from mxcy import recommend
+from mxcy.recommend import _cells, _table
+from mxcy.recommend._clicks import encoder, features, scores
+from mxcy.recommend._clicks.format_1 import feature_key
+from mxcy.recommend._clicks.vocabulary import Vocabulary
+
+NAMES = ["linear", "fm", "wide-deep", "deepfm", "dlrm"]
+FORMATS = {
+    "table": lambda label, user, ad, price: f"{label},u{user},a{ad},{price:.2f}\n",
+    "libsvm": lambda label, user, ad, price: f"{label} {user}:1 {100 + ad}:1 999:{price:.2f}\n",
+    "libffm": lambda label, user, ad, price: f"{label} 0:{user}:1 1:{ad}:1 1:999:{price:.2f}\n",
+}
+
+
+def text(rng, count, form="table", label=lambda user, ad: user % 2, first=0):
+    rows = zip(*(first + rng.integers(6, size=(2, count))), rng.random(count))
+    return "".join(FORMATS[form](label(user, ad), user, ad, price) for user, ad, price in rows)
+
+
+def weights(model):
+    return {name: each.data().asnumpy() for name, each in model.network.collect_params().items()}
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_learns_is_saved_and_grows(put, rng, tmp_path, name, form):
+    old, new = put(text(rng, 96, form), "old"), put(text(rng, 96, form, first=6), "new")
+    model = recommend.models()[name](epochs=5, learning_rate=0.3).fit(old)
+    assert model.evaluate(old)["auc"] > 0.99
+    tables = [each for key, each in model.network.collect_params().items() if each.shape[0] == model.features]
+    assert tables and all(each.grad().stype == "row_sparse" for each in tables)
+
+    model.save(tmp_path / "model")
+    loaded, features = recommend.load(tmp_path / "model", mmap=True), model.features
+    np.testing.assert_array_equal(loaded.predict(new), model.predict(new))
+    np.testing.assert_array_equal(loaded.partial_fit(new).predict(new), model.partial_fit(new).predict(new))
+    assert model.features >= features + 12
+    assert min(model.evaluate(new)["auc"], model.evaluate(old)["auc"]) > 0.95
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_only_models_with_factors_learn_a_pair(put, rng, name):
+    train, test = recommend.read_clicks(put(text(rng, 500, label=lambda user, ad: (user + ad) % 2))).split()
+    score = recommend.models()[name](batch_size=32).fit(train).evaluate(test)["auc"]
+    assert score < 0.7 if name == "linear" else score > 0.99
+
+
+def test_fm_predicts_by_its_formula(put, caplog):
+    model = recommend.FM(epochs=9, dim=2).fit(put("+1 1:1 9000000000:4\n-1 2:1\n+1 1:2\n-1 2:1 9000000000:1\n"))
+    learnt, values = weights(model), np.array([0, 4 / 2, 1, 2 / 4])
+    pairs = np.triu(np.outer(values, values) * (learnt["factors_weight"] @ learnt["factors_weight"].T), 1).sum()
+    expected = expit(learnt["linear_bias"] + values @ learnt["linear_weight"] + pairs)
+    np.testing.assert_allclose(model.predict(put("1:4 2:1 3:7 9000000000:2\n")), expected, rtol=1e-5)
+    assert "never saw 1 of 4 features" in caplog.text
+
+
+def test_l1_sets_useless_weights_to_zero(put, rng):
+    learnt = weights(recommend.Linear(epochs=1, l1=10).fit(put(text(rng, 300))))["linear_weight"]
+    assert np.count_nonzero(learnt) == 6
+
+
+def test_long_rows_are_scored_in_pieces(rng, monkeypatch):
+    matrix = scipy.sparse.random_array((60, 40), density=0.3, random_state=rng)
+    model = recommend.DeepFM(epochs=1).fit(recommend.read_clicks(matrix, np.arange(60) % 2))
+    whole = model.predict(matrix)
+    monkeypatch.setattr(encoder.EntryEncoder, "MOST_PLACES", 256)
+    assert max(ids.size for ids, _ in model.inputs(matrix)) <= 256
+    np.testing.assert_allclose(model.predict(matrix), whole, rtol=1e-5)
+
+
+def test_a_run_that_is_cut_off_resumes_to_the_same_weights(put, rng, tmp_path, monkeypatch):
+    path, whole = put(text(rng, 64)), recommend.DeepFM(epochs=3)
+    whole.fit(path)
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        epochs = iter([recommend.DeepFM.train_epoch])
+        patch.setattr(recommend.DeepFM, "train_epoch", lambda *arguments: next(epochs)(*arguments))
+        recommend.DeepFM(epochs=3).fit(path, checkpoint=tmp_path / "run")
+    assert (tmp_path / "run" / "checkpoint.json").exists()
+    resumed = recommend.DeepFM(epochs=3).fit(path, checkpoint=tmp_path / "run", resume=True)
+    np.testing.assert_equal(weights(resumed), weights(whole))
+
+
+def test_metrics_are_scikit_learns(put, rng):
+    train, test = recommend.read_clicks(
+        put(text(rng, 200, label=lambda user, ad: int(rng.random() < user / 7)))
+    ).split()
+    model = recommend.Linear(epochs=2).fit(train)
+    metrics, labels, predictions = model.evaluate(test), test.labels(), model.predict(test)
+    assert metrics == pytest.approx(
+        {"auc": roc_auc_score(labels, predictions), "log_loss": log_loss(labels, predictions)}
+    )
+    assert metrics.baseline["log_loss"] == pytest.approx(log_loss(labels, np.full(40, train.labels().mean())))
+
+
+def test_the_auc_of_many_scores_is_close_in_bounded_memory(rng, monkeypatch):
+    monkeypatch.setattr(scores, "MOST_SCORES", 4096)
+    logits = rng.normal(size=50_000).astype(np.float32)
+    labels, stream = (rng.random(50_000) < expit(logits)).astype(np.float32), scores.Scores()
+    for rows in np.split(np.arange(50_000), 50):
+        stream.add(labels[rows], logits[rows])
+    assert stream.auc() == pytest.approx(roc_auc_score(labels, logits), abs=2e-5)
+
+
+def test_a_full_vocabulary_keeps_the_frequent_keys(rng):
+    keys = rng.permutation(np.r_[np.arange(20).repeat(200), np.arange(100, 20_000)]).astype(np.uint64)
+    blocks = [(block, np.ones(len(block), np.float32)) for block in np.array_split(keys, 50)]
+    kept, overflowed = Vocabulary().extended(blocks, 1, 20)
+    assert (kept.keys.tolist(), overflowed) == (list(range(20)), True)
+    kept, overflowed = Vocabulary().extended(blocks, 2, 10**5)
+    assert (kept.keys.tolist(), overflowed) == (list(range(20)), False)
+
+
+def test_a_tenfold_log_allocates_no_more(put, monkeypatch):
+    monkeypatch.setattr(_table, "BLOCK_LETTERS", 1 << 15)
+    monkeypatch.setattr(features, "SAMPLED_ROWS", 1000)
+    monkeypatch.setattr(scores, "MOST_SCORES", 1000)
+
+    def peak(count):
+        path = put("".join(f"{row % 2},id{row:07},{row % 997}\n" for row in range(count)))
+        tracemalloc.start()
+        try:
+            recommend.Linear(epochs=1, batch_size=1000, shuffle_buffer=2000, max_features=1000).fit(path).evaluate(path)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(100)
+    assert peak(60_000) < 1.2 * peak(6_000)
+
+
+def test_numbers_that_act_as_ids_also_stay_exact(rng):
+    ids, counts = np.floor(100 ** rng.random((2, 2000)) ** 2)
+    labels = rng.random(2000) < 0.1 + 0.5 * (ids % 2) + counts / 300
+    assert [features.Scale.fitted("a", each, labels).exact for each in (ids, counts)] == [True, False]
+
+
+def test_saved_models_can_rely_on_the_digests():
+    # From: printf 'site\0=news' | b2sum --length 64
+    assert feature_key("site", "=news") == int.from_bytes(bytes.fromhex("020d323515868bcc"), "little") >> 1
+    # SplitMix64's first output for the seed 0, and FNV-1a's published value for "a".
+    finalised = _cells.mixed(np.array([0x9E3779B97F4A7C15, 0xAF63DC4C8601EC8C], np.uint64))
+    assert finalised.tolist() == [0xE220A8397B1DCDAF, _cells.digests(*_table.Cells.of(["a"]))[0]]
+
+
+def test_a_model_of_format_1_goes_on_training(put, tmp_path):
+    model = recommend.load(__file__.removesuffix("clicks/test_models.py") + "models/format-1-fm")
+    rows = put("click,site,views,price\n0,news,25,2\n1,blog,1,\n")
+    before = model.predict(rows)
+    model.partial_fit(rows, epochs=3).save(tmp_path / "model")
+    after = recommend.load(tmp_path / "model").predict(rows)
+    assert after[0] < before[0] and after[1] > before[1]
