@@ -43,7 +43,7 @@ class Problem(types.SimpleNamespace):
     """
 
     def __init__(self, name, scale=1, spread=1, folder=None):
-        sizes = {"hybridize": True, "bag": 1, "numbers": 0, "tables": []} | WORKLOADS[name]
+        sizes = {"hybridize": True, "bag": 1, "numbers": 0, "tables": [], "kvstore": "device"} | WORKLOADS[name]
         sizes |= {key: scaled(sizes[key], scale) for key in sizes.keys() & {"features", "batch", "lines", "calls"}}
         sizes["tables"] = [scaled(rows, scale) * spread for rows in sizes["tables"]]
         if "features" in sizes:

@@ -47,7 +47,7 @@ def _train_with_gluon(mx, problem, loss, score, **towers):
         setattr(net, name, _tower(mx, weights))
     net.hybridize(problem.hybridize, static_alloc=True, static_shape=True)
     loss.hybridize(problem.hybridize)
-    trainer = mx.gluon.Trainer(net.collect_params(), "adagrad", dict(ADAGRAD))
+    trainer = mx.gluon.Trainer(net.collect_params(), "adagrad", dict(ADAGRAD), problem.kvstore)
 
     batches = []
     for ids, numbers, labels in problem.id_batches():

@@ -7,8 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from mxcy.base import MXNetError, __version__
-from mxcy.cli import _demo, _info, _predict, _quantize, _train
-from mxcy.cli import _demo, _evaluate, _info, _predict, _recommend, _similar, _train
+from mxcy.cli import _demo, _evaluate, _info, _predict, _quantize, _recommend, _similar, _train
 from mxcy.recommend._text import InputError, log
 
 __all__ = ["main"]

@@ -1,5 +1,6 @@
 """All that mxcy asks of CuPy. Addresses are plain integers here, and nothing is decided."""
 
+import importlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -30,6 +31,15 @@ def namespace() -> Any:
 def checked_linear_algebra() -> Any:
     """Return a scope in which CuPy raises `LinAlgError` as NumPy does, where it would give NaN."""
     return cupyx.errstate(linalg="raise")
+
+
+def nccl() -> Any:
+    """Return CuPy's wrapper of NCCL, which says whether that is `available`."""
+    return importlib.import_module("cupy.cuda.nccl")
+
+
+def bus_id(number: int) -> str:
+    return cupy.cuda.Device(number).pci_bus_id
 
 
 def pinned(size: int) -> np.ndarray:
@@ -118,7 +128,17 @@ class Stream:
         kernel(grid, block, arguments, shared_mem=shared)
 
     def multiply(
-        self, dtype: np.dtype, pairs: int, m: int, n: int, k: int, a: int, a_turned: bool, b: int, b_turned: bool, c: int
+        self,
+        dtype: np.dtype,
+        pairs: int,
+        m: int,
+        n: int,
+        k: int,
+        a: int,
+        a_turned: bool,
+        b: int,
+        b_turned: bool,
+        c: int,
     ) -> None:
         """Set each row-major (m, n) matrix at `c` to the product of those at `a` and `b`, in float32 or float64."""
         # cuBLAS is column-major, and so sees the transposed product of the swapped factors.

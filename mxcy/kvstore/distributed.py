@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import json
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
@@ -22,6 +23,7 @@ from mxcy.kvstore._routing import assemble, split, summed
 from mxcy.kvstore.arrays import rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
 from mxcy.kvstore.blueprint import Blueprint
+from mxcy.kvstore.cards import join_cards, packed
 from mxcy.kvstore.compression import to_bits
 from mxcy.kvstore.job import CALL, NOTHING, ROUND, current_job
 from mxcy.kvstore.local import KVStore, by_key
@@ -40,8 +42,9 @@ class DistKVStore(KVStore):
     """A store that all ranks share. Dense values are whole; row_sparse ones are sharded by row.
 
     In a synchronous store, a push takes effect once every rank has made it, and a pull waits for that. In "dist_async"
-    each push takes effect alone. Every rank must call `init`, `broadcast`, `set_optimizer`, `barrier`, `save_sharded`
-    and `load_sharded`, in the same order. A rank that waits in one of those, or has ended, counts as pushing nothing.
+    each push takes effect alone. Every rank must call `init`, `broadcast`, `set_optimizer`, `barrier`, `gather`,
+    `close`, `save_sharded` and `load_sharded`, in the same order. A rank that waits in one of those, or has ended,
+    counts as pushing nothing.
     """
 
     def __init__(self, handle: str = "dist_sync") -> None:
@@ -82,6 +85,19 @@ class DistKVStore(KVStore):
 
     _barrier = barrier
 
+    def gather(self, value: Any) -> list[Any]:
+        """Wait for all ranks, and return each one's `value`, which is plain data that JSON can hold, such as a loss."""
+        return self._job.agree("gather", json.loads(json.dumps(value)))
+
+    def close(self) -> None:
+        """Wait for all ranks, and free the store's values and states. A model whose tables it held is of no more use."""
+        with self._job.lock:
+            self._job.meet("close")
+            for value in self._held.values():
+                value.array = None
+            self._held.clear()
+            self._server.updater = self._updater = None
+
     # Starting keys
 
     def init(self, key: Keys, value: Values) -> None:
@@ -106,7 +122,7 @@ class DistKVStore(KVStore):
         job = self._job
         if taken := [value.key for value in values if value.key in self._held]:
             raise MXNetError(f"The store already holds {taken}. Give each model a store of its own.")
-        own = [f"store {self._type!r}", *[f"key {value.key!r} as {value.spec}" for value in values]]
+        own = [f"store {self._type!r}", *[f"key {value.key!r} as {value.spec}{_on_gpu(value)}" for value in values]]
         with job.lock, Scope(False, None):
             everyone = job.agree("init", own)
             for rank, theirs in enumerate(everyone):
@@ -117,6 +133,9 @@ class DistKVStore(KVStore):
             if self._number is None:
                 self._number = len(job.services)
                 job.services.append(self._server)
+            gpus = [value.spec.ctx for value in values if value.spec.ctx.device_type == "gpu"]
+            if gpus and job.size > 1 and not self._is_async and self._server.cards is None:
+                self._server.cards = join_cards(job, gpus[0])
             for value in values:
                 value.depth, self._held[value.key] = len(self._held), value
                 if value.is_table:
@@ -235,6 +254,11 @@ class DistKVStore(KVStore):
         if compressor and bucket[0].spec.dtype.kind == "f" and common["mode"] in (UPDATE, SUM_ONLY):
             grads = [compressor.rounded(value.key, grad) for value, grad in zip(bucket, grads)]
             header["threshold"] = compressor.threshold
+        elif (cards := self._server.cards) and bucket[0].spec.ctx == cards.ctx and bucket[0].spec.dtype.kind == "f":
+            self._server.on_card = packed(grads)
+            job.scatter(ROUND, header | {"on_card": True}, [NOTHING] * job.size)
+            job.settle()
+            return
         flat = flattened(grads)
         ranks = 1 if self._is_async else job.size
         slices = [flat[slice_of(rank, ranks, flat.size)] for rank in range(ranks)]
@@ -304,6 +328,8 @@ class DistKVStore(KVStore):
     def _fetch(self, values: list[Value], groups: list[NDArray]) -> list[NDArray]:
         """Return the rows with each table's grouped ids, in one exchange."""
         job, header = self._job, self._request(values)
+        if not self._held:
+            raise MXNetError(f"The store that held {values[0].name!r} is closed.")
         requests = split(groups, job.size)
         with job.lock:
             replies = job.ask({rank: (header, body) for rank, body in enumerate(requests) if rank != job.rank})
@@ -360,6 +386,10 @@ class DistKVStore(KVStore):
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("A dist store, and a model whose tables it holds, cannot be copied. Use save_sharded.")
+
+
+def _on_gpu(value: Value) -> str:
+    return " on a GPU" if value.spec.ctx.device_type == "gpu" else ""
 
 
 def _write_rows(shard: NDArray, places: Any, rows: np.ndarray) -> None:

@@ -20,6 +20,7 @@ from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
 from mxcy.kvstore._routing import new_bytes, rows_for, summed
 from mxcy.kvstore.base import Key
+from mxcy.kvstore.cards import Cards
 from mxcy.kvstore.compression import from_bits
 from mxcy.kvstore.job import REPLY, SUM, Job, Message
 from mxcy.optimizer import Updater
@@ -102,6 +103,9 @@ class Server:
         self.updater: Any = None
         # The results of rounds that only sum, until they are taken.
         self.sums: dict[Key, NDArray] = {}
+        # With NCCL, a round's messages have no bodies, and this rank's bucket waits here.
+        self.cards: Cards | None = None
+        self.on_card: NDArray | None = None
         # The headers of each round that waits for its sums, and the slices that have come from each rank.
         self._rounds: deque[list[Any]] = deque()
         self._slices: list[deque[np.ndarray]] = [deque() for _ in range(job.size)]
@@ -115,8 +119,16 @@ class Server:
         if values[0].is_table:
             self._update_tables(values, messages)
             return
-        own = slice_of(job.rank, job.size, sum([value.spec.size for value in values]))
+        count = sum([value.spec.size for value in values])
         terms = messages[:1] if first["mode"] == APPLY else messages
+        if self.cards is not None and first.get("on_card"):
+            flat, self.on_card = self.on_card, None
+            if flat is None or job.rank not in [message.source for message in terms]:
+                flat = zeros_of(values[0].spec.replace((count,)))
+            self.cards.sum(flat)
+            self._update_dense([message.header for message in messages], flat)
+            return
+        own = slice_of(job.rank, job.size, count)
         total = _sum([_decoded(each, own.stop - own.start, values[0].spec.dtype) for each in terms])
         self._rounds.append([message.header for message in messages])
         job.open_rounds += 1

@@ -33,9 +33,9 @@ def only_loopback():
     return []
 
 
-def launch(ranks, *arguments, transport="memory", cwd=ROOT, patience=PATIENCE):
+def launch(ranks, *arguments, transport="memory", cwd=ROOT, patience=PATIENCE, python=sys.executable):
     """Run Python with `arguments` on each rank, and return the finished process."""
-    command = [*only_loopback(), MPIEXEC, "-launcher", "fork", "-hosts", "127.0.0.1", "-n", ranks, sys.executable]
+    command = [*only_loopback(), MPIEXEC, "-launcher", "fork", "-hosts", "127.0.0.1", "-n", ranks, python]
     paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     settings = {"PYTHONPATH": paths, "MXCY_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **TRANSPORTS[transport]}
     with subprocess.Popen(

@@ -8,6 +8,7 @@ import time
 import traceback
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -100,6 +101,44 @@ def resumable(folder, fatal_step):
         trainer.save_sharded(folder / "checkpoint", step + 1)
     if store.rank == 0:
         np.savez(folder / "weights.npz", first=first, **weights_of(net))
+
+
+def on_cards(folder):
+    """Train on emulated GPUs: through host buffers, and through a stand-in for NCCL that sums with MPI."""
+    from mpi4py import MPI
+
+    from mxcy.gpu import runtime
+    from tests.gpu import emulation
+
+    sums, store = [], mx.kv.create("dist_sync")
+    rank, ranks = store.rank, store.num_workers
+
+    def all_reduce(source, target, count, kind, operation, stream):
+        assert (source, kind, operation) == (target, "float32", "sum") and stream
+        sums.append(count)
+        MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, emulation.machine.bytes_at(target, 4 * count).view(np.float32))
+
+    def communicator(count, token, number):
+        assert (count, token, number) == (ranks, b"token", rank)
+        return SimpleNamespace(allReduce=all_reduce)
+
+    nccl = SimpleNamespace(get_unique_id=lambda: b"token", NcclCommunicator=communicator, NCCL_SUM="sum")
+    vars(nccl).update({f"NCCL_FLOAT{bits}": f"float{bits}" for bits in (16, 32, 64)})
+    runtime.nccl, runtime.bus_id = lambda: nccl, str
+    weights = {}
+    with emulation.emulated():
+        for case, is_there, card in (("missing", rank == 0, rank), ("shared card", True, 0), ("nccl", True, rank)):
+            nccl.available = is_there
+            net, trainer = start("adam", "dist_device_sync", seed=rank, ctx=[mx.gpu(card)])
+            train(net, trainer, range(lengths_for(ranks)[rank]), rank=rank, ranks=ranks)
+            store.barrier()
+            assert len(sums) == (STEPS if case == "nccl" else 0)
+            weights |= {f"{case}/{name}": values for name, values in weights_of(net).items()}
+        if rank == 0:
+            alone = start("adam", "local", ctx=[mx.gpu(0)])
+            train(*alone, lengths=lengths_for(ranks))
+            weights |= {f"alone/{name}": values for name, values in weights_of(alone[0]).items()}
+    np.savez(Path(folder) / f"weights{rank}.npz", **weights)
 
 
 def failing(how):

@@ -62,6 +62,10 @@ def values_start_as_rank_0s_and_become_sums(rank, ranks, folder):
     equal(out.asnumpy(), np.arange(5))
     store.pushpull("third", out)
     equal(out.asnumpy(), np.arange(5) * ranks)
+    assert store.gather({"loss": rank / 2}) == [{"loss": each / 2} for each in range(ranks)]
+    store.close()
+    with refused("not in the store"):
+        store.pull("third", out)
     assert (store.type, store.rank, store.is_capable("optimizer")) == ("dist_sync", rank, True)
 
 

@@ -1,6 +1,7 @@
 """Real MPI jobs, against one process on the combined batches."""
 
 import functools
+import itertools
 import json
 
 import numpy as np
@@ -26,6 +27,13 @@ def assert_same(found, expected, tolerance=2e-6):
         np.testing.assert_allclose(found[name], values, rtol=10 * tolerance, atol=tolerance, err_msg=name)
 
 
+def saved_weights(folder, rank, case):
+    with np.load(folder / f"weights{rank}.npz") as saved:
+        weights = {key.split("/")[1]: saved[key] for key in saved if key.startswith(f"{case}/")}
+    assert weights
+    return weights
+
+
 class Finished:
     def __init__(self, folder, ranks, transport):
         self.folder, self.ranks = folder, ranks
@@ -37,12 +45,10 @@ class Finished:
 
     def weights(self, case):
         """Return the weights of a case, once they have the same bits on every rank."""
-        everyone = []
-        for rank in range(self.ranks):
-            with np.load(self.folder / f"weights{rank}.npz") as saved:
-                everyone.append({key.split("/")[1]: saved[key] for key in saved if key.startswith(f"{case}/")})
-            assert_same(everyone[-1], everyone[0], 0)
-        return everyone[0]
+        first = saved_weights(self.folder, 0, case)
+        for rank in range(1, self.ranks):
+            assert_same(saved_weights(self.folder, rank, case), first, 0)
+        return first
 
 
 @pytest.fixture(scope="module", params=[(2, "memory"), (4, "memory"), (3, "tcp")], ids=["two", "four", "tcp"])
@@ -109,6 +115,14 @@ def test_on_every_rank(job, check):
     for rank in range(job.ranks):
         failure = json.loads((job.folder / f"checks{rank}.json").read_text())[check]
         assert failure is None, failure
+
+
+def test_emulated_gpus_sum_with_nccl_or_else_on_the_host(tmp_path):
+    pytest.importorskip("cupy")
+    done = run(2, "on_cards", tmp_path)
+    assert done.returncode == 0, done.stderr
+    for case, rank in itertools.product(["missing", "shared card", "nccl"], range(2)):
+        assert_same(saved_weights(tmp_path, rank, case), saved_weights(tmp_path, 0, "alone"))
 
 
 def test_a_job_with_a_killed_rank_ends_and_resumes_on_other_ranks(tmp_path):
