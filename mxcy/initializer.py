@@ -18,10 +18,12 @@ from mxcy.base import DENSE, ROW_SPARSE
 from mxcy.ndarray import NDArray
 from mxcy.ops.allocation import StoredZeros
 from mxcy.ops.elementwise import Full, Stretch, ZerosLike
+from mxcy.ops.rnn import GATES, RNN, flat_order
 
 __all__ = [
     "Bilinear",
     "Constant",
+    "FusedRNN",
     "InitDesc",
     "Initializer",
     "LSTMBias",
@@ -381,3 +383,42 @@ class LSTMBias(Initializer):
         values, hidden = np.zeros(arr.shape), len(arr) // 4
         values[hidden : 2 * hidden] = self.forget_bias
         _spread(arr, values)
+
+
+@register
+class FusedRNN(Initializer):
+    """Fills the one vector of `nd.RNN`: each gate's matrix and bias by itself, with `init` or else the model's own.
+
+    Both biases of an LSTM's forget gate become `forget_bias`.
+    """
+
+    def __init__(
+        self,
+        init: Any,
+        num_hidden: int,
+        num_layers: int,
+        mode: str,
+        bidirectional: bool = False,
+        forget_bias: float = 1.0,
+    ) -> None:
+        self._init = None if init is None else create(init)
+        sizes = {"num_hidden": num_hidden, "num_layers": num_layers, "mode": mode, "bidirectional": bidirectional}
+        super().__init__(init=self._init and self._init.dumps(), **sizes, forget_bias=forget_bias)
+        self._network, self._forget_bias = RNN(num_hidden, num_layers, bidirectional, mode), forget_bias
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        network, init = self._network, self._init or getattr(name, "global_init", self)
+        if init is self:
+            raise ValueError(f"FusedRNN needs an init for {name}, since the model has no other.")
+        without, with_one = (sum(map(math.prod, flat_order(network.weight_shapes(count)))) for count in (0, 1))
+        features, rest = divmod(arr.size - without, with_one - without)
+        if features < 1 or rest:
+            raise ValueError(f"{name} has {arr.size} values, which no number of inputs gives for {network}.")
+        for position, weights in enumerate(network.unpacked(arr, features)):
+            for role, part in weights._asdict().items():
+                for gate in range(0 if part is None else GATES[network.mode]):
+                    rows = part[gate * network.state_size : (gate + 1) * network.state_size]
+                    if (network.mode, gate) == ("lstm", 1) and role.endswith("bias"):
+                        _fill(rows, self._forget_bias)
+                    else:
+                        init(InitDesc(f"{name}{position}_gate{gate}_{role}", global_init=init), rows)

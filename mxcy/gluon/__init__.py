@@ -18,5 +18,7 @@ from mxcy.gluon.trainer import Trainer as Trainer
 if TYPE_CHECKING:
     from mxcy.gluon import contrib as contrib
     from mxcy.gluon import data as data
+    from mxcy.gluon import model_zoo as model_zoo
+    from mxcy.gluon import rnn as rnn
 else:
     __getattr__, __dir__ = lazy_submodules(__name__)

@@ -1,5 +1,7 @@
 """The base of layers and models: names, children, parameters and hooks."""
 
+import itertools
+import json
 import os
 import re
 import textwrap
@@ -13,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from mxcy import name as naming
 from mxcy import ndarray as nd
+from mxcy._files import atomic_write
 from mxcy.gluon._changes import Watchers, traced_blocks
 from mxcy.gluon._summary import summarize
 from mxcy.gluon.parameter import Contexts, Parameter
@@ -284,3 +287,39 @@ class Block:
     ) -> None:
         """The older name of `load_parameters`."""
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
+
+    def _outline(self, numbers: Iterator[int]) -> dict[str, Any]:
+        """Describe the tree as MXNet does, which keys each block by its class and its number in `_walk`."""
+        key = f"{type(self).__name__.lower()}{next(numbers)}"
+        children = {child.name: place for place, child in self._children.items()}
+        record: dict[str, Any] = {"orig_name": self.name, "hybridized": False, "children": children}
+        for child in self._children.values():
+            record |= child._outline(numbers)
+        return {key: record}
+
+    def save(self, prefix: Path) -> None:
+        """Write the values to `PREFIX-model.params`, and the classes of the blocks to `PREFIX-model.json`."""
+        self.save_parameters(f"{os.fspath(prefix)}-model.params")
+        with atomic_write(f"{os.fspath(prefix)}-model.json") as file:
+            file.write(json.dumps(self._outline(itertools.count())).encode())
+
+    def load(self, prefix: Path) -> None:
+        """Load the values from `save`, after checking that it wrote them from a tree of the same classes."""
+        path = f"{os.fspath(prefix)}-model.json"
+        with open(path, "rb") as file:
+            try:
+                saved = json.load(file)
+            except (ValueError, RecursionError) as error:
+                raise ValueError(f"{path} is not JSON: {error}.") from None
+        _check_outline(self._outline(itertools.count()), saved, path)
+        self.load_parameters(f"{os.fspath(prefix)}-model.params")
+
+
+def _check_outline(own: dict[str, Any], saved: Any, path: str) -> None:
+    for key, record in own.items():
+        if key != "children" and isinstance(record, dict):
+            if not isinstance(saved, dict) or key not in saved:
+                raise ValueError(
+                    f"{path} is of another model: it has no {key!r} in the place of {record['orig_name']!r}."
+                )
+            _check_outline(record, saved[key], path)

@@ -7,6 +7,7 @@ from mxcy import ndarray as nd
 from mxcy.gluon.hybrid import HybridBlock
 
 __all__ = [
+    "CTCLoss",
     "CosineEmbeddingLoss",
     "HingeLoss",
     "HuberLoss",
@@ -16,6 +17,7 @@ __all__ = [
     "LogisticLoss",
     "Loss",
     "PoissonNLLLoss",
+    "SDMLLoss",
     "SigmoidBCELoss",
     "SigmoidBinaryCrossEntropyLoss",
     "SoftmaxCELoss",
@@ -271,3 +273,61 @@ class CosineEmbeddingLoss(Loss):
         loss = (label == 1) * (1 - cosine) + (label == -1) * F.relu(cosine - self._margin)
         weights = None if sample_weight is None else sample_weight.reshape((-1, 1))
         return _apply_weighting(F, loss, self._weight, weights)
+
+
+class CTCLoss(Loss):
+    """Minus the log probability that a sequence of scores spells its label. See `nd.CTCLoss`.
+
+    The blank is the last class, and labels are padded with -1. The layouts order the batch (N), time and classes.
+    """
+
+    def __init__(
+        self, layout: str = "NTC", label_layout: str = "NT", weight: float | None = None, **kwargs: Any
+    ) -> None:
+        if layout not in ("NTC", "TNC") or label_layout not in ("NT", "TN"):
+            raise ValueError(f"The layouts must be NTC or TNC, and NT or TN, not {layout!r} and {label_layout!r}.")
+        super().__init__(weight, label_layout.index("N"), **kwargs)
+        self._layout = layout
+
+    def hybrid_forward(
+        self,
+        F: Any,
+        pred: Any,
+        label: Any,
+        pred_lengths: Any = None,
+        label_lengths: Any = None,
+        sample_weight: Any = None,
+    ) -> Any:
+        """Compare `pred`, which holds scores before the softmax, with `label`."""
+        pred = pred if self._layout == "TNC" else F.swapaxes(pred, 0, 1)
+        label = F.swapaxes(label, 0, 1) if self._batch_axis else label
+        uses = pred_lengths is not None, label_lengths is not None
+        loss = F.CTCLoss(pred, label, pred_lengths, label_lengths, *uses, blank_label="last")
+        return _apply_weighting(F, loss, self._weight, sample_weight)
+
+
+class SDMLLoss(Loss):
+    """Smoothed deep metric learning: each row of `x1` should be nearer to that row of `x2` than to the other rows.
+
+    It is the KL divergence of the softmax of minus the squared distances from a target that gives the share
+    `smoothing_parameter` to the other rows.
+    """
+
+    def __init__(
+        self, smoothing_parameter: float = 0.3, weight: float | None = 1.0, batch_axis: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        if not 0 <= smoothing_parameter <= 1:
+            raise ValueError(f"smoothing_parameter must be between 0 and 1, not {smoothing_parameter}.")
+        self.smoothing_parameter = smoothing_parameter
+
+    def hybrid_forward(self, F: Any, x1: Any, x2: Any) -> Any:
+        """Compare two batches of vectors."""
+        x1, x2 = (F.transpose(x) if self._batch_axis else x for x in (x1, x2))
+        distances = F.sum(F.square(F.broadcast_sub(F.expand_dims(x1, 1), F.expand_dims(x2, 0))), axis=2)
+        ones = F.ones_like(distances)
+        own = F.diag(F.diag(ones))
+        others = F.broadcast_div(ones - own, F.maximum(F.sum(ones - own, axis=1, keepdims=True), 1))
+        target = own * (1 - self.smoothing_parameter) + others * self.smoothing_parameter
+        loss = F.sum(target * (F.log(target + _TINY) - F.log_softmax(-distances)), axis=1)
+        return _apply_weighting(F, loss, self._weight)

@@ -16,10 +16,12 @@ SHORTHANDS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stag
 # Attributes that have a default here, and that MXNet needs to find in a file.
 _ALWAYS_WRITTEN = {("slice_axis", "end")}
 
+_BATCH_NORMS = ("BatchNorm", "_contrib_BatchNormWithReLU", "_contrib_SyncBatchNorm")
 # How an operator's input starts out, unless its variable says otherwise.
 _INITIAL_VALUES = {
-    ("BatchNorm", "moving_mean"): '["zero", {}]',
-    ("BatchNorm", "moving_var"): '["one", {}]',
+    **{(name, "moving_mean"): '["zero", {}]' for name in _BATCH_NORMS},
+    **{(name, "moving_var"): '["one", {}]' for name in _BATCH_NORMS},
+    ("UpSampling", "weight"): '["bilinear", {}]',
     ("LeakyReLU", "gamma"): '["Constant", {"value": 0.25}]',
 }
 

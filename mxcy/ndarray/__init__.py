@@ -17,5 +17,6 @@ from mxcy.ndarray.creation import *  # noqa: F403
 from mxcy.ndarray.custom import *  # noqa: F403
 from mxcy.ndarray.finite import *  # noqa: F403
 from mxcy.ndarray.functions import *  # noqa: F403
+from mxcy.ndarray.resizing import *  # noqa: F403
 from mxcy.ndarray.serialization import *  # noqa: F403
 from mxcy.ndarray.sharing import *  # noqa: F403

@@ -17,16 +17,20 @@ __all__ = [
     "RNN",
     "Activation",
     "BatchNorm",
+    "BilinearSampler",
     "BlockGrad",
+    "CTCLoss",
     "Cast",
     "Concat",
     "Convolution",
+    "Correlation",
     "Deconvolution",
     "Dropout",
     "ElementWiseSum",
     "Embedding",
     "Flatten",
     "FullyConnected",
+    "GridGenerator",
     "GroupNorm",
     "InstanceNorm",
     "L2Normalization",
@@ -38,13 +42,17 @@ __all__ = [
     "MakeLoss",
     "Pad",
     "Pooling",
+    "ROIPooling",
     "Reshape",
+    "SVMOutput",
     "SequenceLast",
     "SequenceMask",
     "SequenceReverse",
     "SliceChannel",
     "Softmax",
+    "SoftmaxActivation",
     "SoftmaxOutput",
+    "SpatialTransformer",
     "SwapAxis",
     "abs",
     "adam_update",
@@ -93,10 +101,12 @@ __all__ = [
     "ceil",
     "choose_element_0index",
     "clip",
+    "col2im",
     "concat",
     "cos",
     "cosh",
     "crop",
+    "ctc_loss",
     "cumsum",
     "degrees",
     "depth_to_space",
@@ -123,6 +133,7 @@ __all__ = [
     "gather_nd",
     "hard_sigmoid",
     "identity",
+    "im2col",
     "khatri_rao",
     "lamb_update_phase1",
     "lamb_update_phase2",
@@ -304,9 +315,45 @@ def BatchNorm(
     )
 
 
+def BilinearSampler(
+    data: NDArray, grid: NDArray, cudnn_off: bool | None = None, out: Any = None, name: str | None = None
+) -> Any:
+    """Interpolate images at the points of `grid`, which has the axes (examples, x and y, height, width).
+
+    -1 and 1 are the centres of the outermost pixels, and beyond those lie zeros. `cudnn_off` cannot change a result.
+    """
+    return invoke(OPERATORS["BilinearSampler"](cudnn_off=cudnn_off), (data, grid), out)
+
+
 def BlockGrad(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return `data`, and let no gradient flow back through it."""
     return invoke(OPERATORS["BlockGrad"](), (data,), out)
+
+
+def CTCLoss(
+    data: NDArray,
+    label: NDArray | None = None,
+    data_lengths: NDArray | None = None,
+    label_lengths: NDArray | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: str = "first",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return minus the log probability that each sequence spells its `label`, once repeats and blanks are removed.
+
+    `data` holds scores before the softmax, with the axes (time, batch, classes). `blank_label` says which class is the
+    blank. Without `label_lengths`, a label ends at its first 0 if the blank is "first", and at its first -1 if it is
+    "last". A label that its sequence is too short for has an infinite loss, and no gradient.
+    """
+    return invoke(
+        OPERATORS["CTCLoss"](
+            use_data_lengths=use_data_lengths, use_label_lengths=use_label_lengths, blank_label=blank_label
+        ),
+        tuple([x for x in (data, label, data_lengths, label_lengths) if x is not None]),
+        out,
+    )
 
 
 def Cast(data: NDArray, dtype: DTypeLike, out: Any = None, name: str | None = None) -> Any:
@@ -357,6 +404,37 @@ def Convolution(
             layout=layout,
         ),
         tuple([x for x in (data, weight, bias) if x is not None]),
+        out,
+    )
+
+
+def Correlation(
+    data1: NDArray,
+    data2: NDArray,
+    kernel_size: int = 1,
+    max_displacement: int = 1,
+    stride1: int = 1,
+    stride2: int = 1,
+    pad_size: int = 0,
+    is_multiply: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Compare the patches of `data1` with shifted ones of `data2`, and give one channel for each shift.
+
+    Patches are `kernel_size` wide and `stride1` apart. Shifts are `stride2` apart, up to `max_displacement` either
+    way. The result is the mean product, or without `is_multiply` the mean absolute difference.
+    """
+    return invoke(
+        OPERATORS["Correlation"](
+            kernel_size=kernel_size,
+            max_displacement=max_displacement,
+            stride1=stride1,
+            stride2=stride2,
+            pad_size=pad_size,
+            is_multiply=is_multiply,
+        ),
+        (data1, data2),
         out,
     )
 
@@ -474,6 +552,21 @@ def FullyConnected(
         tuple([x for x in (data, weight, bias) if x is not None]),
         out,
     )
+
+
+def GridGenerator(
+    data: NDArray,
+    transform_type: str,
+    target_shape: int | Sequence[int] = (0, 0),
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return a grid for `BilinearSampler`.
+
+    "affine" takes a flat 2 x 3 matrix for each example, and applies it to the (x, y, 1) of each pixel of
+    `target_shape`. "warp" takes each pixel's shift in x and y, with the axes (examples, 2, height, width).
+    """
+    return invoke(OPERATORS["GridGenerator"](transform_type=transform_type, target_shape=target_shape), (data,), out)
 
 
 def GroupNorm(
@@ -712,6 +805,22 @@ def RNN(
     )
 
 
+def ROIPooling(
+    data: NDArray,
+    rois: NDArray,
+    pooled_size: int | Sequence[int],
+    spatial_scale: float,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Cut each region into `pooled_size` bins of whole pixels, and return each bin's largest value, or else 0.
+
+    A row of `rois` holds an example's number, and then left, top, right and bottom, which `spatial_scale` turns into
+    pixels. A negative number gives zeros.
+    """
+    return invoke(OPERATORS["ROIPooling"](pooled_size=pooled_size, spatial_scale=spatial_scale), (data, rois), out)
+
+
 def Reshape(
     data: NDArray,
     shape: int | Sequence[int] = (),
@@ -731,6 +840,28 @@ def Reshape(
     return invoke(
         OPERATORS["Reshape"](shape=shape, reverse=reverse, target_shape=target_shape, keep_highest=keep_highest),
         (data,),
+        out,
+    )
+
+
+def SVMOutput(
+    data: NDArray,
+    label: NDArray,
+    margin: float = 1.0,
+    regularization_coefficient: float = 1.0,
+    use_linear: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `data`. Its gradient is that of a hinge loss for each class against the rest, whatever arrives from above.
+
+    The loss is squared unless `use_linear`, and multiplied by `regularization_coefficient`.
+    """
+    return invoke(
+        OPERATORS["SVMOutput"](
+            margin=margin, regularization_coefficient=regularization_coefficient, use_linear=use_linear
+        ),
+        (data, label),
         out,
     )
 
@@ -833,7 +964,32 @@ def Softmax(
     )
 
 
+def SoftmaxActivation(data: NDArray, mode: str = "instance", out: Any = None, name: str | None = None) -> Any:
+    """Return the softmax along the last axis ("instance"), or along axis 1 ("channel")."""
+    return invoke(OPERATORS["SoftmaxActivation"](mode=mode), (data,), out)
+
+
 SoftmaxOutput = Softmax
+
+
+def SpatialTransformer(
+    data: NDArray,
+    loc: NDArray,
+    target_shape: int | Sequence[int] = (0, 0),
+    transform_type: str | None = None,
+    sampler_type: str | None = None,
+    cudnn_off: bool | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Sample images on the affine grid that `GridGenerator` makes from `loc`. `cudnn_off` cannot change a result."""
+    return invoke(
+        OPERATORS["SpatialTransformer"](
+            target_shape=target_shape, transform_type=transform_type, sampler_type=sampler_type, cudnn_off=cudnn_off
+        ),
+        (data, loc),
+        out,
+    )
 
 
 def SwapAxis(data: NDArray, dim1: int = 0, dim2: int = 0, out: Any = None, name: str | None = None) -> Any:
@@ -1152,6 +1308,22 @@ def clip(data: NDArray, a_min: float, a_max: float, out: Any = None, name: str |
     return invoke(OPERATORS["clip"](a_min=a_min, a_max=a_max), (data,), out)
 
 
+def col2im(
+    data: NDArray,
+    output_size: int | Sequence[int],
+    kernel: int | Sequence[int],
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Add each value to where `im2col` would read it, in images whose spatial lengths are `output_size`."""
+    return invoke(
+        OPERATORS["col2im"](output_size=output_size, kernel=kernel, stride=stride, dilate=dilate, pad=pad), (data,), out
+    )
+
+
 concat = Concat
 
 
@@ -1175,6 +1347,9 @@ def crop(
 ) -> Any:
     """Return a copy of `data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`."""
     return invoke(OPERATORS["slice"](begin=begin, end=end, step=step), (data,), out)
+
+
+ctc_loss = CTCLoss
 
 
 def cumsum(
@@ -1363,6 +1538,19 @@ def hard_sigmoid(data: NDArray, alpha: float = 0.2, beta: float = 0.5, out: Any 
 def identity(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return a copy of `data`."""
     return invoke(OPERATORS["_copy"](), (data,), out)
+
+
+def im2col(
+    data: NDArray,
+    kernel: int | Sequence[int],
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the values under each window of a convolution, with the axes (examples, channels x kernel, windows)."""
+    return invoke(OPERATORS["im2col"](kernel=kernel, stride=stride, dilate=dilate, pad=pad), (data,), out)
 
 
 def khatri_rao(*args: NDArray, out: Any = None, name: str | None = None) -> Any:

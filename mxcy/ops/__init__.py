@@ -5,6 +5,7 @@ from mxcy.ops import binary as binary
 from mxcy.ops import candidates as candidates
 from mxcy.ops import convolution as convolution
 from mxcy.ops import creation as creation
+from mxcy.ops import ctc as ctc
 from mxcy.ops import custom as custom
 from mxcy.ops import deconvolution as deconvolution
 from mxcy.ops import densities as densities
@@ -17,6 +18,7 @@ from mxcy.ops import image as image
 from mxcy.ops import indexing as indexing
 from mxcy.ops import int8 as int8
 from mxcy.ops import internal as internal
+from mxcy.ops import legacy as legacy
 from mxcy.ops import linalg as linalg
 from mxcy.ops import loss as loss
 from mxcy.ops import masking as masking
@@ -25,12 +27,15 @@ from mxcy.ops import nn as nn
 from mxcy.ops import normalization as normalization
 from mxcy.ops import optimizer as optimizer
 from mxcy.ops import ordering as ordering
+from mxcy.ops import patches as patches
 from mxcy.ops import positions as positions
 from mxcy.ops import precision as precision
 from mxcy.ops import random as random
 from mxcy.ops import rearranging as rearranging
 from mxcy.ops import reduce as reduce
+from mxcy.ops import resizing as resizing
 from mxcy.ops import rnn as rnn
+from mxcy.ops import sampling as sampling
 from mxcy.ops import sequence as sequence
 from mxcy.ops import shape as shape
 from mxcy.ops import softmax_forms as softmax_forms

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from mxcy.base import MXNetError
 from mxcy.ops.binary import ADD
+from mxcy.ops.composite import shaped
 from mxcy.ops.elementwise import as_type, full_like
 from mxcy.ops.inference import UNKNOWN, Shape, Type, require_real, same_shape, same_type
 from mxcy.ops.matrix import Dot, FullyConnected
@@ -12,7 +13,6 @@ from mxcy.ops.nn import Dropout, Modal
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
 from mxcy.ops.sequence import as_rows
 from mxcy.ops.slicing import Concat, SliceAxis
-from mxcy.ops.standardization import viewed
 from mxcy.ops.view import View
 
 Mode: TypeAlias = Literal["rnn_relu", "rnn_tanh", "lstm", "gru"]
@@ -207,7 +207,7 @@ class RNN(Modal):
                 shares.append(Dot()(sums_grad, weights[at].i2h_weight))
             grad = ADD.same_shape(*shares) if self.bidirectional else shares[0]
             grad = grad if mask is None else grad * mask
-        flat = _joined([viewed(part, part.size) for part in flat_order(weight_grads)], 0)
+        flat = _joined([shaped(part, (part.size,)) for part in flat_order(weight_grads)], 0)
         return grad, flat, *map(_stacked, zip(*first_grads)), *[None] * self.use_sequence_length
 
     def _weight_gradients(self, source: Value, previous: Value, sums_grad: Value, extra: Value) -> Weights:
@@ -236,7 +236,7 @@ def _joined(parts: list[Value], axis: int) -> Value:
 
 
 def _stacked(parts: tuple[Value, ...]) -> Value:
-    return _joined([viewed(part, 1, *part.shape) for part in parts], 0)
+    return _joined([shaped(part, (1, *part.shape)) for part in parts], 0)
 
 
 def kept_width(mode: str, hidden: int) -> int:

@@ -1,34 +1,27 @@
 """Operators on batches of padded sequences. The first two axes are time and the batch, in the order `axis` says."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from mxcy.base import MXNetError
-from mxcy.ops.creation import Arange
+from mxcy.ops.composite import counting, shaped
 from mxcy.ops.elementwise import as_type
 from mxcy.ops.indexing import Untake
 from mxcy.ops.inference import Shape, Type, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
 from mxcy.ops.slicing import SliceAxis
-from mxcy.ops.standardization import viewed
-
-
-def count_up(beside: Value, count: int, dtype: Any) -> Value:
-    """Return 0, 1, ... below `count`, on the context of `beside`."""
-    return beside._apply(Arange(count, ctx=beside._spec.ctx, dtype=dtype), ())
 
 
 def within(lengths: Value, steps: int, axis: int = 0) -> Value:
     """Return 1 for the steps that belong to each sequence and 0 for its padding, with time along `axis`."""
-    lengths, times = as_type(lengths, np.int64), count_up(lengths, steps, np.int64)
-    return viewed(times, steps, 1) < lengths if axis == 0 else times < viewed(lengths, lengths.size, 1)
+    lengths, times = as_type(lengths, np.int64), counting(lengths, 0, steps)
+    return shaped(times, (steps, 1)) < lengths if axis == 0 else times < shaped(lengths, (lengths.size, 1))
 
 
 def as_rows(data: Value) -> Value:
     """Return `data` with one row for each step of each sequence."""
-    return viewed(data, math.prod(data.shape[:2]), math.prod(data.shape[2:]))
+    return shaped(data, (math.prod(data.shape[:2]), math.prod(data.shape[2:])))
 
 
 class Sequential(Operator):
@@ -87,10 +80,10 @@ class SequenceLast(Sequential):
     def gradient(self, grad: Value, data: Value, *others: Value) -> Gradients:
         if not self.use_sequence_length:
             return self.final_slice(data).gradient(
-                viewed(grad, *data.shape[: self.axis], 1, *data.shape[self.axis + 1 :]), data, grad
+                shaped(grad, (*data.shape[: self.axis], 1, *data.shape[self.axis + 1 :])), data, grad
             )
         matrix, rows = as_rows(data).shape, SequenceRows(self, data.shape[self.axis])(others[0])
-        return viewed(Untake(matrix, 0, "raise")(viewed(grad, rows.size, matrix[1]), rows), *data.shape), None
+        return shaped(Untake(matrix, 0, "raise")(shaped(grad, (rows.size, matrix[1])), rows), data.shape), None
 
 
 @register("SequenceReverse")

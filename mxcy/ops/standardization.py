@@ -4,34 +4,15 @@ import abc
 import math
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from mxcy.base import MXNetError
+from mxcy.ops.composite import shaped
 from mxcy.ops.convolution import Pooling
 from mxcy.ops.elementwise import as_type
-from mxcy.ops.inference import Shape, Type, axis_of, require_real, same_shape, same_type
-from mxcy.ops.operator import Gradients, Operator, Value, register
-from mxcy.ops.view import View
+from mxcy.ops.inference import Shape, axis_of, same_shape
+from mxcy.ops.operator import Gradients, Value, register
+from mxcy.ops.real import Real, at_least_single
 
 Folded = tuple[int, int, int]
-
-
-class Real(Operator):
-    """All inputs and outputs have one floating-point type."""
-
-    def dtypes(self, *types: Type) -> None:
-        same_type(*types)
-        require_real(*types)
-
-
-def viewed(value: Value, *shape: int) -> Value:
-    """Return `value` in another shape, in which 0 is a length and not one of the codes of `reshape`."""
-    return value if value.shape == shape else View(shape)(value)
-
-
-def at_least_single(value: Value) -> Value:
-    """Squares and long sums leave the range of float16, so it is computed in float32."""
-    return as_type(value, np.promote_types(value.dtype, np.float32))
 
 
 def around(shape: tuple[int, ...], axis: int) -> Folded:
@@ -73,14 +54,14 @@ class Standardizing(Real):
         data, gamma, _, _, mean, std = values
         folded = self.folded(data.shape)
         kept, count = [1 if axis == self.across else n for axis, n in enumerate(folded)], folded[self.across]
-        grad, wide = (at_least_single(viewed(each, *folded)) for each in (grad, data))
-        mean, std, mean_grad, std_grad = (at_least_single(viewed(x, *kept)) for x in (mean, std, mean_grad, std_grad))
+        grad, wide = (at_least_single(shaped(each, folded)) for each in (grad, data))
+        mean, std, mean_grad, std_grad = (at_least_single(shaped(x, kept)) for x in (mean, std, mean_grad, std_grad))
         inverse = 1 / std
         standard = (wide - mean) * inverse
-        scaled = grad * at_least_single(viewed(gamma, folded[1], 1))
+        scaled = grad * at_least_single(shaped(gamma, (folded[1], 1)))
         through_mean = (mean_grad - scaled.sum(self.across, True) * inverse) / count
         through_std = (std_grad - (scaled * standard).sum(self.across, True) * inverse) / count
-        data_grad = viewed(scaled * inverse + through_mean + standard * through_std, *data.shape)
+        data_grad = shaped(scaled * inverse + through_mean + standard * through_std, data.shape)
         return [as_type(each, data.dtype) for each in (data_grad, (grad * standard).sum((0, 2)), grad.sum((0, 2)))]
 
 
@@ -178,10 +159,10 @@ class L2Normalization(Dividing):
         norm.require(before, 1, after)
 
     def gradient(self, grad: Value, norm_grad: Value, data: Value, out: Value, norm: Value) -> Gradients:
-        grad, unit = (at_least_single(viewed(each, *self.folded(data.shape))) for each in (grad, out))
+        grad, unit = (at_least_single(shaped(each, self.folded(data.shape))) for each in (grad, out))
         inverse = 1 / at_least_single(norm)
         along = at_least_single(norm_grad) - (grad * unit).sum(1, True) * inverse
-        return as_type(viewed(grad * inverse + unit * along, *data.shape), data.dtype)
+        return as_type(shaped(grad * inverse + unit * along, data.shape), data.dtype)
 
 
 @register("LRN")
@@ -207,8 +188,8 @@ class LRN(Dividing):
             return value
         examples, channels, places = around(value.shape, 1)
         reach = min(self.nsize // 2, channels - 1)
-        sums = Pooling((2 * reach + 1, 1), "sum", pad=(reach, 0))(viewed(value, examples, 1, channels, places))
-        return viewed(sums, *value.shape)
+        sums = Pooling((2 * reach + 1, 1), "sum", pad=(reach, 0))(shaped(value, (examples, 1, channels, places)))
+        return shaped(sums, value.shape)
 
     def gradient(self, grad: Value, norm_grad: Value, data: Value, out: Value, norm: Value) -> Gradients:
         grad, norm_grad, wide, norm = map(at_least_single, (grad, norm_grad, data, norm))

@@ -11,6 +11,7 @@ from mxcy.symbol._generated import *  # noqa: F403
 from mxcy.symbol.creation import *  # noqa: F403
 from mxcy.symbol.custom import *  # noqa: F403
 from mxcy.symbol.finite import *  # noqa: F403
+from mxcy.symbol.resizing import *  # noqa: F403
 from mxcy.symbol.symbol import Symbol as Symbol
 from mxcy.symbol.symbol import load as load
 from mxcy.symbol.symbol import load_json as load_json

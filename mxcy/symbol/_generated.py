@@ -16,16 +16,20 @@ __all__ = [
     "RNN",
     "Activation",
     "BatchNorm",
+    "BilinearSampler",
     "BlockGrad",
+    "CTCLoss",
     "Cast",
     "Concat",
     "Convolution",
+    "Correlation",
     "Deconvolution",
     "Dropout",
     "ElementWiseSum",
     "Embedding",
     "Flatten",
     "FullyConnected",
+    "GridGenerator",
     "GroupNorm",
     "InstanceNorm",
     "L2Normalization",
@@ -37,13 +41,17 @@ __all__ = [
     "MakeLoss",
     "Pad",
     "Pooling",
+    "ROIPooling",
     "Reshape",
+    "SVMOutput",
     "SequenceLast",
     "SequenceMask",
     "SequenceReverse",
     "SliceChannel",
     "Softmax",
+    "SoftmaxActivation",
     "SoftmaxOutput",
+    "SpatialTransformer",
     "SwapAxis",
     "abs",
     "adam_update",
@@ -92,10 +100,12 @@ __all__ = [
     "ceil",
     "choose_element_0index",
     "clip",
+    "col2im",
     "concat",
     "cos",
     "cosh",
     "crop",
+    "ctc_loss",
     "cumsum",
     "degrees",
     "depth_to_space",
@@ -122,6 +132,7 @@ __all__ = [
     "gather_nd",
     "hard_sigmoid",
     "identity",
+    "im2col",
     "khatri_rao",
     "lamb_update_phase1",
     "lamb_update_phase2",
@@ -316,6 +327,24 @@ def BatchNorm(
     )
 
 
+def BilinearSampler(
+    data: Symbol | None = None,
+    grid: Symbol | None = None,
+    cudnn_off: bool | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Interpolate images at the points of `grid`, which has the axes (examples, x and y, height, width).
+
+    -1 and 1 are the centres of the outermost pixels, and beyond those lie zeros. `cudnn_off` cannot change a result.
+    """
+    return Symbol._create(
+        OPERATORS["BilinearSampler"](cudnn_off=cudnn_off), (data, grid), "bilinearsampler", name, attr, out, kwargs
+    )
+
+
 def BlockGrad(
     data: Symbol | None = None,
     name: str | None = None,
@@ -325,6 +354,38 @@ def BlockGrad(
 ) -> Any:
     """Return `data`, and let no gradient flow back through it."""
     return Symbol._create(OPERATORS["BlockGrad"](), (data,), "blockgrad", name, attr, out, kwargs)
+
+
+def CTCLoss(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    data_lengths: Symbol | None = None,
+    label_lengths: Symbol | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: str = "first",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return minus the log probability that each sequence spells its `label`, once repeats and blanks are removed.
+
+    `data` holds scores before the softmax, with the axes (time, batch, classes). `blank_label` says which class is the
+    blank. Without `label_lengths`, a label ends at its first 0 if the blank is "first", and at its first -1 if it is
+    "last". A label that its sequence is too short for has an infinite loss, and no gradient.
+    """
+    return Symbol._create(
+        OPERATORS["CTCLoss"](
+            use_data_lengths=use_data_lengths, use_label_lengths=use_label_lengths, blank_label=blank_label
+        ),
+        (data, label, data_lengths, label_lengths),
+        "ctcloss",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def Cast(
@@ -393,6 +454,43 @@ def Convolution(
         ),
         (data, weight, bias),
         "convolution",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def Correlation(
+    data1: Symbol | None = None,
+    data2: Symbol | None = None,
+    kernel_size: int = 1,
+    max_displacement: int = 1,
+    stride1: int = 1,
+    stride2: int = 1,
+    pad_size: int = 0,
+    is_multiply: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Compare the patches of `data1` with shifted ones of `data2`, and give one channel for each shift.
+
+    Patches are `kernel_size` wide and `stride1` apart. Shifts are `stride2` apart, up to `max_displacement` either
+    way. The result is the mean product, or without `is_multiply` the mean absolute difference.
+    """
+    return Symbol._create(
+        OPERATORS["Correlation"](
+            kernel_size=kernel_size,
+            max_displacement=max_displacement,
+            stride1=stride1,
+            stride2=stride2,
+            pad_size=pad_size,
+            is_multiply=is_multiply,
+        ),
+        (data1, data2),
+        "correlation",
         name,
         attr,
         out,
@@ -544,6 +642,31 @@ def FullyConnected(
         OPERATORS["FullyConnected"](num_hidden=num_hidden, no_bias=no_bias, flatten=flatten),
         (data, weight, bias),
         "fullyconnected",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def GridGenerator(
+    data: Symbol | None = None,
+    transform_type: str | None = None,
+    target_shape: int | Sequence[int] = (0, 0),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return a grid for `BilinearSampler`.
+
+    "affine" takes a flat 2 x 3 matrix for each example, and applies it to the (x, y, 1) of each pixel of
+    `target_shape`. "warp" takes each pixel's shift in x and y, with the axes (examples, 2, height, width).
+    """
+    return Symbol._create(
+        OPERATORS["GridGenerator"](transform_type=transform_type, target_shape=target_shape),
+        (data,),
+        "gridgenerator",
         name,
         attr,
         out,
@@ -900,6 +1023,32 @@ def RNN(
     )
 
 
+def ROIPooling(
+    data: Symbol | None = None,
+    rois: Symbol | None = None,
+    pooled_size: int | Sequence[int] | None = None,
+    spatial_scale: float | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Cut each region into `pooled_size` bins of whole pixels, and return each bin's largest value, or else 0.
+
+    A row of `rois` holds an example's number, and then left, top, right and bottom, which `spatial_scale` turns into
+    pixels. A negative number gives zeros.
+    """
+    return Symbol._create(
+        OPERATORS["ROIPooling"](pooled_size=pooled_size, spatial_scale=spatial_scale),
+        (data, rois),
+        "roipooling",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def Reshape(
     data: Symbol | None = None,
     shape: int | Sequence[int] = (),
@@ -922,6 +1071,34 @@ def Reshape(
         OPERATORS["Reshape"](shape=shape, reverse=reverse, target_shape=target_shape, keep_highest=keep_highest),
         (data,),
         "reshape",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SVMOutput(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    margin: float = 1.0,
+    regularization_coefficient: float = 1.0,
+    use_linear: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `data`. Its gradient is that of a hinge loss for each class against the rest, whatever arrives from above.
+
+    The loss is squared unless `use_linear`, and multiplied by `regularization_coefficient`.
+    """
+    return Symbol._create(
+        OPERATORS["SVMOutput"](
+            margin=margin, regularization_coefficient=regularization_coefficient, use_linear=use_linear
+        ),
+        (data, label),
+        "svmoutput",
         name,
         attr,
         out,
@@ -1064,6 +1241,20 @@ def Softmax(
     )
 
 
+def SoftmaxActivation(
+    data: Symbol | None = None,
+    mode: str = "instance",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the softmax along the last axis ("instance"), or along axis 1 ("channel")."""
+    return Symbol._create(
+        OPERATORS["SoftmaxActivation"](mode=mode), (data,), "softmaxactivation", name, attr, out, kwargs
+    )
+
+
 def SoftmaxOutput(
     data: Symbol | None = None,
     label: Symbol | None = None,
@@ -1103,6 +1294,32 @@ def SoftmaxOutput(
         ),
         (data, label),
         "softmaxoutput",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SpatialTransformer(
+    data: Symbol | None = None,
+    loc: Symbol | None = None,
+    target_shape: int | Sequence[int] = (0, 0),
+    transform_type: str | None = None,
+    sampler_type: str | None = None,
+    cudnn_off: bool | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Sample images on the affine grid that `GridGenerator` makes from `loc`. `cudnn_off` cannot change a result."""
+    return Symbol._create(
+        OPERATORS["SpatialTransformer"](
+            target_shape=target_shape, transform_type=transform_type, sampler_type=sampler_type, cudnn_off=cudnn_off
+        ),
+        (data, loc),
+        "spatialtransformer",
         name,
         attr,
         out,
@@ -1768,6 +1985,30 @@ def clip(
     return Symbol._create(OPERATORS["clip"](a_min=a_min, a_max=a_max), (data,), "clip", name, attr, out, kwargs)
 
 
+def col2im(
+    data: Symbol | None = None,
+    output_size: int | Sequence[int] | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Add each value to where `im2col` would read it, in images whose spatial lengths are `output_size`."""
+    return Symbol._create(
+        OPERATORS["col2im"](output_size=output_size, kernel=kernel, stride=stride, dilate=dilate, pad=pad),
+        (data,),
+        "col2im",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 concat = Concat
 
 
@@ -1805,6 +2046,38 @@ def crop(
 ) -> Any:
     """Return a copy of `data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`."""
     return Symbol._create(OPERATORS["slice"](begin=begin, end=end, step=step), (data,), "crop", name, attr, out, kwargs)
+
+
+def ctc_loss(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    data_lengths: Symbol | None = None,
+    label_lengths: Symbol | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: str = "first",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return minus the log probability that each sequence spells its `label`, once repeats and blanks are removed.
+
+    `data` holds scores before the softmax, with the axes (time, batch, classes). `blank_label` says which class is the
+    blank. Without `label_lengths`, a label ends at its first 0 if the blank is "first", and at its first -1 if it is
+    "last". A label that its sequence is too short for has an infinite loss, and no gradient.
+    """
+    return Symbol._create(
+        OPERATORS["CTCLoss"](
+            use_data_lengths=use_data_lengths, use_label_lengths=use_label_lengths, blank_label=blank_label
+        ),
+        (data, label, data_lengths, label_lengths),
+        "ctc_loss",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def cumsum(
@@ -2166,6 +2439,29 @@ def identity(
 ) -> Any:
     """Return a copy of `data`."""
     return Symbol._create(OPERATORS["_copy"](), (data,), "identity", name, attr, out, kwargs)
+
+
+def im2col(
+    data: Symbol | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the values under each window of a convolution, with the axes (examples, channels x kernel, windows)."""
+    return Symbol._create(
+        OPERATORS["im2col"](kernel=kernel, stride=stride, dilate=dilate, pad=pad),
+        (data,),
+        "im2col",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def khatri_rao(

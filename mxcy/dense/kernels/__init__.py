@@ -5,6 +5,7 @@ from mxcy.dense.kernels import candidates as candidates
 from mxcy.dense.kernels import composite as composite
 from mxcy.dense.kernels import convolution as convolution
 from mxcy.dense.kernels import creation as creation
+from mxcy.dense.kernels import ctc as ctc
 from mxcy.dense.kernels import deconvolution as deconvolution
 from mxcy.dense.kernels import detection as detection
 from mxcy.dense.kernels import diagonals as diagonals
@@ -13,6 +14,7 @@ from mxcy.dense.kernels import embedding as embedding
 from mxcy.dense.kernels import image as image
 from mxcy.dense.kernels import indexing as indexing
 from mxcy.dense.kernels import int8 as int8
+from mxcy.dense.kernels import legacy as legacy
 from mxcy.dense.kernels import linalg as linalg
 from mxcy.dense.kernels import loss as loss
 from mxcy.dense.kernels import matrix as matrix
@@ -24,6 +26,7 @@ from mxcy.dense.kernels import positions as positions
 from mxcy.dense.kernels import random as random
 from mxcy.dense.kernels import reduce as reduce
 from mxcy.dense.kernels import rnn as rnn
+from mxcy.dense.kernels import sampling as sampling
 from mxcy.dense.kernels import sequence as sequence
 from mxcy.dense.kernels import shape as shape
 from mxcy.dense.kernels import special as special

@@ -5,12 +5,12 @@ import numpy as np
 from mxcy._core.kernel import expansion
 from mxcy.base import MXNetError
 from mxcy.dense.kernels.adapters import numpy_kernel
+from mxcy.ops.composite import shaped
 from mxcy.ops.elementwise import Where, full_like
 from mxcy.ops.indexing import Take
 from mxcy.ops.operator import Value
 from mxcy.ops.sequence import SequenceLast, SequenceMask, SequenceReverse, SequenceRows, as_rows, within
 from mxcy.ops.shape import Reverse
-from mxcy.ops.standardization import viewed
 
 
 def checked_lengths(lengths: np.ndarray, least: int, most: int, what: str) -> np.ndarray:
@@ -26,18 +26,18 @@ def sequence_mask(op: SequenceMask, data: Value, lengths: Value = None) -> Value
     if lengths is None:
         return data
     rows, kept = as_rows(data), within(lengths, data.shape[op.axis], op.axis)
-    return viewed(Where()(viewed(kept, kept.size), rows, full_like(rows, op.value)), *data.shape)
+    return shaped(Where()(shaped(kept, (kept.size,)), rows, full_like(rows, op.value)), data.shape)
 
 
 @expansion(SequenceLast)
 def sequence_last(op: SequenceLast, data: Value, lengths: Value = None) -> Value:
     last = op.final_slice(data)(data) if lengths is None else _read(op, data, lengths)
-    return viewed(last, data.shape[1 - op.axis], *data.shape[2:])
+    return shaped(last, (data.shape[1 - op.axis], *data.shape[2:]))
 
 
 @expansion(SequenceReverse)
 def sequence_reverse(op: SequenceReverse, data: Value, lengths: Value = None) -> Value:
-    return Reverse(op.axis)(data) if lengths is None else viewed(_read(op, data, lengths), *data.shape)
+    return Reverse(op.axis)(data) if lengths is None else shaped(_read(op, data, lengths), data.shape)
 
 
 def _read(op: SequenceLast | SequenceReverse, data: Value, lengths: Value) -> Value:

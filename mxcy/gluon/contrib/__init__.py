@@ -9,3 +9,4 @@ if TYPE_CHECKING:
     from mxcy.gluon.contrib import data as data
 else:
     __getattr__, __dir__ = lazy_submodules(__name__)
+from mxcy.gluon.contrib import rnn as rnn

@@ -8,14 +8,18 @@ import numpy as np
 from mxcy.gluon.hybrid import HybridBlock
 from mxcy.gluon.nn.basic import Activation
 from mxcy.ops.convolution import Convolution
+from mxcy.ops.deconvolution import Deconvolution
 
 __all__ = [
     "AvgPool1D",
     "AvgPool2D",
     "AvgPool3D",
     "Conv1D",
+    "Conv1DTranspose",
     "Conv2D",
+    "Conv2DTranspose",
     "Conv3D",
+    "Conv3DTranspose",
     "GlobalAvgPool1D",
     "GlobalAvgPool2D",
     "GlobalAvgPool3D",
@@ -25,6 +29,7 @@ __all__ = [
     "MaxPool1D",
     "MaxPool2D",
     "MaxPool3D",
+    "ReflectionPad2D",
 ]
 
 # One value for all spatial axes, or one for each.
@@ -52,6 +57,8 @@ _1D, _2D, _3D = ("NCW", "NWC"), ("NCHW", "NHWC"), ("NCDHW", "NDHWC")
 
 
 class _Convolution(_Sliding):
+    _operator: Any = Convolution
+
     def __init__(
         self,
         channels: int,
@@ -68,11 +75,12 @@ class _Convolution(_Sliding):
         in_channels: int = 0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(
-            layout, {"kernel": kernel_size, "stride": strides, "pad": padding, "dilate": dilation}, **kwargs
-        )
+        sizes = {"kernel": kernel_size, "stride": strides, "pad": padding, "dilate": dilation}
+        transposed = self._operator is Deconvolution
+        super().__init__(layout, sizes | ({"adj": kwargs.pop("adj")} if transposed else {}), **kwargs)
         self._kwargs |= {"num_filter": channels, "num_group": groups, "no_bias": not use_bias}
-        shape = Convolution(**self._kwargs).joined(channels, in_channels // groups, self._kwargs["kernel"])
+        first, second = (in_channels, channels) if transposed else (channels, in_channels)
+        shape = self._operator(**self._kwargs).joined(first, second // groups, self._kwargs["kernel"])
         if in_channels % groups:
             raise ValueError(f"{in_channels} channels cannot form {groups} equal groups.")
         with self.name_scope():
@@ -85,7 +93,7 @@ class _Convolution(_Sliding):
 
     def hybrid_forward(self, F: Any, x: Any, weight: Any, bias: Any = None) -> Any:
         """Apply the filters, the bias and the activation."""
-        result = F.Convolution(x, weight, bias, name="fwd", **self._kwargs)
+        result = getattr(F, self._operator.name)(x, weight, bias, name="fwd", **self._kwargs)
         return result if self.act is None else self.act(result)
 
 
@@ -105,6 +113,62 @@ class Conv3D(_Convolution):
     """Correlates a volume with `channels` filters. If `in_channels` is 0, the first batch decides it."""
 
     _layouts = _3D
+
+
+class _Transposed(_Convolution):
+    _operator = Deconvolution
+
+    def __init__(
+        self,
+        channels: int,
+        kernel_size: Sizes,
+        strides: Sizes = 1,
+        padding: Sizes = 0,
+        output_padding: Sizes = 0,
+        dilation: Sizes = 1,
+        groups: int = 1,
+        layout: str | None = None,
+        activation: str | None = None,
+        use_bias: bool = True,
+        weight_initializer: Any = None,
+        bias_initializer: Any = "zeros",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        window, start = (kernel_size, strides, padding, dilation), (weight_initializer, bias_initializer, in_channels)
+        super().__init__(channels, *window, groups, layout, activation, use_bias, *start, adj=output_padding, **kwargs)
+
+
+class Conv1DTranspose(_Transposed):
+    """Undoes the change of shape of a `Conv1D`. `output_padding` lengthens the result at its far end."""
+
+    _layouts = _1D
+
+
+class Conv2DTranspose(_Transposed):
+    """Undoes the change of shape of a `Conv2D`. `output_padding` lengthens the result at its far ends."""
+
+    _layouts = _2D
+
+
+class Conv3DTranspose(_Transposed):
+    """Undoes the change of shape of a `Conv3D`. `output_padding` lengthens the result at its far ends."""
+
+    _layouts = _3D
+
+
+class ReflectionPad2D(HybridBlock):
+    """Mirrors images at their edges. `padding` is one width for all four sides, or the eight numbers of `nd.pad`."""
+
+    def __init__(self, padding: Sizes = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if np.shape(padding) not in ((), (8,)):
+            raise ValueError(f"padding must be one number or eight, not {padding}.")
+        self._padding = padding if np.shape(padding) else (0,) * 4 + (padding,) * 4
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        """Pad the images."""
+        return F.pad(x, mode="reflect", pad_width=self._padding)
 
 
 class _Pooling(_Sliding):

@@ -1,0 +1,49 @@
+"""The models by name, and their weights on disk."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mxcy.gluon.hybrid import HybridBlock
+from mxcy.gluon.parameter import Contexts
+
+Root = str | os.PathLike[str] | None
+_Net = TypeVar("_Net", bound=HybridBlock)
+_MAKERS: dict[str, Callable[..., Any]] = {}
+
+
+def get_model(name: str, **kwargs: Any) -> Any:
+    """Return a network such as "resnet50_v2" or "mobilenetv2_1.0", with `classes` outputs, by default 1000.
+
+    With `pretrained=True` its weights come from `ROOT/NAME.params`, or from `ROOT/NAME-HASH.params` as MXNet names its
+    downloads, and go to `ctx`. `root` is by default `models` under `$MXNET_HOME` or `~/.mxnet`. Nothing is downloaded.
+    """
+    if name.lower() not in _MAKERS:
+        raise ValueError(f"There is no model {name!r}. Use one of {', '.join(sorted(_MAKERS))}.")
+    return _MAKERS[name.lower()](**kwargs)
+
+
+def listed(name: str, family: Callable[..., _Net], *arguments: Any) -> Callable[..., _Net]:
+    """Return the function that makes one member of a family, which `get_model` then knows as `name`."""
+
+    def make(**kwargs: Any) -> _Net:
+        return family(*arguments, **kwargs)
+
+    make.__doc__ = f'Return the network "{name}". The keywords are those of `get_model`.'
+    _MAKERS[name] = make
+    return make
+
+
+def with_weights(net: _Net, name: str, ctx: Contexts, root: Root) -> _Net:
+    folder = Path(root or Path(os.environ.get("MXNET_HOME", "~/.mxnet"), "models")).expanduser()
+    files = [*folder.glob(f"{name}.params")] or sorted(folder.glob(f"{name}-*.params"))
+    if not files:
+        raise FileNotFoundError(
+            f"There is no {name}.params or {name}-HASH.params in {folder}, and mxcy downloads no weights. Put the file "
+            "that MXNet or save_parameters wrote there, or give its folder as root."
+        )
+    if len(files) > 1:
+        raise ValueError(f"{folder} has several files for {name}. Name the one to use {name}.params.")
+    net.load_parameters(files[0], ctx)
+    return net
