@@ -1,6 +1,8 @@
 """Bringing a graph down to operators that have kernels, with every value computed once."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mxcy._core.array import Spec
@@ -11,6 +13,7 @@ from mxcy.base import DENSE
 from mxcy.graph.node import Entry, Node, apply, in_order, transform
 from mxcy.ops.elementwise import Convert, stored_as
 from mxcy.ops.operator import Operator
+from mxcy.ops.slicing import Concat
 from mxcy.ops.view import View
 
 
@@ -50,6 +53,14 @@ def depends_on_order(heads: Sequence[Entry]) -> bool:
     return any(entry.node.op for entry in changed) or not changed.isdisjoint(map(root_of, read))
 
 
+def _joined_parts(entry: Entry) -> Iterable[tuple[Entry, int]]:
+    """If `entry` holds other dense arrays one after the other, return each with its flat position."""
+    op, parts = entry.node.op, entry.node.inputs
+    if not isinstance(op, Concat) or op.dim % entry.ndim or any(part.stype != DENSE for part in parts):
+        return ()
+    return zip(parts, itertools.accumulate((part.size for part in parts), initial=0))
+
+
 def _conform(entry: Entry, spec: Spec) -> Entry:
     """Give what an expansion made the spec that its operator promises, as dispatch does for arrays."""
     if (entry.dtype, entry._spec.ctx) != (spec.dtype, spec.ctx):
@@ -69,6 +80,9 @@ def lower(heads: Sequence[Entry], merge: bool = True) -> list[Entry]:
             source, start = source.node.inputs[0], start + source.node.op.start
         if shape == source.shape:
             return source
+        for part, first in _joined_parts(source) if merge else ():
+            if first <= start and start + math.prod(shape) <= first + part.size:
+                return view(part, shape, start - first)
         op = View(shape, start)
         return made.setdefault((View, shape, start, source), apply(op, (source,)).outputs)[0]
 
