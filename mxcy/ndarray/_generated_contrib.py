@@ -13,6 +13,10 @@ from mxcy.dense import NDArray
 from mxcy.ops.operator import OPERATORS
 
 __all__ = [
+    "AdaptiveAvgPooling2D",
+    "BatchNormWithReLU",
+    "BilinearResize2D",
+    "CTCLoss",
     "EmbeddingBag",
     "MultiBoxDetection",
     "MultiBoxPrior",
@@ -20,13 +24,16 @@ __all__ = [
     "MultiProposal",
     "Proposal",
     "QuantizedEmbeddingBag",
+    "ROIAlign",
     "SparseEmbedding",
+    "SyncBatchNorm",
     "als_solve",
     "arange_like",
     "boolean_mask",
     "box_iou",
     "box_nms",
     "box_non_maximum_suppression",
+    "ctc_loss",
     "div_sqrt_dim",
     "getnnz",
     "gradientmultiplier",
@@ -38,6 +45,106 @@ __all__ = [
     "round_ste",
     "sign_ste",
 ]
+
+
+def AdaptiveAvgPooling2D(
+    data: NDArray, output_size: int | Sequence[int] = (), out: Any = None, name: str | None = None
+) -> Any:
+    """Average evenly spread windows of each image, so that it gets the height and width `output_size`, or 1 x 1."""
+    return invoke(OPERATORS["_contrib_AdaptiveAvgPooling2D"](output_size=output_size), (data,), out)
+
+
+def BatchNormWithReLU(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    moving_mean: NDArray,
+    moving_var: NDArray,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`BatchNorm`, followed by max(x, 0)."""
+    return invoke(
+        OPERATORS["_contrib_BatchNormWithReLU"](
+            eps=eps,
+            momentum=momentum,
+            fix_gamma=fix_gamma,
+            use_global_stats=use_global_stats,
+            output_mean_var=output_mean_var,
+            axis=axis,
+            cudnn_off=cudnn_off,
+            min_calib_range=min_calib_range,
+            max_calib_range=max_calib_range,
+        ),
+        (data, gamma, beta, moving_mean, moving_var),
+        out,
+    )
+
+
+def BilinearResize2D(
+    data: NDArray,
+    like: NDArray | None = None,
+    height: int = 1,
+    width: int = 1,
+    scale_height: float | None = None,
+    scale_width: float | None = None,
+    mode: str = "size",
+    align_corners: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Resize images by linear interpolation. `align_corners` keeps the corner pixels' centres, and not their edges.
+
+    "size" gives `height` and `width`, or scales by `scale_height` and `scale_width`. "odd_scale" scales too, and takes
+    an odd length n to (n - 1) * scale + 1. "like" takes the size of `like`. The other modes round each length.
+    """
+    return invoke(
+        OPERATORS["_contrib_BilinearResize2D"](
+            height=height,
+            width=width,
+            scale_height=scale_height,
+            scale_width=scale_width,
+            mode=mode,
+            align_corners=align_corners,
+        ),
+        tuple([x for x in (data, like) if x is not None]),
+        out,
+    )
+
+
+def CTCLoss(
+    data: NDArray,
+    label: NDArray | None = None,
+    data_lengths: NDArray | None = None,
+    label_lengths: NDArray | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: str = "first",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return minus the log probability that each sequence spells its `label`, once repeats and blanks are removed.
+
+    `data` holds scores before the softmax, with the axes (time, batch, classes). `blank_label` says which class is the
+    blank. Without `label_lengths`, a label ends at its first 0 if the blank is "first", and at its first -1 if it is
+    "last". A label that its sequence is too short for has an infinite loss, and no gradient.
+    """
+    return invoke(
+        OPERATORS["CTCLoss"](
+            use_data_lengths=use_data_lengths, use_label_lengths=use_label_lengths, blank_label=blank_label
+        ),
+        tuple([x for x in (data, label, data_lengths, label_lengths) if x is not None]),
+        out,
+    )
 
 
 def EmbeddingBag(
@@ -268,6 +375,35 @@ def QuantizedEmbeddingBag(
     )
 
 
+def ROIAlign(
+    data: NDArray,
+    rois: NDArray,
+    pooled_size: int | Sequence[int],
+    spatial_scale: float,
+    sample_ratio: int = -1,
+    position_sensitive: bool = False,
+    aligned: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Like `ROIPooling`, with bins that are not rounded to pixels, and the mean of points interpolated in each.
+
+    A bin has `sample_ratio` points along each axis, or by default about one for each pixel. With `position_sensitive`,
+    each bin has channels of its own. `aligned` puts the pixels' centres at halves.
+    """
+    return invoke(
+        OPERATORS["_contrib_ROIAlign"](
+            pooled_size=pooled_size,
+            spatial_scale=spatial_scale,
+            sample_ratio=sample_ratio,
+            position_sensitive=position_sensitive,
+            aligned=aligned,
+        ),
+        (data, rois),
+        out,
+    )
+
+
 def SparseEmbedding(
     data: NDArray,
     weight: NDArray,
@@ -292,6 +428,46 @@ def SparseEmbedding(
             deterministic=deterministic,
         ),
         (data, weight),
+        out,
+    )
+
+
+def SyncBatchNorm(
+    data: NDArray,
+    gamma: NDArray,
+    beta: NDArray,
+    moving_mean: NDArray,
+    moving_var: NDArray,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    ndev: int = 1,
+    key: str | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`BatchNorm`, where `ndev` devices are to share the statistics named `key`. Training needs `ndev=1`."""
+    return invoke(
+        OPERATORS["_contrib_SyncBatchNorm"](
+            eps=eps,
+            momentum=momentum,
+            fix_gamma=fix_gamma,
+            use_global_stats=use_global_stats,
+            output_mean_var=output_mean_var,
+            axis=axis,
+            cudnn_off=cudnn_off,
+            min_calib_range=min_calib_range,
+            max_calib_range=max_calib_range,
+            ndev=ndev,
+            key=key,
+        ),
+        (data, gamma, beta, moving_mean, moving_var),
         out,
     )
 
@@ -384,6 +560,9 @@ def box_nms(
 
 
 box_non_maximum_suppression = box_nms
+
+
+ctc_loss = CTCLoss
 
 
 def div_sqrt_dim(data: NDArray, out: Any = None, name: str | None = None) -> Any:

@@ -88,6 +88,18 @@ class UntypedZeros(Zeros):
 class RnnParamConcat(Concat):
     """Join the flattened weights and biases of a recurrent layer along their axis `dim`."""
 
+    def shapes(self, *shapes: Shape) -> None:
+        super().shapes(*shapes)
+        # The lengths that are still open are those of the first layer's input weights, alike in each direction.
+        *parts, out = shapes
+        open_parts = [part for part in parts if not part.complete]
+        if open_parts and len(out) == 1 and out.complete:
+            rest = out[0] - sum(part[0] for part in parts if part.complete)
+            if rest <= 0 or rest % len(open_parts):
+                raise MXNetError(f"{rest} values are left for {len(open_parts)} weights of one size.")
+            for part in open_parts:
+                part.require(rest // len(open_parts))
+
 
 @register("_contrib_getnnz")
 class GetNnz(Stepwise):

@@ -12,6 +12,10 @@ from mxcy.ops.operator import OPERATORS
 from mxcy.symbol.symbol import Symbol
 
 __all__ = [
+    "AdaptiveAvgPooling2D",
+    "BatchNormWithReLU",
+    "BilinearResize2D",
+    "CTCLoss",
     "EmbeddingBag",
     "MultiBoxDetection",
     "MultiBoxPrior",
@@ -19,13 +23,16 @@ __all__ = [
     "MultiProposal",
     "Proposal",
     "QuantizedEmbeddingBag",
+    "ROIAlign",
     "SparseEmbedding",
+    "SyncBatchNorm",
     "als_solve",
     "arange_like",
     "boolean_mask",
     "box_iou",
     "box_nms",
     "box_non_maximum_suppression",
+    "ctc_loss",
     "div_sqrt_dim",
     "getnnz",
     "gradientmultiplier",
@@ -37,6 +44,137 @@ __all__ = [
     "round_ste",
     "sign_ste",
 ]
+
+
+def AdaptiveAvgPooling2D(
+    data: Symbol | None = None,
+    output_size: int | Sequence[int] = (),
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Average evenly spread windows of each image, so that it gets the height and width `output_size`, or 1 x 1."""
+    return Symbol._create(
+        OPERATORS["_contrib_AdaptiveAvgPooling2D"](output_size=output_size),
+        (data,),
+        "adaptiveavgpooling2d",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def BatchNormWithReLU(
+    data: Symbol | None = None,
+    gamma: Symbol | None = None,
+    beta: Symbol | None = None,
+    moving_mean: Symbol | None = None,
+    moving_var: Symbol | None = None,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`BatchNorm`, followed by max(x, 0)."""
+    return Symbol._create(
+        OPERATORS["_contrib_BatchNormWithReLU"](
+            eps=eps,
+            momentum=momentum,
+            fix_gamma=fix_gamma,
+            use_global_stats=use_global_stats,
+            output_mean_var=output_mean_var,
+            axis=axis,
+            cudnn_off=cudnn_off,
+            min_calib_range=min_calib_range,
+            max_calib_range=max_calib_range,
+        ),
+        (data, gamma, beta, moving_mean, moving_var),
+        "batchnormwithrelu",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def BilinearResize2D(
+    data: Symbol | None = None,
+    like: Symbol | None = None,
+    height: int = 1,
+    width: int = 1,
+    scale_height: float | None = None,
+    scale_width: float | None = None,
+    mode: str = "size",
+    align_corners: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Resize images by linear interpolation. `align_corners` keeps the corner pixels' centres, and not their edges.
+
+    "size" gives `height` and `width`, or scales by `scale_height` and `scale_width`. "odd_scale" scales too, and takes
+    an odd length n to (n - 1) * scale + 1. "like" takes the size of `like`. The other modes round each length.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_BilinearResize2D"](
+            height=height,
+            width=width,
+            scale_height=scale_height,
+            scale_width=scale_width,
+            mode=mode,
+            align_corners=align_corners,
+        ),
+        (data, like),
+        "bilinearresize2d",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def CTCLoss(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    data_lengths: Symbol | None = None,
+    label_lengths: Symbol | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: str = "first",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return minus the log probability that each sequence spells its `label`, once repeats and blanks are removed.
+
+    `data` holds scores before the softmax, with the axes (time, batch, classes). `blank_label` says which class is the
+    blank. Without `label_lengths`, a label ends at its first 0 if the blank is "first", and at its first -1 if it is
+    "last". A label that its sequence is too short for has an infinite loss, and no gradient.
+    """
+    return Symbol._create(
+        OPERATORS["CTCLoss"](
+            use_data_lengths=use_data_lengths, use_label_lengths=use_label_lengths, blank_label=blank_label
+        ),
+        (data, label, data_lengths, label_lengths),
+        "ctcloss",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
 
 
 def EmbeddingBag(
@@ -309,6 +447,41 @@ def QuantizedEmbeddingBag(
     )
 
 
+def ROIAlign(
+    data: Symbol | None = None,
+    rois: Symbol | None = None,
+    pooled_size: int | Sequence[int] | None = None,
+    spatial_scale: float | None = None,
+    sample_ratio: int = -1,
+    position_sensitive: bool = False,
+    aligned: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Like `ROIPooling`, with bins that are not rounded to pixels, and the mean of points interpolated in each.
+
+    A bin has `sample_ratio` points along each axis, or by default about one for each pixel. With `position_sensitive`,
+    each bin has channels of its own. `aligned` puts the pixels' centres at halves.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_ROIAlign"](
+            pooled_size=pooled_size,
+            spatial_scale=spatial_scale,
+            sample_ratio=sample_ratio,
+            position_sensitive=position_sensitive,
+            aligned=aligned,
+        ),
+        (data, rois),
+        "roialign",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def SparseEmbedding(
     data: Symbol | None = None,
     weight: Symbol | None = None,
@@ -336,6 +509,52 @@ def SparseEmbedding(
         ),
         (data, weight),
         "sparseembedding",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def SyncBatchNorm(
+    data: Symbol | None = None,
+    gamma: Symbol | None = None,
+    beta: Symbol | None = None,
+    moving_mean: Symbol | None = None,
+    moving_var: Symbol | None = None,
+    eps: float = 0.001,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    ndev: int = 1,
+    key: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`BatchNorm`, where `ndev` devices are to share the statistics named `key`. Training needs `ndev=1`."""
+    return Symbol._create(
+        OPERATORS["_contrib_SyncBatchNorm"](
+            eps=eps,
+            momentum=momentum,
+            fix_gamma=fix_gamma,
+            use_global_stats=use_global_stats,
+            output_mean_var=output_mean_var,
+            axis=axis,
+            cudnn_off=cudnn_off,
+            min_calib_range=min_calib_range,
+            max_calib_range=max_calib_range,
+            ndev=ndev,
+            key=key,
+        ),
+        (data, gamma, beta, moving_mean, moving_var),
+        "syncbatchnorm",
         name,
         attr,
         out,
@@ -511,6 +730,38 @@ def box_non_maximum_suppression(
         ),
         (data,),
         "box_non_maximum_suppression",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def ctc_loss(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    data_lengths: Symbol | None = None,
+    label_lengths: Symbol | None = None,
+    use_data_lengths: bool = False,
+    use_label_lengths: bool = False,
+    blank_label: str = "first",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return minus the log probability that each sequence spells its `label`, once repeats and blanks are removed.
+
+    `data` holds scores before the softmax, with the axes (time, batch, classes). `blank_label` says which class is the
+    blank. Without `label_lengths`, a label ends at its first 0 if the blank is "first", and at its first -1 if it is
+    "last". A label that its sequence is too short for has an infinite loss, and no gradient.
+    """
+    return Symbol._create(
+        OPERATORS["CTCLoss"](
+            use_data_lengths=use_data_lengths, use_label_lengths=use_label_lengths, blank_label=blank_label
+        ),
+        (data, label, data_lengths, label_lengths),
+        "ctc_loss",
         name,
         attr,
         out,
