@@ -40,7 +40,7 @@ def extractdiag(A: NDArray, offset: int = 0, out: Any = None, name: str | None =
 
 
 def extracttrian(A: NDArray, offset: int = 0, lower: bool = True, out: Any = None, name: str | None = None) -> Any:
-    """Return a triangle of each square matrix as a vector, row by row.
+    """Return a triangle of each square matrix as a vector: a lower one row by row, an upper one column by column.
 
     It starts at the diagonal `offset` and leads away from the main one. For `offset=0`, `lower` picks the side.
     """

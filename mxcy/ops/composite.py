@@ -12,7 +12,10 @@ from mxcy.ops.view import View
 
 
 class Composite(Operator):
-    """A subclass states its rules for shapes and types, and `compose`."""
+    """A subclass states its rules for shapes and types, and `compose`.
+
+    The gradient traces `compose` anew, so that must not draw random numbers.
+    """
 
     @abc.abstractmethod
     def compose(self, *inputs: Any, **unused: Any) -> Value:

@@ -80,8 +80,6 @@ class BoxNms(Composite, Suppressing):
     take part. Boxes of different classes leave each other alone, unless `force_suppress` is set.
     """
 
-    fields = Suppressing.fields
-
     def shapes(self, data: Shape, out: Shape) -> None:
         same_shape(data, out)
         last = max(self.coord_start + 3, self.score_index, self.id_index)

@@ -113,7 +113,7 @@ class MakeDiag(Composite):
 
 
 class TrianglePositions(Stepwise):
-    """The flat positions, row by row, of the triangle of a square matrix that starts at the diagonal `offset`."""
+    """The flat positions in a square matrix that `extracttrian` reads, in its order."""
 
     name = "_triangle_positions"
     inputs = ()
@@ -141,7 +141,7 @@ class Packing(Composite):
 
 @register("_linalg_extracttrian", "linalg_extracttrian")
 class ExtractTrian(Packing):
-    """Return a triangle of each square matrix as a vector, row by row.
+    """Return a triangle of each square matrix as a vector: a lower one row by row, an upper one column by column.
 
     It starts at the diagonal `offset` and leads away from the main one. For `offset=0`, `lower` picks the side.
     """

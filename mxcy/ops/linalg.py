@@ -161,8 +161,6 @@ class Trmm(Composite, Triangular):
     With `transpose`, that triangle is transposed first.
     """
 
-    fields = Triangular.fields
-
     def compose(self, triangles: Value, other: Value) -> Value:
         triangles = triangle_of(triangles, self.lower)
         if self.rightside:

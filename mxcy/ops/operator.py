@@ -78,7 +78,8 @@ class Operator(Dispatchable, metaclass=_Interning):
     dynamic: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
-        cls.fields = dict(cls.fields)
+        sources = (cls,) if "fields" in vars(cls) else cls.__bases__[::-1]
+        cls.fields = {name: field for each in sources for name, field in getattr(each, "fields", {}).items()}
         for name, annotation in inspect.get_annotations(cls).items():
             if get_origin(annotation) is not ClassVar:
                 cls.fields[name] = Field(kind_of(annotation), vars(cls).get(name, REQUIRED))

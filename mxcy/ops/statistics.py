@@ -50,8 +50,6 @@ def _without_nan(data: Value, neutral: float) -> Value:
 class NanSum(Composite, Adding):
     """Like `sum`, with each NaN counted as 0."""
 
-    fields = Adding.fields
-
     def compose(self, data: Value) -> Value:
         return Sum(**self.attributes)(_without_nan(data, 0))
 
@@ -59,8 +57,6 @@ class NanSum(Composite, Adding):
 @register("nanprod")
 class NanProd(Composite, Excluding):
     """Like `prod`, with each NaN counted as 1."""
-
-    fields = Excluding.fields
 
     def compose(self, data: Value) -> Value:
         return Prod(**self.attributes)(_without_nan(data, 1))

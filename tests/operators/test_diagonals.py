@@ -10,7 +10,7 @@ test_diagonals = table(
     Case("linalg.extractdiag", dense(2, 3, 3), offset=-1, expect=lambda x: x.diagonal(-1, 1, 2)),
     Case("linalg.makediag", dense(2, 3), offset=2, expect=lambda x: np.stack([np.diag(row, 2) for row in x])),
     Case("linalg.extracttrian", dense(2, 3, 3), expect=lambda x: x[:, *np.tril_indices(3)]),
-    Case("linalg.extracttrian", dense(3, 3), lower=False, expect=lambda x: x[np.triu_indices(3)]),
-    Case("linalg.extracttrian", dense(3, 3), offset=1, expect=lambda x: x[np.triu_indices(3, 1)]),
+    Case("linalg.extracttrian", dense(3, 3), lower=False, expect=lambda x: x.T[np.tril_indices(3)]),
+    Case("linalg.extracttrian", dense(4, 4), offset=1, expect=lambda x: x.T[np.tril_indices(4, -1)]),
     Case("linalg.maketrian", dense(3), offset=-1, expect=lambda x: np.array([[0, 0, 0], [x[0], 0, 0], [*x[1:], 0]])),
 )

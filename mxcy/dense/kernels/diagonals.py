@@ -8,5 +8,5 @@ from mxcy.ops.diagonals import TrianglePositions
 
 @numpy_kernel(TrianglePositions)
 def triangle_positions(op: TrianglePositions) -> np.ndarray:
-    rows, columns = (np.tril_indices if op.lower else np.triu_indices)(op.side, op.offset)
-    return rows * op.side + columns
+    rows, columns = np.tril_indices(op.side, -abs(op.offset))
+    return rows * op.side + columns if op.lower else columns * op.side + rows

@@ -19,5 +19,6 @@ def polygamma(op: Polygamma, data: np.ndarray) -> np.ndarray:
 
     values = data.astype(np.float64)
     if not op.order:
+        # Unlike `polygamma`, this one also takes the arrays of a GPU.
         return scipy.special.digamma(values)
     return scipy.special.polygamma(op.order, values)
