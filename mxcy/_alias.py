@@ -1,5 +1,6 @@
 """Answering to the name `mxnet`."""
 
+import functools
 import importlib
 import importlib.util
 import sys
@@ -45,17 +46,17 @@ def alias_mxnet() -> None:
 
     Call it before the first `import mxnet`. Calling it again does nothing.
     """
-    root = sys.modules[_ROOT]
+    root: Any = sys.modules[_ROOT]
     if sys.modules.get("mxnet") is root:
         return
     if sys.modules.get("mxnet") is not None:
         raise ImportError("MXNet itself is imported already. Call mxcy.alias_mxnet() before `import mxnet`.")
     for package, parts in _PARTS.items():
-        if importlib.util.find_spec(f"{_ROOT}.{package}"):
-            module = importlib.import_module(f"{_ROOT}.{package}")
+        if module := functools.reduce(lambda above, name: getattr(above, name, None), package.split("."), root):
             for part in parts.split():
                 if not hasattr(module, part):
                     setattr(module, part, module)
+                    # Registered by name, since no finder is asked about the parts of a plain module.
                     sys.modules[f"mxnet.{package}.{part}"] = sys.modules[f"mxnet.{package}"] = module
     for path, names in _ALSO_IN.items():
         module, above = (importlib.import_module(f"{_ROOT}.{each}") for each in (path, path.rpartition(".")[0]))

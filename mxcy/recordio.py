@@ -61,7 +61,8 @@ class MXRecordIO:
         record = bytes(memoryview(buf))
         if len(record) >> _LENGTH_BITS:
             raise MXNetError(f"{self.uri}: a record must be below 512 MiB, and this one has {len(record)} bytes.")
-        cuts = 4 * np.flatnonzero(np.frombuffer(record, "S4", len(record) // 4) == _MAGIC) if _MAGIC in record else ()
+        words = np.frombuffer(record, "S4", len(record) // 4)
+        cuts: list[int] = (4 * np.flatnonzero(words == _MAGIC)).tolist() if _MAGIC in record else []
         kinds = [_FIRST, *[_MIDDLE] * (len(cuts) - 1), _LAST] if len(cuts) else [_WHOLE]
         pieces = []
         for kind, begin, end in zip(kinds, [0, *(cut + 4 for cut in cuts)], [*cuts, len(record)]):

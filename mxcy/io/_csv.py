@@ -67,13 +67,14 @@ class CSVIter(ChunkIter):
 def _labelled(data: "_Table", labels: "_Table | None", label_shape: tuple[int, ...], size: int) -> Iterator[Chunk]:
     tables = [data, labels] if labels else [data]
     done = 0
-    for chunks in itertools.zip_longest(*(regrouped(table.chunks(), size) for table in tables), fillvalue=((),)):
+    no_rows: Chunk = (np.empty(0),)
+    for chunks in itertools.zip_longest(*(regrouped(table.chunks(), size) for table in tables), fillvalue=no_rows):
         counts = [len(rows) for (rows,) in chunks]
         if counts[0] != counts[-1]:
             more, fewer = tables if counts[0] > counts[1] else tables[::-1]
             raise MXNetError(f"{more.path} has more rows than the {done + min(counts)} of {fewer.path}.")
         label = chunks[1][0] if labels else np.zeros((counts[0], *label_shape), data.dtype)
-        yield np.asarray(chunks[0][0]), np.asarray(label), np.arange(done, done + counts[0], dtype=np.uint64)
+        yield chunks[0][0], label, np.arange(done, done + counts[0], dtype=np.uint64)
         done += counts[0]
 
 

@@ -1629,7 +1629,7 @@ def linalg_extractdiag(A: NDArray, offset: int = 0, out: Any = None, name: str |
 def linalg_extracttrian(
     A: NDArray, offset: int = 0, lower: bool = True, out: Any = None, name: str | None = None
 ) -> Any:
-    """Return a triangle of each square matrix as a vector, row by row.
+    """Return a triangle of each square matrix as a vector: a lower one row by row, an upper one column by column.
 
     It starts at the diagonal `offset` and leads away from the main one. For `offset=0`, `lower` picks the side.
     """

@@ -2575,7 +2575,7 @@ def linalg_extracttrian(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Return a triangle of each square matrix as a vector, row by row.
+    """Return a triangle of each square matrix as a vector: a lower one row by row, an upper one column by column.
 
     It starts at the diagonal `offset` and leads away from the main one. For `offset=0`, `lower` picks the side.
     """

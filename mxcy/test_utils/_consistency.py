@@ -75,6 +75,13 @@ def check_consistency(
     return truth
 
 
+def _gradient(shape: Any, stype: str, dtype: Any) -> NDArray:
+    # All optimizers would agree on a gradient that stores nothing.
+    while (grad := rand_ndarray(shape, stype, 0.6, dtype)).size and not grad.asnumpy().any():
+        pass
+    return grad
+
+
 def compare_optimizer(
     opt1: Any,
     opt2: Any,
@@ -94,7 +101,7 @@ def compare_optimizer(
     many = isinstance(shape, list) or ntensors > 1
     shapes = shape if isinstance(shape, list) else [shape] * ntensors
     weights = [rand_ndarray(each, w_stype, 1, dtype) for each in shapes]
-    grads = [rand_ndarray(each, g_stype, None, dtype) for each in shapes]
+    grads = [_gradient(each, g_stype, dtype) for each in shapes]
     states = [opt2.create_state_multi_precision(at, weight) for at, weight in enumerate(weights)]
     references = []
     for at, (weight, grad, state) in enumerate(zip(weights, grads, states)):
@@ -104,7 +111,7 @@ def compare_optimizer(
             compare_ndarray_tuple(references[at][1], state, rtol, atol)
         opt1.update_multi_precision(at, copy, grad.tostype("default").copy(), references[at][1])
     together = list(range(len(shapes))), weights, grads, states
-    for arguments in [together] if many and getattr(opt2, "aggregate_num", 0) else zip(*together):
+    for arguments in [together] if many and getattr(opt2, "aggregate_num", False) else zip(*together):
         opt2.update_multi_precision(*arguments)
     for (copy, copy_state), weight, state in zip(references, weights, states):
         assert_almost_equal(copy, weight, rtol, atol, ("opt1", "opt2"))

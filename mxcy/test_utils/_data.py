@@ -70,8 +70,8 @@ def _mnist_files(part: str, folder: StrPath = "data") -> list[Path]:
 
 
 def get_mnist(path: StrPath = "data") -> dict[str, np.ndarray]:
-    """Return `train_data`, `train_label`, `test_data` and `test_label`. Images are float32 in [0, 1], with one channel."""
-    arrays = {}
+    """Return `train_data`, `train_label`, `test_data` and `test_label`. Images are float32 in [0, 1]."""
+    arrays: dict[str, np.ndarray] = {}
     for name, part in (("train", "train"), ("test", "t10k")):
         images, labels = read_mnist(*_mnist_files(part, path))
         arrays |= {f"{name}_data": images[:, None] / np.float32(255), f"{name}_label": labels.astype(np.int8)}

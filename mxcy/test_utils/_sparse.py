@@ -70,7 +70,7 @@ def rand_sparse_ndarray(
     if shuffle_csr_indices:
         columns = columns[np.lexsort((np.random.random(len(rows)), rows))]
     entries = values(len(rows)), columns, np.searchsorted(rows, np.arange(shape[0] + 1))
-    matrix = nd.sparse.csr_matrix(entries, tuple(shape), ctx, as_dtype(dtype))
+    matrix = nd.sparse.csr_matrix(entries, (shape[0], shape[1]), ctx, as_dtype(dtype))
     return matrix, (matrix.indptr, matrix.indices, matrix.data)
 
 

@@ -33,7 +33,7 @@ def var_check(generator: _Generator, sigma: float, nsamples: int = 1000000) -> b
 def chi_square_check(
     generator: _Generator, buckets: Sequence[Any], probs: Sequence[float], nsamples: int = 1000000
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """Return the p-value of Pearson's test, and the observed and expected counts. A bucket is a value or [low, high)."""
+    """Return Pearson's p-value, and the observed and expected counts. A bucket is a value or [low, high)."""
     from scipy.special import chdtrc
 
     if len(buckets) != len(probs):

@@ -115,7 +115,7 @@ def test_a_label_that_float32_would_change_is_refused(label):
 def test_damaged_records_are_refused():
     whole = (RECORDED / "bytes.rec").read_bytes()
     for content in (whole[:5], whole[:10], whole[:28], whole[28:], b"x" + whole, MAGIC + struct.pack("<I", 2**29 - 1)):
-        with recordio.MXRecordIO(put(content), "r") as reader, pytest.raises(mx.MXNetError, match="cut off|damaged"):
+        with recordio.MXRecordIO(put(content), "r") as reader, pytest.raises(mx.MXNetError, match=r"cut off|damaged"):
             list(iter(reader.read, None))
     with pytest.raises(mx.MXNetError, match="cannot hold"):
         recordio.unpack(b"\xff" * 40)
