@@ -108,9 +108,13 @@ class ClickModel(GradientModel):
         )
 
     def batches(self, examples: ClickLog, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
-        """Yield ids, values and labels, from the shuffle buffer."""
+        """Yield ids, values and labels, from the shuffle buffer. The ranks of a dist store share out each batch."""
+        store = mx.kv.create(self.kvstore) if isinstance(self.kvstore, str) else self.kvstore
+        rank, ranks = (0, 1) if store is None else (store.rank, store.num_workers)
         for rows in examples.shuffled(self.rows_per_batch(len(examples)), self.shuffle_buffer, rng):
-            yield from self._encoder.inputs(rows)
+            for batch in self._encoder.inputs(rows):
+                if rank < len(batch[0]):
+                    yield tuple(each[rank::ranks] for each in batch)
 
     def loss(self, F: Any, *batch: Any) -> Any:
         """Return the cross-entropy, with the network's penalty."""
