@@ -48,19 +48,20 @@ class GrowingRows(Parameter):
         with Scope(False, None):
             self._spread(data.copy(), self.list_ctx())
 
-    def _fresh_rows(self, count: int, ctx: Context) -> list[NDArray]:
-        blocks = []
-        for first in range(0, count, self._block_shape[0]):
+    def _fresh_rows(self, count: int, ctx: Context) -> NDArray:
+        length, width = self._block_shape
+        rows = nd.zeros((count, width), ctx, self._dtype)
+        for first in range(0, count, length):
             block = Parameter(self.name, "null", self._block_shape, self._dtype)
             block._fill(self._plan._replace(contexts=[ctx]))
-            blocks.append(block.data(ctx)[: count - first])
-        return blocks
+            rows[first : first + length] = block.data(ctx)[: count - first]
+        return rows
 
     def grow(self, length: int) -> None:
         """Add initialized rows. The arrays are new, but keep their places on the tape and their gradients so far."""
         with Scope(False, None):
             first = self._arrays[0]
-            added = nd.concat(*self._fresh_rows(length - len(first), first.context), dim=0)
+            added = self._fresh_rows(length - len(first), first.context)
             grown = [nd.concat(array, added.as_in_context(array.context), dim=0) for array in self._arrays]
             for old, new in zip(self._arrays, grown):
                 new._source = old._source
@@ -74,7 +75,7 @@ class GrowingRows(Parameter):
     def renew(self, rows: np.ndarray) -> None:
         """Initialize `rows` again, and drop their gradients and optimizer states."""
         with Scope(False, None):
-            values = nd.concat(*self._fresh_rows(len(rows), self._arrays[0].context), dim=0)
+            values = self._fresh_rows(len(rows), self._arrays[0].context)
             for array in self._arrays:
                 put_rows(array, rows, values)
                 if array.grad is not None:

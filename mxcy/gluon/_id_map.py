@@ -1,5 +1,6 @@
 """Which row of a growing table belongs to which id."""
 
+import functools
 import os
 from collections.abc import Callable
 
@@ -39,10 +40,15 @@ class IdMap:
         entries = np.empty(0, _SLOT) if entries is None else entries
         self.capacity, self._clock = capacity, 0
         self.layout += 1
-        is_free = np.ones(capacity, bool)
-        is_free[entries["state"][entries["state"] > 0] - 1] = False
-        self._free = np.flatnonzero(is_free)
+        vars(self).pop("_free", None)
         self._rebuild(entries)
+
+    @functools.cached_property
+    def _free(self) -> np.ndarray:
+        """The rows without an id, ascending. They are listed on first use, since a file may claim any capacity."""
+        states, is_free = self._entries()["state"], np.ones(self.capacity, bool)
+        is_free[states[states > 0] - 1] = False
+        return np.flatnonzero(is_free)
 
     def __len__(self) -> int:
         return self.capacity - len(self._free)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from mxcy.base import MXNetError
 from mxcy.ops.elementwise import Chain
 from mxcy.ops.operator import Value
 
@@ -56,8 +57,13 @@ class Term:
 def fused(rule: Callable[..., Any], *arrays: Value) -> tuple[Value, ...]:
     """Return the values of `rule(*terms)`, a term or a tuple of them, in the shape and type of the first array.
 
-    The rule's numbers are read when the kernel runs, so a new learning rate needs no new kernel.
+    The other arrays have that shape too, or one value. The rule's numbers are read when the kernel runs, so a new
+    learning rate needs no new kernel.
     """
+    shape = arrays[0].shape
+    for array in arrays:
+        if array.shape != shape and (array.size != 1 or array.ndim > len(shape)):
+            raise MXNetError(f"An array of the shape {array.shape} does not go with one of {shape}.")
     inputs = [Term("") for _ in arrays]
     made = rule(*inputs)
     results = made if isinstance(made, tuple) else (made,)
@@ -82,4 +88,4 @@ def fused(rule: Callable[..., Any], *arrays: Value) -> tuple[Value, ...]:
         for term in steps
     ]
     kept = tuple(places[term] - first_step for term in results)
-    return Chain(repr(formulas), kept, arrays[0].shape, arrays[0].dtype, numbers, "update").all_outputs(*arrays)
+    return Chain(repr(formulas), kept, shape, arrays[0].dtype, numbers, "update").all_outputs(*arrays)

@@ -123,7 +123,7 @@ class Optimizer:
         """Call `update` with a state from `create_state_multi_precision`. All four arguments may be lists."""
         if not isinstance(weight, NDArray):
             for arguments in zip(index, weight, grad, state, strict=True):
-                self.update_multi_precision(*arguments)
+                Optimizer.update_multi_precision(self, *arguments)
             return
         if not self._has_master_copy(weight):
             self.update(index, weight, grad, state)

@@ -37,7 +37,7 @@ class FormulaOptimizer(Optimizer):
         """Change `weight` and `state` in place, by one step. All four arguments may be lists."""
         if not isinstance(weight, NDArray):
             for arguments in zip(index, weight, grad, state, strict=True):
-                self.update(*arguments)
+                FormulaOptimizer.update(self, *arguments)
             return
         if (grad.shape, grad.dtype) != (weight.shape, weight.dtype) or weight._spec.dtype.kind != "f":
             raise MXNetError(f"{type(self).__name__}: a weight of {weight._spec} cannot follow a grad of {grad._spec}.")

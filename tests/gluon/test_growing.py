@@ -39,7 +39,7 @@ def test_any_ids_get_rows_of_their_own_and_unknown_ones_zeros(rng):
     found = table(np.array([[5, 2**64 - 1]], np.uint64)).asnumpy()
     assert found.tolist() == [[[0, 0], first[0][1].tolist()]]
     assert known(table) == sorted(ids)
-    assert table(np.empty((0, 3), int)).shape == (0, 3, 2)
+    assert table(np.empty((0, 0), int)).shape == (0, 0, 2)
 
 
 @pytest.mark.parametrize("name", BY_ROW)
@@ -140,6 +140,17 @@ def test_a_resumed_run_ends_with_the_same_bits(rng, tmp_path, way):
     np.testing.assert_array_equal(resumed(np.arange(4000)).asnumpy(), table(np.arange(4000)).asnumpy())
 
 
+def test_blocks_can_share_a_table_and_a_frozen_one_admits_nothing():
+    table = growing(1)
+    twin = gluon.nn.GrowingEmbedding(1, params=table.params)
+    learn(twin, np.arange(2000))
+    table.weight.grad_req = "null"
+    with autograd.record():
+        assert table(np.array([1999, 2000])).asnumpy().tolist() == [[1], [0]]
+    with pytest.raises(ValueError, match="same settings"):
+        gluon.nn.GrowingEmbedding(1, min_count=2, params=table.params)
+
+
 def test_format_1_opens():
     table = gluon.nn.GrowingEmbedding(1, min_count=3, prefix="")
     ids = nd.array([[1, 2, 0], [-7, 2, 5], [9, -2, 1], [2**40, 1, 0]], dtype="int64")
@@ -169,6 +180,8 @@ def test_mistakes_are_named(tmp_path):
     other = growing(1)
     with pytest.raises(ValueError, match="damaged"):
         other.load_parameters(tmp_path / "values")
+    nd.save(tmp_path / "huge", {"ids": nd.array([[1, 2**31 - 2, 0]], dtype="int64")})
+    other.load_parameters(tmp_path / "huge", allow_missing=True)
     other.load_parameters(tmp_path / "half", allow_missing=True)
     with pytest.raises(mx.MXNetError, match="Load both"):
         other(np.array([1]))

@@ -111,6 +111,18 @@ def test_copies_on_two_contexts_stay_equal_and_resume(name, options):
     assert weights[0].asnumpy().tolist() == weights[1].asnumpy().tolist() == weights[2].asnumpy().tolist()
 
 
+def test_states_of_another_weight_are_refused():
+    weight, optimizer = nd.ones((3, 4)), mx.optimizer.RMSProp()
+    for state, cause in (
+        (nd.ones((3, 2)), "does not go with"),
+        (nd.ones((2, 4)), "does not belong"),
+        (None, "create_s"),
+    ):
+        with pytest.raises(mx.MXNetError, match=cause):
+            optimizer.update(0, weight, weight, state)
+    assert (weight == 1).asnumpy().all()
+
+
 def test_norms_and_rates_of_many_arrays():
     arrays = nd.array([300, 400], dtype="float16"), nd.array([[0], [3]]).tostype("row_sparse")
     assert nd.multi_sum_sq(*arrays, num_arrays=2).asnumpy().tolist() == [250000, 9]

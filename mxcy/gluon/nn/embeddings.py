@@ -112,7 +112,7 @@ class GrowingEmbedding(Block):
         recording = set_recording(False)
         try:
             found = _Found(rows, missing, table.context)
-            out = found.look_up(table).reshape(shape=(*exact.shape, table.shape[1]))
+            out = found.look_up(table)._window((*exact.shape, table.shape[1]))
         finally:
             set_recording(recording)
         if recording:
@@ -120,7 +120,7 @@ class GrowingEmbedding(Block):
         return out
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({len(self.ids.map)} ids -> {self.weight.shape[1]}, {self.weight.dtype})"
+        return f"{type(self).__name__}({len(self.known_ids())} ids -> {self.weight.shape[1]}, {self.weight.dtype})"
 
 
 def _exact(ids: Any) -> np.ndarray:
