@@ -76,6 +76,8 @@ def _labelled(data: "_Table", labels: "_Table | None", label_shape: tuple[int, .
         label = chunks[1][0] if labels else np.zeros((counts[0], *label_shape), data.dtype)
         yield chunks[0][0], label, np.arange(done, done + counts[0], dtype=np.uint64)
         done += counts[0]
+    if not done:
+        raise MXNetError(f"{data.path} has no rows.")
 
 
 class _Table:

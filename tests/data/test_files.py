@@ -67,6 +67,7 @@ def test_csv_as_people_save_it(text, options):
         ("1,2\n\n3\n", {}, "line 3: there are 1 values"),
         ("1,2\n,4\n", {}, "line 2: a value is missing"),
         ("1,16777217\n", {}, "cannot hold 16777217"),
+        ("\n", {}, "f has no rows"),
         ("1,1e39\n", {}, "cannot hold"),
         ("1,2.5\n", {"dtype": "int64"}, "cannot hold 2.5"),
     ],
