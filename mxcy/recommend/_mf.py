@@ -14,6 +14,7 @@ from mxcy.recommend._pairs import Pairs, matrix_of, matrix_state
 from mxcy.recommend._recommender import FEWEST_ROWS_TO_SEARCH, Recommender
 from mxcy.recommend._search import Trial, climb
 from mxcy.recommend._similar import Ranking
+from mxcy.recommend._table import without_points
 from mxcy.recommend._text import InputError, log
 from mxcy.recommend._top_k import Scorer, by_product
 from mxcy.recommend.metrics import Metrics, rmse
@@ -166,6 +167,8 @@ class MF(Recommender, GradientModel, name="mf"):
     @classmethod
     def from_format_1(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dict[str, Any], ...]:
         """Return the parts of a model of format 1, which did not keep who met what."""
+        # Its ids must match what the reader now makes of the same files.
+        settings = settings | {side: without_points(settings[side]) for side in ("users", "items")}
         nothing = np.empty(0, np.int32)
         seen = matrix_of(nothing, nothing, nothing, (len(settings["users"]), len(settings["items"])))
         columns = {"rating": settings["label"]} if settings["label"] else {}

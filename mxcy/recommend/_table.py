@@ -21,6 +21,7 @@ BLOCK_LETTERS = 1 << 20
 LONGEST_QUOTE = 1 << 22
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 COMMA, POINT, GROUPED, LIKE_ID = (int(_cells.Spelling[name]) for name in ("COMMA", "POINT", "GROUPED", "LIKE_ID"))
+POINTED_ID = r"-?\d+\.0"
 TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -82,6 +83,11 @@ def name_key(name: str) -> str:
 
 def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell.replace(",", ".")) is not None
+
+
+def without_points(ids: list[str]) -> list[str]:
+    """Return ids without the `.0` if each has one, or else the same list."""
+    return [id[:-2] for id in ids] if all(map(re.compile(POINTED_ID).fullmatch, ids)) else ids
 
 
 class Table:
@@ -153,7 +159,8 @@ class Table:
         width, empty = len(self.top.cells), True
         if width > MOST_COLUMNS:
             raise self.source.fault(self.top.line, f"there are more than {MOST_COLUMNS:,} columns")
-        for text, bounds, *by_row in self._split(BLOCK_LETTERS):
+        # Each column of a block costs some calls, so a wide table needs longer blocks.
+        for text, bounds, *by_row in self._split(BLOCK_LETTERS * min(1 + width // 100, 16)):
             skipped = np.searchsorted(by_row[1], self._first_line)
             firsts, lines, malformed = (values[skipped:] for values in by_row)
             counts = np.diff(firsts)
@@ -176,11 +183,10 @@ class Table:
 
     def ids(self, column: Column, what: str) -> Column:
         """Return a column of ids, without the `.0` if a spreadsheet or a DataFrame of floats has put one on each."""
-        pointed = np.array([word.endswith(".0") and word[:-2].lstrip("-").isdecimal() for word in column.words])
-        if pointed.all():
-            return Column([word[:-2] for word in column.words], column.codes)
+        if (words := without_points(column.words)) is not column.words:
+            return Column(words, column.codes)
         doubts = {
-            "is a different id from the same number without .0": pointed if pointed.any() else None,
+            "is a different id from the same number without .0": _matching(POINTED_ID, column.words),
             "may be a long id that a spreadsheet has rounded": _matching(r"\d\.\d+[eE]\+\d\d", column.words),
         }
         for doubt, marked in doubts.items():

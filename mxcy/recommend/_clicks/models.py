@@ -54,7 +54,7 @@ class _FactorModel(ClickModel):
 
     defaults = {"learning_rate": 0.1, "regularization": 0.02}
     # Factors start near 0, where their gradients are small too: only large steps find pairs in good time.
-    candidates = _settings(defaults, (0.025, 1.0), (0.1, 0.02), (0.4, 0.01))
+    candidates = _settings(defaults, (0.025, 1.0), (0.05, 0.1), (0.1, 0.02), (0.4, 0.01))
 
     def optimizers(self) -> list[tuple[Any, str, dict[str, Any]]]:
         """Return lazy AdaGrad for the tables."""
@@ -80,7 +80,7 @@ class _DeepModel(_FactorModel):
     deep_learning_rate: float | None = option(None, 0.0)
 
     defaults = {"learning_rate": 0.1, "regularization": 0.02, "deep_learning_rate": 0.003}
-    candidates = _settings(defaults, (0.025, 1.0, 0.00025), (0.1, 0.02, 0.003), (0.4, 0.01, 0.01))
+    candidates = _settings(defaults, (0.025, 1.0, 0.00025), (0.05, 0.1, 0.001), (0.1, 0.02, 0.003), (0.4, 0.01, 0.01))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -113,6 +113,9 @@ class DeepFM(_DeepModel, name="deepfm"):
 
 class DLRM(_DeepModel, name="dlrm"):
     """A perceptron with the `hidden` layers, on the dot products of the fields' vectors of `dim` factors."""
+
+    # With no linear part, the factors carry all that is learnt, and must not be held at 0.
+    candidates = ({**_DeepModel.candidates[0], "regularization": 0.02}, *_DeepModel.candidates[1:])
 
     def build(self) -> Any:
         """Return factors, a perceptron for the numbers, and one on top."""
