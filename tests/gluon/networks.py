@@ -112,7 +112,7 @@ NETWORKS = {
     "resize_like": op("BilinearResize2D", (1, 1, 4, 5), np.zeros((1, 1, 2, 6)), mode="like"),
     "svm": op("SVMOutput", (2, 4), LENGTHS, margin=0.5, regularization_coefficient=3),
     "svm_linear": op("SVMOutput", (2, 4), LENGTHS, use_linear=True),
-    "softmax_instance": op("SoftmaxActivation", SEQUENCES),
+    "softmax_instance": op("SoftmaxActivation", (2, 3)),
     "softmax_channel": op("SoftmaxActivation", SEQUENCES, mode="channel"),
     "im2col": op("im2col", (1, 2, 4, 5), kernel=(2, 3), stride=(2, 1), dilate=(1, 2), pad=(1, 1)),
     "col2im": op("col2im", (2, 6, 8), output_size=(7, 2), kernel=(3, 1), stride=(2, 1), pad=(1, 0)),

@@ -87,10 +87,9 @@ class _Fused(HybridBlock):
         flat = F._internal._rnn_param_concat(
             *(weights[name].reshape(-1) for name in rnn.flat_order(self._names)), dim=0
         )
-        results = F.RNN(
-            inputs, flat, *first, sequence_length=sequence_length, state_outputs=states is not None, **self._settings
+        outputs, *last = F.RNN(
+            inputs, flat, *first, sequence_length=sequence_length, state_outputs=True, **self._settings
         )
-        outputs, *last = [results] if states is None else results
         outputs = outputs if self._layout == "TNC" else F.swapaxes(outputs, 0, 1)
         return outputs if states is None else (outputs, last)
 
