@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from mxcy import image as image
     from mxcy import recommend as recommend
     from mxcy import recordio as recordio
+    from mxcy import rtc as rtc
     from mxcy import runtime as runtime
     from mxcy import test_utils as test_utils
 

@@ -16,6 +16,7 @@ from mxcy.graph.infer import as_tuple, close_shapes, infer_shapes
 from mxcy.graph.integers import integers_to_keep
 from mxcy.graph.naming import Variables, name_of, visible_outputs
 from mxcy.graph.node import Entry, Node, in_order, specialize, transform, variable
+from mxcy.graph.placement import places_of
 from mxcy.ndarray._interpreter import Interpreter
 from mxcy.ops.elementwise import BlockGrad
 
@@ -54,10 +55,8 @@ class Executor:
         grad_req: Sequence[str],
         group2ctx: Mapping[str, Context] | None = None,
     ) -> None:
-        """`grad_req` has one request for each argument. All CPU contexts share the host, so groups need no placing."""
-        for group, place in (group2ctx or {}).items():
-            if place.device_type == "gpu":
-                raise MXNetError(f"group2ctx puts {group!r} on {place}, and only CPU contexts are supported.")
+        """`grad_req` has one request for each argument."""
+        self._places = places_of(symbol._heads, ctx, group2ctx)
         self.arg_arrays, self.aux_arrays = handle.args, handle.aux
         self._symbol, self._ctx, self._requests = symbol, ctx, list(grad_req)
         self._heads = _kept_by(self, symbol._heads)
@@ -69,7 +68,7 @@ class Executor:
         specs = [array._spec for array in self.arg_arrays + self.aux_arrays]
         typed = {entry: variable(spec, entry.node.name) for entry, spec in zip(self._variables, specs)}
         self._is_dynamic = any(node.op and node.op.dynamic for node in in_order(self._heads))
-        heads = self._heads if self._is_dynamic else specialize(self._heads_for(specs), typed, False, ctx)
+        heads = self._heads if self._is_dynamic else specialize(self._heads_for(specs), typed, False, ctx, self._places)
         self._output_specs = [head._spec for head in heads]
         ops = [node.op for node in in_order(heads) if node.op]
         self._inference_repeats = not any(op.random or op.stateful or op.mutated for op in ops)
@@ -259,7 +258,14 @@ class Executor:
             program = Interpreter(self._variables, heads, training, wanted)
         else:
             program = Program(
-                self._variables, heads, specs, training=training, wanted=wanted, options=options, ctx=self._ctx
+                self._variables,
+                heads,
+                specs,
+                training=training,
+                wanted=wanted,
+                options=options,
+                ctx=self._ctx,
+                places=self._places,
             )
         conversions = {at: spec for at, spec in enumerate(specs) if spec is not offered[at]}
         return _Variant(conversions, program, watched, differentiable)

@@ -15,6 +15,7 @@ from mxcy._core.array import borrow, from_numpy, wrap_numpy
 from mxcy._core.dispatch import invoke
 from mxcy._tape import Scope
 from mxcy.base import DENSE, ROW_SPARSE
+from mxcy.context import gpu_back_end
 from mxcy.ndarray import NDArray
 from mxcy.ops.allocation import StoredZeros
 from mxcy.ops.elementwise import Full, Stretch, ZerosLike
@@ -101,7 +102,10 @@ def _write(array: NDArray, make: Callable[[NDArray], Any]) -> None:
         dense.wait_to_read()
 
     invoke(StoredZeros(array.shape, array.context, array.dtype), (), array)
-    borrow(make_in, (), (array,))
+    if array.context.device_type == "gpu":
+        make(gpu_back_end().stored_values(array))
+    else:
+        borrow(make_in, (), (array,))
 
 
 def _fill(array: NDArray, value: float) -> None:

@@ -200,7 +200,6 @@ MISTAKES = {
     "several arrays named 'a'": lambda: (A * sym.var("a")).simple_bind(CPU, a=(1,)).arg_dict,
     "not known for: data, fc_weight": lambda: LAYER.simple_bind(CPU),
     "no variable 'dta'": lambda: LAYER.simple_bind(CPU, dta=(1, 1)),
-    "only CPU contexts": lambda: A.bind(CPU, [ONE], group2ctx={"far": mx.gpu()}),
     "forward before backward": lambda: product().backward(),
     "no argument 'c'": lambda: product().forward(c=ONE),
     "Use reshape": lambda: product().forward(a=ONE),

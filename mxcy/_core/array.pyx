@@ -361,7 +361,9 @@ def from_numpy(values, ctx):
     cdef Spec spec = spec_of(values.shape, values.dtype, "default", ctx)
     if on_gpu(spec):
         return gpu_back_end().from_numpy(values, spec)
-    cdef Array array = filled_by_caller(spec, 0)
+    cdef Array array = unfilled(spec) if uses_gpus and ctx.device_type == "cpu_pinned" else None
+    if array is None or not gpu_back_end().pin(array):
+        array = filled_by_caller(spec, 0)
     copy_from(array.storage.data, np.ascontiguousarray(values))
     return array
 
@@ -377,6 +379,19 @@ def wrap_numpy(cnp.ndarray values not None, ctx):
     array.storage.owner = <PyObject*>values
     array.storage.data, array.storage.filled = <char*>cnp.PyArray_DATA(values), True
     return array
+
+
+def give_memory(Array array, make):
+    """Put a dense CPU array that has no memory yet on the bytes that `make(size)` returns. Return whether it did."""
+    cdef Storage* storage = checked(array).storage
+    if storage.data or storage.owner or storage.variable.version:
+        return False
+    if not storage.size or array._spec.nbytes != storage.size:
+        return False
+    cdef cnp.ndarray values = make(storage.size)
+    Py_INCREF(values)
+    storage.owner, storage.data, storage.filled = <PyObject*>values, <char*>cnp.PyArray_DATA(values), True
+    return True
 
 
 def attach(Array array, value):

@@ -13,7 +13,7 @@ from mxcy._core.array import Array, Spec, from_numpy, from_parts, set_array_clas
 from mxcy._core.dispatch import invoke, invoke_all, is_recording, shortcut
 from mxcy._tape import Leaf, Scope, filled, propagate
 from mxcy.base import CSR, DENSE, MXNetError, as_dtype
-from mxcy.context import Context
+from mxcy.context import Context, gpu_back_end
 from mxcy.dense import dlpack, indexing
 from mxcy.dense._generated import OperatorMethods
 from mxcy.ops import binary
@@ -144,18 +144,24 @@ class NDArray(Array, Arithmetic, OperatorMethods):
     # Sharing memory
 
     def __dlpack__(self, **options: Any) -> Any:
-        return dlpack.shared(self, writing=True).__dlpack__(**options)
+        return dlpack.capsule_of(self, writing=True, **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return dlpack.CPU
+        return (dlpack.CUDA, self.context.device_id) if self.context.device_type == "gpu" else dlpack.CPU
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if self.context.device_type != "gpu" or self.stype != DENSE:
+            raise AttributeError("Only a dense array on a GPU has __cuda_array_interface__.")
+        return gpu_back_end().sharing.array_interface(self)
 
     def to_dlpack_for_read(self) -> Any:
         """Return a DLPack capsule on this array's memory, once pending writes are done. It is only to be read."""
-        return dlpack.shared(self, writing=False).__dlpack__()
+        return dlpack.capsule_of(self, writing=False)
 
     def to_dlpack_for_write(self) -> Any:
         """Return a DLPack capsule on this array's memory, once pending reads and writes are done."""
-        return dlpack.shared(self, writing=True).__dlpack__()
+        return dlpack.capsule_of(self, writing=True)
 
     # Copies and conversions
 

@@ -389,9 +389,14 @@ class Parameter:
     def _rows(self, array: NDArray, row_id: NDArray) -> NDArray:
         if ROW_SPARSE not in (self._stype, self._grad_stype if self._table else None):
             raise MXNetError(f"Parameter {self.name!r} has the storage type {self._stype!r}. Use data().")
-        ids = checked_rows(row_id, len(array), f"Parameter {self.name!r}")
         with Scope(False, None):
-            rows = rows_of(array, ids) if self._table is None else fetch_rows([(self._table, array._spec, [ids])])[0]
+            if self._table is None and array.context.device_type == "gpu" and isinstance(row_id, NDArray):
+                # The device checks the ids, so that the host need not wait for them.
+                rows = nd.sparse.retain(array, row_id.as_in_context(array.context))
+            else:
+                ids = checked_rows(row_id, len(array), f"Parameter {self.name!r}")
+                table = self._table
+                rows = rows_of(array, ids) if table is None else fetch_rows([(table, array._spec, [ids])])[0]
         rows._source = array._source
         return rows
 

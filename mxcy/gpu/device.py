@@ -136,10 +136,17 @@ class Device:
 
     # The host
 
-    def upload(self, target: Pointer, values: np.ndarray) -> None:
-        """Copy values by way of pinned memory, so that the caller neither waits for the card nor has to keep them."""
+    def upload(self, target: Pointer, values: np.ndarray, is_pinned: bool = False) -> None:
+        """Copy values by way of pinned memory, so that the caller neither waits for the card nor has to keep them.
+
+        Many values that are pinned already go straight to the card, and then the caller waits.
+        """
         self.recording = None
         source = np.ascontiguousarray(values, target.dtype).reshape(-1).view(BYTE)
+        if is_pinned and source.size > _STAGING_BYTES:
+            self.stream.copy_from_host(target.address, source.ctypes.data, source.size)
+            self.stream.synchronize()
+            return
         for first in range(0, source.size, _STAGING_BYTES):
             part = source[first : first + _STAGING_BYTES]
             while self._staged and (self._staged_bytes > _MOST_STAGED_BYTES or self._staged[0][0].done):

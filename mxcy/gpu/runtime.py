@@ -8,6 +8,8 @@ import cupy
 import cupyx
 import numpy as np
 
+from mxcy.base import MXNetError
+
 # A method of `Stream`, and its arguments.
 Command = tuple[Callable[..., None], tuple[Any, ...]]
 
@@ -40,6 +42,11 @@ def nccl() -> Any:
 
 def bus_id(number: int) -> str:
     return cupy.cuda.Device(number).pci_bus_id
+
+
+def csr_matrix(parts: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
+    """Return CuPy's sparse matrix with a copy of (data, indices, indptr)."""
+    return importlib.import_module("cupyx.scipy.sparse").csr_matrix(parts, shape=shape, copy=True)
 
 
 def pinned(size: int) -> np.ndarray:
@@ -118,7 +125,10 @@ class Stream:
     def compile(self, source: str, options: tuple[str, ...], expressions: Sequence[str] = ()) -> Any:
         """Return a module for this card, whose `get_function(name)` gives what `launch` takes."""
         module = cupy.RawModule(code=source, options=options, name_expressions=tuple(expressions) or None)
-        module.compile()
+        try:
+            module.compile()
+        except cupy.cuda.compiler.CompileException as error:
+            raise MXNetError(f"NVRTC cannot compile this source:\n{error}") from None
         return module
 
     def launch(

@@ -1,7 +1,11 @@
 """Finding the kernel for an operator whose arrays are on a GPU."""
 
-from mxcy._core.kernel import Kernel, Native, kernel_of
+from typing import Any
+
+from mxcy._core.dispatch import invoke
+from mxcy._core.kernel import Kernel, Native, PythonKernel, kernel_of
 from mxcy.base import DENSE, MXNetError
+from mxcy.context import Context
 from mxcy.dense.kernels.adapters import NumpyKernel
 from mxcy.gpu.launcher import Launcher, Specs
 from mxcy.gpu.replay import lane_on
@@ -9,6 +13,17 @@ from mxcy.gpu.stand_ins import ON_HOST, with_cupy
 from mxcy.gpu.transfer import transfer_kernel
 from mxcy.ops.elementwise import Convert, Elementwise
 from mxcy.ops.operator import Operator
+from mxcy.ops.optimizer import UpdateMany
+
+
+def _update_on_each_device(op: UpdateMany, inputs: tuple[Any, ...], outputs: tuple[Any, ...], seed: int) -> None:
+    tables: dict[Context, list[int]] = {}
+    for at in range(op.count):
+        tables.setdefault(inputs[at * op.span].context, []).append(at)
+    for chosen in tables.values():
+        own = [number for at in chosen for number in op.numbers[5 + 2 * at : 7 + 2 * at]]
+        arrays = [array for at in chosen for array in inputs[at * op.span : (at + 1) * op.span]]
+        invoke(op.replace(count=len(chosen), numbers=(*op.numbers[:5], *own)), tuple(arrays))
 
 
 def find_kernel(op: Operator, inputs: Specs, outputs: Specs) -> Kernel | None:
@@ -20,6 +35,10 @@ def find_kernel(op: Operator, inputs: Specs, outputs: Specs) -> Kernel | None:
     if len(contexts) > 1:
         if isinstance(op, Convert):
             return transfer_kernel(inputs[0], outputs[0])
+        if isinstance(op, UpdateMany) and all(
+            spec.ctx == inputs[at - at % op.span].ctx for at, spec in enumerate(inputs)
+        ):
+            return PythonKernel(_update_on_each_device)
         places = " and ".join(map(str, contexts))
         raise MXNetError(f"{op.name}: the arrays are on {places}. Bring them together with as_in_context.")
     all_dense = all(spec.stype == DENSE for spec in inputs + outputs)

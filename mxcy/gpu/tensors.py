@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mxcy._core.array import Array, Spec, device_memory, set_device_memory
+from mxcy._core.array import Array, Spec, device_memory, set_device_memory, unfilled
 from mxcy.base import CSR, DENSE, GROUPED, ROW_SPARSE
 from mxcy.gpu.arguments import BYTE, INDEX, Pointer, blocks_for, ceil_div
-from mxcy.gpu.device import ALIGNMENT, Device
+from mxcy.gpu.device import ALIGNMENT, Device, device_of
 
 NO_PATTERN = [None, None, None, 0]
 _OCCURRENCE_BYTES = 16
@@ -122,3 +122,12 @@ def tensor_of(device: Device, array: Array, written: bool = False) -> Any:
     if memory.capacity < 0 and not written:
         memory.clear()
     return memory
+
+
+def stored_values(array: Array) -> Any:
+    """Return a dense array on the memory of a row_sparse one that stores every row, for as long as it does."""
+    with device_of(array._spec.ctx) as device:
+        data = tensor_of(device, array, True).data
+    dense = unfilled(array._spec.replace(stype=DENSE))
+    set_device_memory(dense, data.block + data.offset)
+    return dense

@@ -8,12 +8,12 @@ import numpy as np
 
 from mxcy._core import array as core
 from mxcy._core.array import Spec, unfilled
-from mxcy._core.kernel import Expansion, Kernel, PythonKernel
+from mxcy._core.kernel import Expansion, Kernel, PythonKernel, kernel
 from mxcy.base import CSR, DENSE, GROUPED, HostFallbackWarning, MXNetError
 from mxcy.context import cpu
 from mxcy.gpu import runtime
 from mxcy.gpu.arguments import INDEX, Pointer
-from mxcy.gpu.device import Device, device_of
+from mxcy.gpu.device import Device, device_of, devices
 from mxcy.gpu.tensors import Sparse, rounded_up, tensor_of
 from mxcy.ops.elementwise import Convert, as_type
 from mxcy.ops.operator import Operator
@@ -28,12 +28,12 @@ def warn_of_host(name: str) -> None:
     warnings.warn(f"{name} has no GPU kernel for these inputs, so it computes on the host.", HostFallbackWarning, 1)
 
 
-def write(target: Any, views: Any) -> None:
+def write(target: Any, views: Any, is_pinned: bool = False) -> None:
     """Overwrite an array on a GPU with NumPy's values, or canonical sparse parts, as `borrow` gives them."""
     with device_of(target._spec.ctx) as device:
         tensor = tensor_of(device, target, True)
         if target._spec.stype == DENSE:
-            device.upload(tensor, views)
+            device.upload(tensor, views, is_pinned)
             return
         data, indices, *indptr = views
         tensor.reserve(rounded_up(len(indices)), not indptr and len(indices) == target._spec.shape[0])
@@ -51,17 +51,19 @@ def from_host(source: Any, spec: Spec) -> Any:
     return core.borrow(lambda views: from_numpy(views, spec), (source,))
 
 
-def _read(device: Device, source: Pointer, shape: tuple[int, ...], pinned: bool = False) -> np.ndarray:
-    values = np.empty(shape, source.dtype)
-    if pinned and values.size:
-        values = runtime.pinned(values.nbytes).view(source.dtype).reshape(shape)
-    return device.download(values, source)
+def pin(array: Any) -> bool:
+    """Give page-locked memory to a new dense array of the context `cpu_pinned`. Return whether it is such a one."""
+    return array._spec.ctx.device_type == "cpu_pinned" and bool(devices) and core.give_memory(array, runtime.pinned)
 
 
-def to_numpy(array: Any, pinned: bool = False) -> np.ndarray:
+def _read(device: Device, source: Pointer, shape: tuple[int, ...]) -> np.ndarray:
+    return device.download(np.empty(shape, source.dtype), source)
+
+
+def to_numpy(array: Any) -> np.ndarray:
     with device_of(array._spec.ctx) as device:
         device.wait()
-        return _read(device, tensor_of(device, array), array._spec.shape, pinned)
+        return _read(device, tensor_of(device, array), array._spec.shape)
 
 
 def to_host(array: Any) -> Any:
@@ -81,7 +83,7 @@ def to_host(array: Any) -> Any:
 
 
 def copy_from_host(target: Any, source: Any) -> None:
-    core.borrow(lambda views: write(target, views), (source,))
+    core.borrow(lambda views: write(target, views, source._spec.ctx.device_type == "cpu_pinned"), (source,))
 
 
 def defer(name: str, error: Exception, written: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
@@ -139,6 +141,7 @@ def _download(op: Operator, inputs: tuple[Any, ...], outputs: tuple[Any, ...], s
             device.wait()
             device.download(values, tensor_of(device, source))
 
+    pin(target)
     core.borrow(fill, (), outputs=outputs)
 
 
@@ -166,6 +169,18 @@ def _between_gpus(op: Operator, inputs: tuple[Any, ...], outputs: tuple[Any, ...
             done = taker.stream.mark()
         with giver:
             giver.stream.follow(done)
+
+
+def _into_pinned(op: Operator, inputs: tuple[Any, ...], outputs: tuple[Any, ...], seed: int) -> None:
+    pin(outputs[0])
+    core.borrow(lambda source, target: np.copyto(target, source), inputs, outputs=outputs, deferring_as=op.name)
+
+
+@kernel(Convert)
+def pinning_kernel(op: Convert, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...]) -> Kernel | None:
+    source, target = inputs[0], outputs[0]
+    pins = (source.ctx.device_type, target.ctx.device_type, source.dtype) == ("cpu", "cpu_pinned", target.dtype)
+    return PythonKernel(_into_pinned) if pins and devices else None
 
 
 def transfer_kernel(source: Spec, target: Spec) -> Kernel:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,10 +67,11 @@ class Program:
         wanted: Sequence[bool] = (),
         options: Options = Options(),
         ctx: Context | None = None,
+        places: Mapping[str, Context] | None = None,
     ) -> None:
         ctx = ctx or (specs[0].ctx if specs else current_context())
         inputs = [variable(spec, entry.node.name) for entry, spec in zip(variables, specs, strict=True)]
-        outputs = specialize(heads, dict(zip(variables, inputs)), training, ctx)
+        outputs = specialize(heads, dict(zip(variables, inputs)), training, ctx, places)
         asked = [at for at, want in enumerate(wanted) if want]
         reorder = not depends_on_order(outputs)
         fuse = options.fuse and reorder

@@ -7,8 +7,9 @@ import numpy as np
 
 from mxcy._core.array import Spec
 from mxcy.base import MXNetError
-from mxcy.context import Context
+from mxcy.context import Context, same_memory
 from mxcy.ops.arithmetic import Arithmetic
+from mxcy.ops.elementwise import Convert
 from mxcy.ops.operator import Operator
 from mxcy.ops.reduce import Sum
 from mxcy.ops.view import View
@@ -123,14 +124,27 @@ def transform(
     return [images[head] for head in heads]
 
 
-def specialize(heads: Sequence[Entry], typed: Mapping[Entry, Entry], training: bool, ctx: Context) -> list[Entry]:
-    """Copy a graph onto variables that have specs, so that every entry gets one."""
+def specialize(
+    heads: Sequence[Entry],
+    typed: Mapping[Entry, Entry],
+    training: bool,
+    ctx: Context,
+    places: Mapping[str, Context] | None = None,
+) -> list[Entry]:
+    """Copy a graph onto variables that have specs, so that every entry gets one.
+
+    With `places`, a node runs on the context under its name, or where the inputs are that it changes.
+    """
 
     def infer(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
         if node.op is None:
             raise MXNetError(f"The graph needs a value for {node.name!r}.")
         try:
-            return apply(node.op.in_mode(training), inputs, node.name, ctx).outputs
+            op, place = node.op.in_mode(training), ctx
+            if places:
+                place = next((inputs[at]._spec.ctx for at in op.mutated), places.get(node.name, ctx))
+                inputs = tuple(x if same_memory(x._spec.ctx, place) else Convert(x.dtype, place)(x) for x in inputs)
+            return apply(op, inputs, node.name, place).outputs
         except MXNetError as error:
             raise MXNetError(f"{error} (in {node.name!r})") from None
 

@@ -10,14 +10,16 @@ import numpy as np
 from mxcy._core.array import borrow, from_numpy, from_parts
 from mxcy._core.dispatch import invoke
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
-from mxcy.context import Context
+from mxcy.context import Context, same_memory
 from mxcy.dense import NDArray
 from mxcy.ops.elementwise import AddN
 from mxcy.ops.sparse import Retain
 
 
 def seen_from(ctx: Context, array: NDArray) -> NDArray:
-    """Return an array on `ctx` with the memory of `array`. CPU contexts share the host, so nothing is copied."""
+    """Return an array on `ctx` with the memory of `array`. CPU contexts share the host, so only a GPU copies."""
+    if not same_memory(ctx, array.context):
+        return array.detach().copyto(ctx)
     return array if array.context == ctx else array._view(array._spec.replace(ctx=ctx))
 
 
@@ -46,7 +48,7 @@ def checked_rows(row_ids: Any, count: int, owner: str) -> np.ndarray:
 def rows_of(array: NDArray, ids: np.ndarray) -> NDArray:
     """Return a row_sparse array with only the given rows of a dense or row_sparse one."""
     rows = np.unique(ids)
-    if array.stype == DENSE:
+    if array.stype == DENSE and array.context.device_type != "gpu":
         picked = borrow(lambda values: values[rows], (array,))
         return from_parts(array._spec.replace(stype=ROW_SPARSE), picked, rows)
     return invoke(Retain(), (array, from_numpy(rows, array.context)))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mxcy._core.array import shares_memory
 from mxcy._tape import Scope
 from mxcy.base import ROW_SPARSE, MXNetError
 from mxcy.context import Context
@@ -61,8 +62,9 @@ class _Layout(NamedTuple):
 
 
 class ExecutorGroup:
-    """Every executor runs on the first context's weights. Gradients and auxiliary states are each context's own.
+    """Every executor runs on the first context's weights, or on another device on copies of them.
 
+    Gradients and auxiliary states are each context's own.
     With `lender`, all of those are the lender's. Other shapes of batch are bound when they come, on the same arrays.
     """
 
@@ -92,11 +94,14 @@ class ExecutorGroup:
             for buffer, lent in zip(self._buffers, lender._buffers):
                 buffer.update({name: lent[name] for name in state_names if name in lent})
         self.tables: Tables = lender.tables if lender else Tables(lookup_tables(symbol, param_names))
+        # The version of each weight that the other devices have.
+        self._copied: dict[str, int] = {}
         self._layouts: dict[tuple[Any, ...], _Layout] = {}
         self.reshape(data, labels)
         self._lenders = self.execs
         arguments = self.execs[0].arg_dict
         self.weights = {name: arguments[name] for name in param_names}
+        self._others_arguments = [executor.arg_dict for executor in self.execs[1:]]
         self.gradients = self._layout.gradients
 
     # Binding
@@ -201,12 +206,24 @@ class ExecutorGroup:
             stand_ins = {at: array for at, array in zip(layout.positions, arrays) if at is not None}
             layout.executors[0]._forward_with(stand_ins, is_train)
             return
+        self._refresh_copies()
         axes = map(batch_axis, layout.data + layout.labels)
         inputs = [(at, array, axis) for at, array, axis in zip(layout.positions, arrays, axes) if at is not None]
         for executor, rows in zip(layout.executors, layout.rows):
             with Scope(False, None):
                 parts = {at: seen_from(executor._ctx, part_of(array, axis, rows)) for at, array, axis in inputs}
             executor._forward_with(parts, is_train)
+
+    def _refresh_copies(self) -> None:
+        """Copy the weights that have changed to the devices that cannot read the first context's memory."""
+        for name, weight in self.weights.items():
+            if self._copied.get(name) == weight._version or name in self.tables.remote:
+                continue
+            self._copied[name] = weight._version
+            for lent in self._others_arguments:
+                if not shares_memory(copy := lent[name], weight):
+                    with Scope(False, None):
+                        copy._assign(weight)
 
     def backward(self, out_grads: Sequence[Any] | None) -> None:
         layout = self._layout

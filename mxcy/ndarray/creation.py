@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from mxcy._core.array import from_numpy
 from mxcy._core.dispatch import invoke
 from mxcy.base import DENSE, as_dtype, as_float32
-from mxcy.context import Context, current_context
+from mxcy.context import Context, current_context, gpu_back_end
 from mxcy.dense import NDArray
 from mxcy.ops.creation import Arange, Eye, Linspace
 from mxcy.ops.elementwise import Convert, Full, Ones, Zeros
@@ -22,9 +22,13 @@ __all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros
 def array(source_array: Any, ctx: Context | None = None, dtype: DTypeLike | None = None) -> Any:
     """Return an array with a copy of the given values. A sparse source, SciPy's too, gives a sparse array.
 
-    An NDArray or a SciPy array keeps its data type. All else becomes float32, unless that would change an integer.
+    An NDArray, a SciPy array or an array on a GPU keeps its data type. All else becomes float32, unless that would
+    change an integer.
     """
     ctx = ctx or current_context()
+    if not isinstance(source_array, NDArray) and hasattr(source_array, "__cuda_array_interface__"):
+        copy = gpu_back_end().sharing.copy_of(source_array)
+        return copy.astype(copy.dtype if dtype is None else dtype, copy=False).as_in_context(ctx)
     if isinstance(source_array, NDArray):
         return invoke(Convert(source_array.dtype if dtype is None else dtype, ctx), (source_array,))
     if sparse.is_scipy(source_array):

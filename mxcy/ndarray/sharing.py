@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mxcy._core import array as _array
-from mxcy.context import cpu
+from mxcy.context import cpu, gpu_back_end
 from mxcy.dense import NDArray
-from mxcy.dense.dlpack import imported
+from mxcy.dense.dlpack import CUDA, device_of, imported
 
 __all__ = ["from_dlpack", "from_numpy", "to_dlpack_for_read", "to_dlpack_for_write"]
 
@@ -34,6 +34,9 @@ def from_dlpack(dlpack: Any) -> NDArray:
     if isinstance(dlpack, NDArray):
         # A view, so that the engine knows the two as one.
         return dlpack.detach()
+    kind, number = device_of(dlpack)
+    if kind == CUDA:
+        return gpu_back_end().sharing.from_dlpack(dlpack, number)
     return _array.wrap_numpy(imported(dlpack), cpu())
 
 

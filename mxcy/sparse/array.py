@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from mxcy._core.array import borrow, from_numpy, settle, spec_of, to_numpy
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, MXNetError
-from mxcy.context import Context
+from mxcy.context import Context, gpu, gpu_back_end
 from mxcy.dense import NDArray
 from mxcy.ops.binary import is_number
 from mxcy.sparse.creation import array, is_scipy
@@ -110,6 +110,12 @@ class BaseSparseNDArray(NDArray):
         matrix = self.tocsr()
         matrix._settle()
         return matrix._read(lambda parts: scipy.sparse.csr_matrix(tuple(parts), self.shape, copy=True))
+
+    def ascupy(self) -> Any:
+        """Return a copy of the matrix as a `cupyx.scipy.sparse.csr_matrix`, on its own GPU or else on the first."""
+        with Scope(False, None):
+            matrix = self.tocsr().as_in_context(self.context if self.context.device_type == "gpu" else gpu())
+        return gpu_back_end().sharing.to_cupy_sparse(matrix)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         if dtype is not None:

@@ -82,11 +82,17 @@ def empty(stype: str, shape: ShapeLike, ctx: Context | None = None, dtype: DType
 
 
 def is_scipy(value: object) -> bool:
-    """Whether `value` is one of SciPy's sparse arrays or matrices. There can be none until SciPy is imported."""
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+    """Whether `value` is one of SciPy's or CuPy's sparse arrays or matrices, of which there are none until imported."""
+    return _is_sparse_of("scipy.sparse", value) or _is_sparse_of("cupyx.scipy.sparse", value)
+
+
+def _is_sparse_of(module: str, value: object) -> bool:
+    return module in sys.modules and sys.modules[module].issparse(value)
 
 
 def _from_scipy(matrix: Any, ctx: Context | None, dtype: DTypeLike | None) -> Any:
+    if _is_sparse_of("cupyx.scipy.sparse", matrix):
+        matrix = matrix.get()  # Its parts are checked on the host, like any others.
     spec = _spec(CSR, matrix.shape, ctx, matrix.dtype if dtype is None else dtype)
     if matrix.format == "csr":
         # SciPy may keep spare room after the last entry.

@@ -7,6 +7,7 @@ import numpy as np
 from mxcy._core.array import borrow
 from mxcy._core.dispatch import invoke
 from mxcy.base import CSR, DENSE, MXNetError
+from mxcy.context import gpu_back_end
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.ops.elementwise import as_type, stored_as
 from mxcy.ops.indexing import Put, Take
@@ -35,18 +36,23 @@ class StepRows:
         if grad.stype == CSR:
             raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
         self._grad, self.stochastic = grad, stochastic
-        self.ids = grad.indices if lazy and grad.stype != DENSE else None
+        self.is_lazy, self._on_gpu = lazy and grad.stype != DENSE, grad.context.device_type == "gpu"
+        self._padded = gpu_back_end().PaddedRows(grad) if self.is_lazy and self._on_gpu else None
+        self.ids = grad.indices if self.is_lazy and not self._on_gpu else None
 
     @property
     def grad(self) -> NDArray:
         """The gradient's rows."""
-        return _wide(stored_as(self._grad, DENSE) if self.ids is None else self._grad.data)
+        return self.read(self._grad) if self.ids is None else _wide(self._grad.data)
 
     def read(self, array: NDArray, squares: bool = False) -> NDArray:
         """Return the rows of a weight or state. The result may be the array itself."""
         if array.shape[:1] != self._grad.shape[:1]:
             raise MXNetError(f"A gradient of {self._grad.shape} does not belong to an array of {array.shape}.")
-        rows = _wide(stored_as(array, DENSE) if self.ids is None else Take()(array, self.ids))
+        if self._padded:
+            rows = _wide(self._padded.read(array))
+        else:
+            rows = _wide(stored_as(array, DENSE) if self.ids is None else Take()(array, self.ids))
         return fused(lambda s: (s < 0).choose(s * s, s), rows)[0] if squares and array.dtype == np.float16 else rows
 
     def write(self, array: NDArray, rows: NDArray, squares: bool = False) -> None:
@@ -54,7 +60,11 @@ class StepRows:
         if self.stochastic and array.dtype == np.float16 and rows.size:
             noise = invoke(OPERATORS["_random_uniform"](shape=rows.shape, ctx=rows.context), ())
             (rows,) = fused(lambda s, u: _to_half_grid(-s.sqrt() if squares else s, u), rows, noise)
-        if self.ids is None:
+        if self._padded:
+            self._padded.write(array, as_type(rows, array.dtype))
+        elif self._on_gpu and array.stype == DENSE:
+            gpu_back_end().overwrite(array, as_type(rows, array.dtype))
+        elif self.ids is None:
             array._assign(rows)
         elif rows.size and array.stype == DENSE:
             matrix = array.reshape((len(array), -1))
@@ -67,7 +77,7 @@ class StepRows:
     def spread(self, rows: NDArray) -> NDArray:
         """Return rows as an array that is stored like the gradient."""
         if self.ids is None:
-            return rows
+            return self._padded.spread(rows) if self._padded else rows
         return Parts(rows.asnumpy(), self.ids.asnumpy()).array(self._grad._spec.replace(dtype=rows.dtype))
 
 

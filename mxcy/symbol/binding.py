@@ -14,6 +14,7 @@ from mxcy.executor import Arrays, Executor, recycled
 from mxcy.graph.infer import as_tuple, declared_stype, infer_shapes, infer_types
 from mxcy.graph.naming import Variables, name_of
 from mxcy.graph.node import Entry
+from mxcy.graph.placement import places_of
 
 Bound = Sequence[NDArray] | Mapping[str, NDArray]
 Requests = str | Sequence[str] | Mapping[str, str]
@@ -68,6 +69,8 @@ class BindingMethods:
         """
         variables = Variables(self._heads)
         specs = _specs(self._heads, variables, _checked(ctx), kwargs, type_dict or {}, stype_dict or {})
+        places = places_of(self._heads, ctx, group2ctx)
+        specs = {entry: spec.replace(ctx=places.get(name_of(entry))) for entry, spec in specs.items()}
         requests = _requests(variables.arguments, grad_req)
         if shared_arg_names and shared_exec is None:
             raise ValueError("shared_arg_names needs a shared_exec to take the arrays from.")

@@ -107,6 +107,25 @@ KERNEL pick_nonzero(Table<char> table, Index columns, Index* starts, Pattern out
     }
 }
 
+// The rows of an optimizer's step
+
+// Copy the rows that `own` stores out of a table, and add zeros up to `bound` rows.
+KERNEL read_rows(Pattern own, Index bound, Table<char> table, Index width, Values out) {
+    FOR_EACH(item, bound * width) {
+        const Index at = item / width, stored = at < *own.count ? table.locate(own.indices[at], at) : -1;
+        if (stored < 0) out.set(item, 0.0f);
+        else move(out, item, table.data, stored * width + item % width);
+    }
+}
+
+// Copy them back into a dense table. With no pattern, that is one row.
+KERNEL write_rows(Pattern own, const void* rows, Index width, Values table, Fault fault) {
+    if (fault.is_waiting()) return;
+    FOR_EACH(item, own.count ? *own.count * width : width) {
+        move(table, own.count ? own.indices[item / width] * width + item % width : item, rows, item);
+    }
+}
+
 // CSR matrices
 
 enum { CLIP, WRAP, RAISE };

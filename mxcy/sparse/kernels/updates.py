@@ -40,7 +40,7 @@ def _take_step(op: FormulaUpdate, inputs: Arrays, outputs: Arrays, seed: int) ->
         return
     if op.has_master:
         rows.write(source, result)
-    if rows.ids is not None and not shares_memory(out, weight):
+    if rows.is_lazy and not shares_memory(out, weight):
         out._assign(weight)
     rows.write(out, result)
 

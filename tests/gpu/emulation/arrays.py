@@ -1,8 +1,10 @@
 """Arrays in emulated device memory. They take only those functions and arguments that the installed CuPy has."""
 
+import ctypes
 import functools
 import inspect
 import re
+import types
 
 import cupy
 import numpy as np
@@ -63,14 +65,40 @@ def _wrapped(value, *sources):
 def asarray(a, dtype=None):
     if isinstance(a, ndarray):
         return a if dtype is None else a.astype(dtype, copy=False)
+    if hasattr(a, "__cuda_array_interface__"):
+        return _on_memory(np.asarray(types.SimpleNamespace(__array_interface__=a.__cuda_array_interface__, owner=a)))
     values = np.asarray(a, dtype)
     result = ndarray(values.shape, values.dtype)
     result._values[...] = values
     return result
 
 
-def ascontiguousarray(a, dtype=None):
-    return asarray(a, dtype) if a._values.flags.c_contiguous else asarray(a._values, dtype)
+def _device_in(capsule):
+    opener = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = opener(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    return (ctypes.c_int32 * 2).from_address(address + 8)
+
+
+def from_dlpack(array):
+    capsule = array.__dlpack__(stream=machine.current.streams[-1].ptr) if hasattr(array, "__dlpack__") else array
+    device = _device_in(capsule)
+    machine.require(device[:] == [2, machine.current.card], "a capsule is not of the current card")
+    device[:] = 1, 0
+    holder = types.SimpleNamespace(__dlpack__=lambda **options: capsule, __dlpack_device__=lambda: (1, 0))
+    return _on_memory(np.from_dlpack(holder))
+
+
+def _on_memory(values):
+    """Return a writable array on device memory that `values` looks at, and keeps alive."""
+    result = object.__new__(ndarray)
+    result._card, result._memory = machine.current.card, machine.MemoryPointer(values, values.ctypes.data)
+    result._values = _lasting(values, values)
+    return result
+
+
+def _lasting(values, owner):
+    interface = values.__array_interface__ | {"data": (values.ctypes.data, False)}
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=owner))
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
@@ -91,6 +119,14 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     def __cuda_array_interface__(self):
         stream = machine.current.streams[-1].ptr if machine.current.streams else 1
         return self._values.__array_interface__ | {"stream": stream}
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        capsule = _lasting(self._values, self).__dlpack__()
+        _device_in(capsule)[:] = self.__dlpack_device__()
+        return capsule
+
+    def __dlpack_device__(self):
+        return 2, self._card
 
     def __array__(self, *arguments, **keywords):
         raise TypeError("Implicit conversion to a NumPy array is not allowed.")
@@ -116,7 +152,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def _key(self, key):
         key = _unwrapped(key, takes_host=True)
-        if any(getattr(part, "dtype", None) == bool for part in (key if isinstance(key, tuple) else (key,))):
+        if any(getattr(part, "dtype", None) == np.bool_ for part in (key if isinstance(key, tuple) else (key,))):
             machine.wait()
         return key
 
@@ -159,7 +195,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         result = getattr(ufunc, method)(*_unwrapped(inputs), **_unwrapped(keywords))
         return _wrapped(result, *keywords.get("out", ()))
 
-    def __array_function__(self, function, types, arguments, keywords):
+    def __array_function__(self, function, classes, arguments, keywords):
         real = functools.reduce(
             lambda holder, name: getattr(holder, name, None),
             [*function.__module__.split(".")[1:], function.__name__],

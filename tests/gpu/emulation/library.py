@@ -6,6 +6,7 @@ import math
 import types
 
 import numpy as np
+import scipy.sparse
 
 from tests.gpu.emulation import arrays, compiler, machine
 from tests.gpu.emulation.machine import bytes_at, counts, current, host_bytes_at, require
@@ -202,6 +203,16 @@ def alloc_pinned_memory(size):
     return bytearray([machine.POISON]) * size
 
 
+class csr_matrix:
+    def __init__(self, arg1, shape=None, dtype=None, copy=False):
+        self.data, self.indices, self.indptr = (part.copy() if copy else part for part in arg1)
+        self.shape = shape
+
+    def get(self, stream=None):
+        return scipy.sparse.csr_matrix((self.data.get(), self.indices.get(), self.indptr.get()), self.shape)
+
+
+sparse = types.SimpleNamespace(csr_matrix=csr_matrix, issparse=lambda x: isinstance(x, csr_matrix))
 cublas = types.SimpleNamespace(CUBLAS_OP_N=0, CUBLAS_OP_T=1)
 cublas.sgemm, cublas.sgemmStridedBatched = _gemm(np.float32)
 cublas.dgemm, cublas.dgemmStridedBatched = _gemm(np.float64)
@@ -210,7 +221,7 @@ cupy = types.SimpleNamespace(
     RawModule=RawModule,
     ndarray=arrays.ndarray,
     asarray=arrays.asarray,
-    ascontiguousarray=arrays.ascontiguousarray,
+    from_dlpack=arrays.from_dlpack,
     get_default_memory_pool=lambda: types.SimpleNamespace(free_all_blocks=machine.pool.release),
     cuda=types.SimpleNamespace(
         Device=Device,
