@@ -1,0 +1,41 @@
+"""Growing and quantized tables, and the optimizers that are formulas, against the CPU."""
+
+import numpy as np
+import pytest
+
+import mxcy as mx
+from mxcy import autograd, gluon, nd
+from mxcy.contrib.quantization import QuantizedEmbeddingBag
+
+
+def trained(ctx, name, dtype, **options):
+    table = gluon.nn.GrowingEmbedding(4, max_rows=3, dtype=dtype, weight_initializer="ones")
+    table.initialize(ctx=ctx)
+    trainer = gluon.Trainer(table.collect_params(), name, {"learning_rate": 0.1, **options})
+    for ids in ([1, 2, 1], [2, 3], [4, 2, 5, 6]):
+        with autograd.record():
+            loss = table(nd.array(ids, ctx, "int64")).square()
+        loss.backward()
+        trainer.step(1)
+    return table(np.arange(7)).asnumpy()
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "options"),
+    [("lamb", "float32", {}), ("adagrad", "float16", {}), ("adam", "float16", {"multi_precision": True})],
+)
+def test_a_growing_table_trains_as_on_the_cpu(gpu, name, dtype, options):
+    tolerance = 1e-5 if dtype == "float32" else 4e-3
+    np.testing.assert_allclose(*(trained(ctx, name, dtype, **options) for ctx in (gpu, mx.cpu())), tolerance)
+
+
+@pytest.mark.parametrize("bits", [8, 4])
+def test_a_table_is_quantized_and_pooled_as_on_the_cpu(gpu, rng, bits):
+    values, results = rng.normal(size=(5, 7)), []
+    for ctx in (gpu, mx.cpu()):
+        bag = gluon.nn.EmbeddingBag(5, 7, "mean")
+        bag.initialize(ctx=ctx)
+        bag.weight.set_data(values)
+        inputs = (nd.array(each, ctx) for each in ([4, 0, 1], [0, 0, 2], [1, -2, 3]))
+        results.append(QuantizedEmbeddingBag.from_block(bag, bits)(*inputs).asnumpy())
+    np.testing.assert_allclose(*results, atol=1e-5)
