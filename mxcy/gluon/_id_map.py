@@ -68,7 +68,7 @@ class IdMap:
     def _by_age(self, entries: np.ndarray, count: int) -> np.ndarray:
         """Return the positions of the `count` longest unseen entries, less those of this batch. Low ids break ties."""
         ages = np.uint32(self._clock) - entries["seen"]
-        count = min(count, np.count_nonzero(ages))
+        count = min(count, int(np.count_nonzero(ages)))
         if not count:
             return np.empty(0, np.int64)
         youngest = np.partition(ages, len(ages) - count)[len(ages) - count]

@@ -1,7 +1,7 @@
 """The optimizer steps that have no loop of their own. Each is a formula, which runs on the rows of its gradient."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class FormulaUpdate(Operator):
     def mutated(self) -> Sequence[int]:
         return range(2, len(self.inputs))
 
-    def step(self, *terms: Term, **unused: Term) -> Terms:
+    def step(self, *terms: Any, **unused: Any) -> Terms:
         raise TypeError(f"{type(self).__name__} must define step.")
 
     def dtypes(self, weight: Type, grad: Type, *others: Type) -> None:

@@ -85,9 +85,9 @@ class Updater:
             self._growing[index] = weight._spec
 
     def _renew_rows(self, parameter: Any, rows: np.ndarray, values: NDArray) -> None:
+        copies = parameter.list_data()
         for index, spec in self._growing.items():
             if self.optimizer.param_dict.get(index) is parameter:
-                copies = parameter.list_data()
                 weight = next((copy for copy in copies if spec and copy.context == spec.ctx), copies[0])
                 self._fit(index, weight)
                 renew(self.states[index], self.optimizer.create_state_multi_precision(index, values), rows, len(weight))

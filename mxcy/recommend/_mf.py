@@ -48,8 +48,10 @@ class MF(Recommender, GradientModel, name="mf"):
         """Return a `Factorization` with both biases."""
         users, items = len(self.users), len(self.items)
         user, item = table("user_factors", users, self.dim), table("item_factors", items, self.dim)
-        factors = (HalfTable(user), HalfTable(item)) if self.dtype == "float16" else (user, item)
-        return Factorization(*factors, table("user_bias", users, 1, 0), table("item_bias", items, 1, 0))
+        stored = HalfTable if self.dtype == "float16" else lambda rows: rows
+        return Factorization(
+            stored(user), stored(item), table("user_bias", users, 1, 0), table("item_bias", items, 1, 0)
+        )
 
     def batches(self, examples: Pairs, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
         """Yield users, items and scaled ratings."""

@@ -123,6 +123,20 @@ def test_states_of_another_weight_are_refused():
     assert (weight == 1).asnumpy().all()
 
 
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_bad_batch_reaches_no_weight(lane, sparse):
+    table = mx.gluon.nn.Embedding(3, 2, weight_initializer="ones", sparse_grad=sparse)
+    table.initialize()
+    trainer = mx.gluon.Trainer(table.collect_params(), "rmsprop")
+    with pytest.raises(mx.MXNetError, match="id 3"):
+        with mx.autograd.record():
+            out = table(nd.array([1, 3]))
+        out.backward()
+        trainer.step(1)
+        nd.waitall()
+    assert (table.weight.data() == 1).asnumpy().all()
+
+
 def test_norms_and_rates_of_many_arrays():
     arrays = nd.array([300, 400], dtype="float16"), nd.array([[0], [3]]).tostype("row_sparse")
     assert nd.multi_sum_sq(*arrays, num_arrays=2).asnumpy().tolist() == [250000, 9]

@@ -42,7 +42,8 @@ class _QuantizedTable(HybridBlock):
     def _like(cls, block: Embedding, bits: int, params: Any = None) -> Self:
         if not isinstance(block, Embedding):
             raise TypeError(f"{cls.__name__} is made from an Embedding or EmbeddingBag, not {type(block).__name__}.")
-        made = cls(*block.weight.shape, bits=bits, dtype=block.weight.dtype, prefix=block.prefix, params=params)
+        rows, width = block.weight.shape
+        made = cls(rows, width, bits=bits, dtype=block.weight.dtype, prefix=block.prefix, params=params)
         if isinstance(block, EmbeddingBag) and isinstance(made, QuantizedEmbeddingBag):
             made._mode = block._mode
         return made
@@ -98,7 +99,7 @@ class QuantizedEmbeddingBag(_QuantizedTable):
         super().__init__(input_dim, output_dim, bits, dtype, **kwargs)
         self._mode = mode
 
-    def hybrid_forward(self, F: Any, x: Any, offsets: Any = None, id_weights: Any = None, *, codes: Any) -> Any:  # type: ignore[override]
+    def hybrid_forward(self, F: Any, x: Any, offsets: Any = None, id_weights: Any = None, *, codes: Any) -> Any:
         """Pool the bags."""
         return self._pool(F, x, codes, offsets, id_weights)
 

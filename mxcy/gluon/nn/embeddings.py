@@ -1,7 +1,7 @@
 """Tables that pool their rows, and tables that grow."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -84,23 +84,24 @@ class GrowingEmbedding(Block):
         self.ids: Any = self.params._find(prefix + "ids") or SavedIds(
             prefix + "ids", IdMap(length, min_count, max_rows)
         )
-        settings = self.weight.shape[1], self.ids.map.min_count, self.ids.map.max_rows
+        self._map: IdMap = cast(SavedIds, self.ids).map
+        settings = self.weight.shape[1], self._map.min_count, self._map.max_rows
         if not isinstance(self.weight, GrowingRows) or settings != (output_dim, min_count, max_rows):
             raise ValueError(f"{own.name!r} can only be shared with a GrowingEmbedding of the same settings.")
         self.params.update({each.name: each for each in (self.weight, self.ids)})
 
     def known_ids(self) -> np.ndarray:
         """Return the ids that have rows, as int64."""
-        return self.ids.map.ids()
+        return self._map.ids()
 
     def rows_of(self, ids: Any) -> np.ndarray:
         """Return each id's row of `weight`, or -1 where it has none. This admits nothing."""
         exact = _exact(ids)
-        return self.ids.map.find(exact.ravel())[0].reshape(exact.shape)
+        return self._map.find(exact.ravel())[0].reshape(exact.shape)
 
-    def forward(self, x: Any) -> NDArray:  # type: ignore[override]
+    def forward(self, x: Any) -> NDArray:
         """Look up the ids."""
-        exact, weight, id_map = _exact(x), self.weight, self.ids.map
+        exact, weight, id_map = _exact(x), self.weight, self._map
         ids, ctx = exact.ravel(), x.context if isinstance(x, NDArray) and weight._only is None else None
         if (length := len(weight.data(ctx))) != id_map.capacity:
             raise MXNetError(
