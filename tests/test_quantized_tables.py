@@ -110,6 +110,13 @@ def test_the_command_stores_a_model_that_predicts_alike(rng, tmp_path, capsys, n
     np.testing.assert_array_equal(small.fit(file).predict(file), expected)
 
 
+def test_a_quantized_skipgram_finds_the_same_neighbours(tmp_path):
+    (file := tmp_path / "text.txt").write_text("the cat sat on the mat and the dog sat too\n" * 20)
+    model = recommend.SkipGram(epochs=1).fit(file)
+    before = dict(model.similar("cat"))
+    assert dict(model.quantize().similar("cat")) == pytest.approx(before, abs=0.01)
+
+
 def test_int8_tables_lose_little_ndcg_on_movielens(shared_data, tmp_path):
     train, test = recommend.read_interactions(shared_data / "ml-latest-small" / "ratings.csv").split(test=0.2)
     model = recommend.ALS(dim=64, epochs=5).fit(train)

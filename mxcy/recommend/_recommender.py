@@ -153,12 +153,6 @@ class Recommender(ItemModel):
             raise InputError(f"The network of this {self.name} model is no Factorization, so it has no vectors.")
         return self.network
 
-    def _for_all_items(self, block: Any) -> Any:
-        # A table is not copied, since it may be large, or a mapped file.
-        if type(block) is mx.gluon.nn.Embedding:
-            return block.weight.data()[: len(self.items)]
-        return block(self.on_ctx(np.arange(len(self.items), dtype=np.int32)))
-
     # Rows
 
     def _rows(self, data: Any, **columns: Any) -> Interactions:

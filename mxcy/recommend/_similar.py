@@ -43,6 +43,12 @@ class ItemModel(Model):
         """Return a NumPy array or a SciPy matrix as an NDArray on the model's context, in the same data type."""
         return to_ndarray(values, self.context)
 
+    def _for_all_items(self, block: Any) -> Any:
+        # A table is not copied, since it may be large, or a mapped file.
+        if type(block) is mx.gluon.nn.Embedding:
+            return block.weight.data()[: len(self.items)]
+        return block(self.on_ctx(np.arange(len(self.items), dtype=np.int32)))
+
     def _nearest(self, codes: np.ndarray, k: int) -> Ranking:
         vectors = self.item_vectors()
         query = _unit(_unit(vectors.take(self.on_ctx(codes))).sum(axis=0, keepdims=True))

@@ -1,3 +1,4 @@
+import contextlib
 import json
 
 import numpy as np
@@ -128,11 +129,13 @@ def test_a_bad_batch_reaches_no_weight(lane, sparse):
     table = mx.gluon.nn.Embedding(3, 2, weight_initializer="ones", sparse_grad=sparse)
     table.initialize()
     trainer = mx.gluon.Trainer(table.collect_params(), "rmsprop")
-    with pytest.raises(mx.MXNetError, match="id 3"):
-        with mx.autograd.record():
-            out = table(nd.array([1, 3]))
-        out.backward()
+    with mx.autograd.record():
+        out = table(nd.array([1, 3]))
+    out.backward()
+    # A lazy step waits for the gradient, and so meets the backward pass's error itself.
+    with pytest.raises(mx.MXNetError, match="id 3") if sparse else contextlib.nullcontext():
         trainer.step(1)
+    with pytest.raises(mx.MXNetError, match="id 3"):
         nd.waitall()
     assert (table.weight.data() == 1).asnumpy().all()
 
