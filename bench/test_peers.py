@@ -22,6 +22,7 @@ def run(*command):
 def interpreters(pytestconfig):
     """The interpreter of each library that is installed."""
     given = dict(option.partition("=")[::2] for option in pytestconfig.getoption("--benchmark-python"))
+    given.pop("recsys", None)
     # Not resolved: a virtual environment's interpreter is a link to one outside it.
     given = {name: os.path.abspath(os.path.expanduser(python)) for name, python in given.items()}
     for name, python in given.items():

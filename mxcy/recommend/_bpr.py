@@ -27,7 +27,7 @@ class BPR(Recommender, GradientModel, name="bpr"):
     negatives: int | None = option(None, 1, 1024)
 
     defaults = {"learning_rate": 0.07, "regularization": 0.035, "negatives": 16}
-    most_epochs, epochs_without_search = 20, 15
+    most_epochs, epochs_without_search = 16, 12
 
     def build(self) -> Any:
         """Return a `Factorization` with a bias for items."""

@@ -71,7 +71,7 @@ class MF(Recommender, GradientModel, name="mf"):
 
     def search(self, trial: Trial) -> None:
         """Search the regularisation."""
-        climb(trial, self.defaults, {"regularization": (0.002, 0.01, 0.035, 0.07, 0.14, 0.28)})
+        climb(trial, self.defaults, {"regularization": (0.002, 0.01, 0.035, 0.07, 0.14, 0.28, 0.56)})
 
     def hold_out(self, examples: Pairs, rng: np.random.Generator) -> tuple[Pairs, Any] | None:
         """Hold out random rows."""

@@ -298,7 +298,7 @@ def load(folder: StrPath, mmap: bool = False, **placement: Any) -> Any:
             raise InputError(f"{folder} holds a {name!r} model, which needs its class imported, or a later mxcy.")
         if saved["version"] == 1:
             options, state, weights = cls.from_format_1(saved["settings"], arrays)
-            saved = {"options": options, "state": state, "history": [], "setting": {"epochs": 1}}
+            saved = {"options": options, "state": state, "history": [], "setting": {}}
             arrays = {f"weights/{key}": values for key, values in weights.items()}
         options = {key: value for key, value in saved["options"].items() if key not in _PLACEMENT}
         try:
@@ -309,7 +309,8 @@ def load(folder: StrPath, mmap: bool = False, **placement: Any) -> Any:
             raise ValueError(error) from None
     model = cls(**options, **placement)
     with _saved.blaming(folder):
-        model.setting = model._completed({}) | saved["setting"]
+        chosen = {key: value for key, value in saved["setting"].items() if value is not None}
+        model.setting = {**model._completed({}), "epochs": 1, **chosen}
         model.history = [Curve(**curve) for curve in saved["history"]]
         model.restore(saved["state"] | within(arrays, "state/"))
         model._bits = saved.get("bits")

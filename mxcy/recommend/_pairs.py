@@ -80,7 +80,7 @@ class Pairs:
         return np.bincount(self.seen.indices, minlength=self.seen.shape[1])
 
     def has_seen(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Return whether each user has seen each item. Among very many pairs, up to one unseen in 64 passes for seen."""
+        """Return whether each user has seen each item. In large data, about one unseen pair in 64 passes for seen."""
         places = self._places(users, items)
         return (self._bits.take(places >> 3) >> (places.astype(np.uint8) & 7) & 1).view(bool)
 

@@ -38,6 +38,10 @@ class Curve:
     loss: list[float] = field(default_factory=list)
     validation: list[float] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.setting = dict(self.setting)
+        self.loss, self.validation = list(map(float, self.loss)), list(map(float, self.validation))
+
 
 def climb(trial: Trial, start: Setting, ladders: Mapping[str, Sequence[Any]], rounds: int = 1) -> None:
     """Search one option after the other: step along its ladder from the best setting so far while that gains."""

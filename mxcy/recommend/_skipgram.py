@@ -102,7 +102,8 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
             yield chunk.only(rng.random(len(chunk.codes)) < chances[chunk.codes])
 
     def _chances(self) -> np.ndarray:
-        ratios = self.subsample * self.counts.sum() / self.counts
+        # In a small vocabulary every token has a large share, and only those above the mean are too frequent.
+        ratios = max(self.subsample * self.counts.sum(), self.counts.mean()) / self.counts
         return np.minimum(1, np.sqrt(ratios) + ratios) if self.subsample else np.ones(len(ratios))
 
     def _noise(self) -> np.ndarray:

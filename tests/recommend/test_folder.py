@@ -1,0 +1,130 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from mxcy import recommend
+from tests.processes import output_of
+from tests.recommend.test_recommenders import make, tastes
+from tests.recommend.toy import weights_of
+
+MODELS = Path(__file__).parents[1] / "models"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(MODELS / "format-2-mf", tmp_path / "model"))
+
+
+def edit(folder, path, value):
+    manifest = part = json.loads((folder / "model.json").read_text())
+    *keys, last = path
+    for key in keys:
+        part = part[key]
+    part[last] = value
+    (folder / "model.json").write_text(json.dumps(manifest))
+
+
+def test_a_stored_model_of_format_2_opens(folder):
+    model = recommend.load(folder)
+    assert model.recommend("cy") == [("7", pytest.approx(3.102072))]
+    assert "di" in model.partial_fit(recommend.Interactions(["di"], ["7"], [2])).users
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        (["version"], 3, "Upgrade mxcy"),
+        (["model"], "os.system", "needs its class imported"),
+        (["model"], [], "damaged"),
+        (["arrays"], "../arrays-0000000000000000.bin", "missing"),
+        (["options", "dim"], 4096, "does not fit"),
+        (["options", "dim"], 10**12, "dim must be"),
+        (["options", "shell"], "x", "damaged"),
+        (["setting", "learning_rate"], "fast", "learning_rate must be"),
+        (["history"], [{"setting": 1}], "damaged"),
+        (["state", "users"], ["ann", "ann", "cy"], "distinct"),
+        (["state", "users"], ["ann", "bo"], "damaged"),
+        (["state", "items"], ["007"], "damaged"),
+        (["state", "spread"], 0, "scale"),
+        (["state", "columns"], {"source": "x"}, "columns"),
+        (["layout", "weights/user_bias_weight", "shape"], [2**40, 2**40], "past the end"),
+        (["layout", "weights/user_bias_weight", "shape"], [-1, 1], "no valid"),
+        (["layout", "weights/user_bias_weight", "dtype"], "object", "no valid"),
+        (["layout", "weights/user_bias_weight", "offset"], -64, "no valid"),
+        (["layout", "state/seen_indices", "offset"], 0, "damaged"),
+        (["layout", "state/seen_indptr", "offset"], 0, "damaged"),
+        (["layout"], {}, "lacks"),
+    ],
+)
+def test_a_damaged_manifest_is_refused(folder, path, value, message, mmap):
+    edit(folder, path, value)
+    with pytest.raises(recommend.InputError, match=message):
+        recommend.load(folder, mmap)
+
+
+def test_damaged_arrays_are_refused(folder):
+    (arrays,) = folder.glob("*.bin")
+    arrays.write_bytes(b"\xff" + arrays.read_bytes()[1:])
+    with pytest.raises(recommend.InputError, match="checksum"):
+        recommend.load(folder)
+    for size in (100, 0):
+        os.truncate(arrays, size)
+        with pytest.raises(recommend.InputError, match="damaged"):
+            recommend.load(folder, mmap=True)
+
+
+def test_mapped_weights_are_the_file_and_outlive_its_replacement(folder):
+    model, (arrays,) = recommend.load(folder, mmap=True), folder.glob("*.bin")
+    place = json.loads((folder / "model.json").read_text())["layout"]["weights/item_factors_weight"]
+    with open(arrays, "r+b") as file:
+        file.seek(place["offset"])
+        file.write(b"\x00\x00\x80\x3f")
+    recommend.Popular().fit(tastes()).save(folder)
+    assert model.item_embeddings()[0, 0] == 1 and not arrays.exists()
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_save_that_is_cut_off_leaves_the_old_model(folder, monkeypatch, step):
+    old, new, replace, calls = weights_of(recommend.load(folder)), make("popular").fit(tastes()), os.replace, []
+    (folder / "notes.txt").write_text("mine")
+
+    def failing(*paths):
+        calls.append(None)
+        if len(calls) == step:
+            raise OSError(28, "No space left on device")
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", failing)
+    with pytest.raises(OSError, match="No space"):
+        new.save(folder)
+    assert weights_of(recommend.load(folder)) == old
+    new.save(folder)
+    assert weights_of(recommend.load(folder)) == weights_of(new)
+    assert sorted(path.suffix for path in folder.iterdir()) == [".bin", ".json", ".txt"]
+
+
+def test_only_a_model_is_replaced(tmp_path):
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(recommend.InputError, match="is not a model"):
+        make("popular").fit(tastes(), checkpoint=tmp_path)
+
+
+def test_a_killed_search_resumes_and_the_old_model_lasts_until_then(folder):
+    old, path = weights_of(recommend.load(folder)), folder.parent / "rows.csv"
+    path.write_text("".join(f"{row % 31},{row * row % 37}\n" for row in range(400)))
+    program = f"""
+        import itertools
+        from mxcy import recommend
+        rows = recommend.read_interactions({str(path)!r})
+        validate, calls = recommend.ALS.validate, itertools.count()
+        recommend.ALS.validate = lambda *arguments: os._exit(0) if next(calls) == 5 else validate(*arguments)
+        recommend.ALS(dim=4).fit(rows, checkpoint={str(folder)!r})
+    """
+    output_of(program)
+    assert (folder / "checkpoint.json").exists() and weights_of(recommend.load(folder)) == old
+    resumed = recommend.ALS(dim=4).fit(path, checkpoint=folder, resume=True)
+    assert weights_of(resumed) == weights_of(recommend.ALS(dim=4).fit(path))
