@@ -19,8 +19,9 @@ def pytest_addoption(parser):
         action="append",
         default=[],
         metavar="PEER=PYTHON",
-        help="The interpreter that has the peer 'mxnet' or 'torch'. By default, this one is tried.",
+        help="The interpreter that has the peer 'mxnet', 'torch' or 'recsys'. By default, this one is tried.",
     )
+    add("--benchmark-ratings", metavar="FILE", help="The ratings.csv of ml-latest-small, for the recommenders' race.")
     add("--benchmark-report", type=Path, metavar="FOLDER", help="Put the peers' figures into performance.md there.")
 
 

@@ -4,7 +4,7 @@
     python -m bench.recommenders scale MODEL ROWS
 
 In a race, every fifth row of MovieLens's ratings.csv is the test set, and the code here scores all libraries alike.
-The clock covers the fit alone, from the library's own data structure. It runs after a short fit that loads what is lazy.
+The clock covers the fit alone, from the library's own data structure. A short fit before it loads what is lazy.
 """
 
 import json

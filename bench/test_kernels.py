@@ -13,8 +13,8 @@ from bench.problems import Problem, scaled
 from mxcy import nd
 from mxcy._core import engine
 from mxcy.ops.operator import OPERATORS
+from mxcy.recommend import read_interactions
 from mxcy.recommend._clicks import read_training_clicks
-from mxcy.recommend._ratings import read_ratings
 
 call = functools.partial
 
@@ -196,7 +196,7 @@ def table_file(x, header, *ranges):
 
 
 def ratings(x):
-    return call(read_ratings, table_file(x, "user,item,rating", (0, 5000), (0, 2000), (1, 6)))
+    return call(read_interactions, table_file(x, "user,item,rating", (0, 5000), (0, 2000), (1, 6)))
 
 
 def clicks(x):

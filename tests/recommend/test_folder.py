@@ -122,9 +122,9 @@ def test_a_killed_search_resumes_and_the_old_model_lasts_until_then(folder):
         rows = recommend.read_interactions({str(path)!r})
         validate, calls = recommend.ALS.validate, itertools.count()
         recommend.ALS.validate = lambda *arguments: os._exit(0) if next(calls) == 5 else validate(*arguments)
-        recommend.ALS(dim=4).fit(rows, checkpoint={str(folder)!r})
+        recommend.ALS(dim=4, alpha=2).fit(rows, checkpoint={str(folder)!r})
     """
     output_of(program)
     assert (folder / "checkpoint.json").exists() and weights_of(recommend.load(folder)) == old
-    resumed = recommend.ALS(dim=4).fit(path, checkpoint=folder, resume=True)
-    assert weights_of(resumed) == weights_of(recommend.ALS(dim=4).fit(path))
+    resumed = recommend.ALS(dim=4, alpha=2).fit(path, checkpoint=folder, resume=True)
+    assert weights_of(resumed) == weights_of(recommend.ALS(dim=4, alpha=2).fit(path))
