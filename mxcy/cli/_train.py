@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,18 @@ from mxcy.recommend._saved import check_destination
 from mxcy.recommend._text import log
 
 # These go to the model under the same names.
-MODEL_OPTIONS = ("epochs", "dim", "seed", "learning_rate", "regularization", "batch_size", "min_count", "max_features")
+MODEL_OPTIONS = (
+    "epochs",
+    "dim",
+    "seed",
+    "learning_rate",
+    "regularization",
+    "batch_size",
+    "min_count",
+    "max_features",
+    "kvstore",
+)
+STORES = ("dist_sync", "dist_device_sync", "dist_async")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", required=True, choices=sorted(recommend.models()), metavar="NAME", help="one of %(choices)s")
     add("--out", required=True, type=Path, metavar="DIR", help="the model's folder: new, empty, or an older model")
     add("--resume", action="store_true", help="go on with the same command, which was cut off")
+    add("--kvstore", choices=STORES, help="under mpiexec, how the ranks share their steps")
     add("--ignore", nargs="+", action="extend", default=[], metavar="COL", help="columns for a click model to skip")
     for side in ("user", "item"):
         add(f"--{side}-features", metavar="FILE", help=f"for two-tower, a table that describes each {side}")
@@ -51,13 +64,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     # All that can be wrong with the command is found first, so that it does not cost a training run.
+    if options.kvstore and "-" in (options.file, options.test):
+        raise recommend.InputError("With --kvstore every rank reads the rows, so they cannot come from standard input.")
     model = _new_model(options)
+    if is_helper := model._team.rank > 0:
+        log.setLevel(logging.ERROR)
     _check_outputs(options)
     plot = options.plot and Plot(options.plot)
     rows, test_rows = _read(model, options)
     share = f"; {rows.mean_label():.1%} are positive" if isinstance(rows, recommend.ClickLog) else ""
     log.info(f"{options.file}: {rows!r}{share}.")
     model.fit(rows, checkpoint=options.out, resume=options.resume)
+    if is_helper:
+        return
     log.info(f"Saved the model in {options.out}.")
     report = {"model": model.name, "options": model.options, "setting": model.setting}
     report["history"] = list(map(dataclasses.asdict, model.history))

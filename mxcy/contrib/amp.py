@@ -1,6 +1,7 @@
 """Dynamic loss scaling, which keeps small float16 gradients from becoming zero. Cast the network with `Block.cast`."""
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -34,20 +35,25 @@ class _LossScaler:
         parts = len(trainer._contexts) * (store.num_workers if store else 1)
         verdicts = [nd.all_finite(grad * parts if parts > 1 and grad.dtype == np.float16 else grad) for grad in grads]
         is_finite = all(verdict.asscalar() for verdict in verdicts)
-        if store and not store._is_async:
-            is_finite = all(store._job.agree("a step with a scaled loss", is_finite))
         optimizer = trainer.optimizer
         optimizer.rescale_grad, self.applied = optimizer.rescale_grad / self.applied, 1.0
-        scale, good_steps = optimizer._loss_scaling
-        if not is_finite:
-            if scale == 1:
-                warnings.warn("The gradients are not finite even unscaled, so the step is skipped.", stacklevel=4)
-            optimizer._loss_scaling = max(1.0, scale / 2), 0
-        elif good_steps + 1 < _PATIENCE:
-            optimizer._loss_scaling = scale, good_steps + 1
-        else:
-            optimizer._loss_scaling = min(_LARGEST_SCALE, scale * 2), 0
+        if store and not store._is_async:
+            return store._vote(is_finite)
+        _adapt(trainer, is_finite)
         return is_finite
+
+
+def _adapt(trainer: Trainer, is_finite: bool) -> None:
+    optimizer = trainer.optimizer
+    scale, good_steps = optimizer._loss_scaling
+    if not is_finite:
+        if scale == 1:
+            warnings.warn("The gradients are not finite even unscaled, so the step is skipped.", stacklevel=5)
+        optimizer._loss_scaling = max(1.0, scale / 2), 0
+    elif good_steps + 1 < _PATIENCE:
+        optimizer._loss_scaling = scale, good_steps + 1
+    else:
+        optimizer._loss_scaling = min(_LARGEST_SCALE, scale * 2), 0
 
 
 def _scaler_of(trainer: Any) -> _LossScaler:
@@ -63,6 +69,9 @@ def init_trainer(optimizer_or_trainer: Trainer) -> None:
         raise TypeError(f"init_trainer takes a gluon.Trainer, not {type(optimizer_or_trainer).__name__}.")
     optimizer_or_trainer._loss_scaler = _LossScaler()
     _scaler_of(optimizer_or_trainer)
+    if optimizer_or_trainer._is_distributed:
+        # A rank that has run out of batches takes no step, and must still keep the same scale.
+        optimizer_or_trainer._kvstore._server.on_vote = functools.partial(_adapt, optimizer_or_trainer)
 
 
 def loss_scale(trainer: Trainer) -> float:

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from mxcy._core.array import borrow, from_parts, to_numpy
-from mxcy._files import StrPath
+from mxcy._files import StrPath, atomic_write
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
 from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
 from mxcy.graph.compile import Program
-from mxcy.kvstore import checkpoint
+from mxcy.kvstore import checkpoint, states
 from mxcy.kvstore._routing import assemble, split, summed
 from mxcy.kvstore.arrays import rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
@@ -27,7 +27,7 @@ from mxcy.kvstore.cards import join_cards, packed
 from mxcy.kvstore.compression import to_bits
 from mxcy.kvstore.job import CALL, NOTHING, ROUND, current_job
 from mxcy.kvstore.local import KVStore, by_key
-from mxcy.kvstore.server import SUM_ONLY, UPDATE, Server, Value, flattened, slice_of, unflattened
+from mxcy.kvstore.server import STATES, SUM_ONLY, UPDATE, VOTE, Server, Value, flattened, slice_of, unflattened
 from mxcy.kvstore.tables import Sharded, fetch_rows, on_host, pieces_of, whole_of
 from mxcy.optimizer import Updater, get_updater
 
@@ -43,8 +43,8 @@ class DistKVStore(KVStore):
 
     In a synchronous store, a push takes effect once every rank has made it, and a pull waits for that. In "dist_async"
     each push takes effect alone. Every rank must call `init`, `broadcast`, `set_optimizer`, `barrier`, `gather`,
-    `close`, `save_sharded` and `load_sharded`, in the same order. A rank that waits in one of those, or has ended,
-    counts as pushing nothing.
+    `close`, `save_sharded` and the two `load` methods, in the same order. A rank that waits in one of those, or has
+    ended, counts as pushing nothing.
     """
 
     def __init__(self, handle: str = "dist_sync") -> None:
@@ -90,7 +90,7 @@ class DistKVStore(KVStore):
         return self._job.agree("gather", json.loads(json.dumps(value)))
 
     def close(self) -> None:
-        """Wait for all ranks, and free the store's values and states. A model whose tables it held is of no more use."""
+        """Wait for all ranks, and free the store's values and states. A model loses the tables that it held."""
         with self._job.lock:
             self._job.meet("close")
             for value in self._held.values():
@@ -290,6 +290,14 @@ class DistKVStore(KVStore):
                     grad._assign(self._server.sums[key])
             self._server.sums.clear()
 
+    def _vote(self, yes: bool) -> bool:
+        """Return whether all ranks that take this step say yes. Every rank's `on_vote` learns it, even an idle one."""
+        job, header = self._job, self._request([]) | {"mode": VOTE, "edits": {}, "yes": yes}
+        with job.lock:
+            job.scatter(ROUND, header, [NOTHING] * job.size)
+            job.settle()
+            return self._server.verdict
+
     # Pulling
 
     def _current(self, keys: Sequence[Key]) -> list[NDArray]:
@@ -349,12 +357,21 @@ class DistKVStore(KVStore):
                 self._job.meet(f"set_optimizer with {kind}")
             self._server.updater = self._updater = updater
 
-    def _stateful_updater(self) -> Any:
-        if self._job.size > 1 and (self._is_async or any(value.is_table for value in self._held.values())):
-            raise MXNetError("The optimizer's states are spread over the ranks. Use save_sharded and load_sharded.")
-        with self._job.lock:
-            self._job.settle()
-        return super()._stateful_updater()
+    def save_optimizer_states(self, fname: StrPath, dump_optimizer: bool = False) -> None:
+        """Gather all of the optimizer's states on this rank, and save them as one process would. See `save_sharded`."""
+        job, optimizer = self._job, self._stateful_updater().optimizer
+        with job.lock, Scope(False, None):
+            replies = job.ask(dict.fromkeys(range(job.size), (self._request([]) | {"mode": STATES}, NOTHING)))
+            whole = states.merged(self._held.values(), [replies[rank].tobytes() for rank in range(job.size)], optimizer)
+        with atomic_write(fname) as file:
+            file.write(whole.get_states(dump_optimizer))
+
+    def load_optimizer_states(self, fname: StrPath) -> None:
+        """Keep this rank's part of what any store's `save_optimizer_states` saved. Every rank calls this."""
+        with self._job.lock, Scope(False, None):
+            self._job.meet("load_optimizer_states")
+            super().load_optimizer_states(fname)
+            states.keep_own(self._held.values(), self._updater, self.rank, self.num_workers)
 
     def _checkpoint(self) -> checkpoint.Holdings:
         """Describe what this rank holds. Dense values are saved by their owners."""

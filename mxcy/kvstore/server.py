@@ -7,7 +7,7 @@ and sends that to all, and all update their own copies alike. In an asynchronous
 import copy
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +28,8 @@ from mxcy.optimizer import Updater
 # What is done with pushed values. Their sum updates the stored value, or is only handed back; or else they are sums
 # already, and the first rank's updates the value.
 UPDATE, SUM_ONLY, APPLY = "update", "sum", "apply"
+# Messages about no key: a round that decides something, and a call for the optimizer's states.
+VOTE, STATES = "vote", "states"
 
 
 @dataclass(eq=False)
@@ -103,6 +105,8 @@ class Server:
         self.updater: Any = None
         # The results of rounds that only sum, until they are taken.
         self.sums: dict[Key, NDArray] = {}
+        self.verdict = True
+        self.on_vote: Callable[[bool], None] | None = None
         # With NCCL, a round's messages have no bodies, and this rank's bucket waits here.
         self.cards: Cards | None = None
         self.on_card: NDArray | None = None
@@ -115,6 +119,11 @@ class Server:
 
     def on_round(self, messages: list[Message]) -> None:
         job, first = self.job, messages[0].header
+        if first["mode"] == VOTE:
+            self.verdict = all(message.header["yes"] for message in messages)
+            if self.on_vote is not None:
+                self.on_vote(self.verdict)
+            return
         values = self._named(first)
         if values[0].is_table:
             self._update_tables(values, messages)
@@ -143,7 +152,9 @@ class Server:
 
     def on_call(self, message: Message) -> None:
         values = self._named(message.header)
-        if message.header["mode"] == UPDATE and values[0].is_table:
+        if message.header["mode"] == STATES:
+            self.job.send(message.source, REPLY, None, np.frombuffer(self.updater.get_states(), np.uint8))
+        elif message.header["mode"] == UPDATE and values[0].is_table:
             self._update_tables(values, [message])
         elif message.header["mode"] == UPDATE:
             flat = _decoded(message, sum([value.spec.size for value in values]), values[0].spec.dtype)

@@ -1,5 +1,6 @@
 """Models that are trained by gradient descent on a stream of batches."""
 
+import itertools
 import os
 import tempfile
 from abc import abstractmethod
@@ -12,6 +13,7 @@ import numpy as np
 
 import mxcy as mx
 from mxcy import gluon
+from mxcy.recommend import _saved
 from mxcy.recommend._arrays import to_ndarray
 from mxcy.recommend._model import Model, option, within
 from mxcy.recommend._text import InputError
@@ -34,6 +36,7 @@ class _Objective(gluon.HybridBlock):
 class GradientModel(Model):
     """A model that defines `batches` and a `loss`. Its Trainers get `kvstore`.
 
+    With the name of a dist store, every rank calls `fit` with the same data, and trains on its own part of each batch.
     Gradients are summed over a batch, not averaged. `regularization` is the strength of the model's penalty.
     """
 
@@ -50,6 +53,9 @@ class GradientModel(Model):
         self._trainers: list[gluon.Trainer] = []
         # Saved states stay bytes until training goes on, so a model that only predicts never touches them.
         self._stored_states: list[np.ndarray] = []
+        self._dist_stores: list[Any] = []
+        # How many ranks divide each batch. It is 1 outside of training, so that a fingerprint is the same for any.
+        self._sharers = 1
 
     @abstractmethod
     def batches(self, examples: Any, rng: np.random.Generator) -> Iterable[Sequence[Any]]:
@@ -64,18 +70,35 @@ class GradientModel(Model):
         return [(self.network.collect_params(), "adagrad", {"learning_rate": self.setting["learning_rate"]})]
 
     def rows_per_batch(self, rows: int, steps: int = 64, most: int = 4096) -> int:
-        """Return `batch_size`, or else a size that cuts `rows` into about `steps` nearly equal batches."""
-        if self.batch_size:
-            return self.batch_size
+        """Return `batch_size`, or else a size that cuts `rows` into about `steps` nearly equal batches.
+
+        Of several ranks, each gets its share of that.
+        """
         batches = -(-rows // min(max(rows // steps, 16), most))
-        return -(-rows // batches)
+        return -(-(self.batch_size or -(-rows // batches)) // self._sharers)
+
+    def own_batches(self, examples: Any, rng: np.random.Generator, rank: int, ranks: int) -> Iterable[Sequence[Any]]:
+        """Yield one rank's part of an epoch. By default the ranks take turns at the `batches`."""
+        return itertools.islice(self.batches(examples, rng), rank, None, ranks)
 
     def train_epoch(self, examples: Any, rng: np.random.Generator) -> float:
         """Take one step for each of the `batches`, and return the mean loss."""
         if self._objective is None:
             self._attach()
+        team = self._team
+        self._sharers = team.size
+        try:
+            total, rows = self._train_on(self.own_batches(examples, rng, team.rank, team.size))
+        finally:
+            self._sharers = 1
+        for store in self._dist_stores:
+            store.barrier()
+        totals, counts = zip(*team.gather([total, rows]))
+        return sum(totals) / max(sum(counts), 1)
+
+    def _train_on(self, batches: Iterable[Sequence[Any]]) -> tuple[float, int]:
         total, rows, pending = 0.0, 0, deque[Any]()
-        for batch in self.batches(examples, rng):
+        for batch in batches:
             arrays = [to_ndarray(values, self.context) for values in batch]
             with mx.autograd.record():
                 loss = self._objective(*arrays)
@@ -86,7 +109,7 @@ class GradientModel(Model):
             pending.append(loss)
             if len(pending) > STEPS_AHEAD:
                 total += float(pending.popleft().asscalar())
-        return (total + sum(float(loss.asscalar()) for loss in pending)) / max(rows, 1)
+        return total + sum(float(loss.asscalar()) for loss in pending), rows
 
     def fingerprint(self, examples: Any) -> Iterator[Any]:
         """Yield the arrays of one epoch."""
@@ -109,7 +132,10 @@ class GradientModel(Model):
         self._objective, self._trainers, self._stored_states = None, [], []
 
     def _attach(self) -> None:
+        while self._dist_stores:
+            self._dist_stores.pop().close()
         trainers = [gluon.Trainer(*arguments, kvstore=self.kvstore) for arguments in self.optimizers()]
+        self._dist_stores = [trainer._kvstore for trainer in trainers if self._team.is_distributed]
         for trainer, states in zip(trainers, self._stored_states):
             _load_states(trainer, states.tobytes())
         self._objective, self._trainers, self._stored_states = _Objective(self.network, self.loss), trainers, []
@@ -122,6 +148,27 @@ class GradientModel(Model):
         states = self._states()
         super()._grow(epochs_done)
         self._stored_states = states
+
+    def _save_checkpoint(self, folder: Path, description: dict[str, Any]) -> None:
+        if not self._team.is_distributed:
+            super()._save_checkpoint(folder, description)
+            return
+        # The Trainers' checkpoints go into a new folder, and count once the manifest names that.
+        shards = self._team.lead(lambda: f"shards-{os.urandom(8).hex()}")
+        for at, trainer in enumerate(self._trainers):
+            trainer.save_sharded(folder / shards / str(at))
+        self._team.lead(lambda: _saved.write(folder, _saved.CHECKPOINT, description | {"shards": shards}, {}))
+
+    def _load_checkpoint(self, folder: Path, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        if "shards" not in description:
+            self._adopt(arrays)
+            return
+        if not _saved.SHARDS.fullmatch(description["shards"]):
+            raise ValueError("its checkpoint names no folder of shards")
+        self._start()
+        self._attach()
+        for at, trainer in enumerate(self._trainers):
+            trainer.load_sharded(folder / description["shards"] / str(at))
 
     def _learnt(self) -> dict[str, np.ndarray]:
         return super()._learnt() | {f"optimizer/{at}": states for at, states in enumerate(self._states())}

@@ -16,6 +16,7 @@ from mxcy._files import StrPath
 from mxcy.recommend import _saved
 from mxcy.recommend._arrays import viewed
 from mxcy.recommend._search import Curve, Run, Setting, Trial, progress
+from mxcy.recommend._team import Team
 from mxcy.recommend._text import InputError
 from mxcy.recommend.metrics import Metrics
 
@@ -76,6 +77,7 @@ class Model(_Options, ABC):
             if "range" in field.metadata and not (value is None and field.default is None):
                 setattr(self, field.name, _in_range(field.name, value, *field.metadata["range"]))
         self.context = mx.Context(self.ctx or mx.current_context())
+        self._team = Team(getattr(self, "kvstore", None))
         self.network: Any = None
         self.setting: dict[str, Any] = {}
         self.history: list[Curve] = []
@@ -110,8 +112,8 @@ class Model(_Options, ABC):
         run.fit()
         self._finish()
         if folder:
-            self.save(folder)
-            _saved.remove(folder, _saved.CHECKPOINT)
+            self._team.lead(lambda: self.save(folder))
+            self._team.lead(lambda: _saved.remove(folder, _saved.CHECKPOINT))
         return self
 
     def partial_fit(self, data: Any, epochs: int | None = None) -> Self:
@@ -263,9 +265,15 @@ class Model(_Options, ABC):
 
     def _finish(self) -> None:
         weights = (viewed(parameter.data()) for parameter in self.network.collect_params().values())
-        self._is_fitted = all(np.isfinite([values.min(), values.max()]).all() for values in weights)
+        self._is_fitted = self._team.lead(lambda: all(np.isfinite([x.min(), x.max()]).all() for x in weights))
         if not self._is_fitted:
             raise InputError("Training diverged: some weights are not finite. Try a lower learning rate.")
+
+    def _save_checkpoint(self, folder: Path, description: dict[str, Any]) -> None:
+        _saved.write(folder, _saved.CHECKPOINT, description, self._learnt())
+
+    def _load_checkpoint(self, folder: Path, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        self._adopt(arrays)
 
     def _learnt(self) -> dict[str, np.ndarray]:
         return {f"weights/{name}": viewed(each.data()) for name, each in self.network.collect_params().items()}

@@ -12,6 +12,7 @@ import json
 import math
 import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ from mxcy.recommend._text import InputError
 FORMAT, VERSION = "mxcy-model", 2
 MODEL, CHECKPOINT = "model.json", "checkpoint.json"
 ARRAYS = re.compile(r"arrays-([0-9a-f]{16})\.(bin|params)")
+# A folder with the sharded checkpoints of a run on several ranks.
+SHARDS = re.compile(r"shards-[0-9a-f]{16}")
 UNFINISHED = re.compile(r"\.[0-9a-f]{16}\.part")
 DTYPES = ("bool", "int8", "uint8", "int16", "int32", "int64", "uint64", "float16", "float32", "float64")
 ALIGNMENT = 64
@@ -137,14 +140,14 @@ def _locked(folder: Path, mode: int) -> Iterator[int]:
 
 
 def _is_part(path: Path) -> bool:
-    return bool(ARRAYS.fullmatch(path.name) or UNFINISHED.fullmatch(path.name))
+    return bool(ARRAYS.fullmatch(path.name) or UNFINISHED.fullmatch(path.name) or SHARDS.fullmatch(path.name))
 
 
 def _sweep(folder: Path) -> None:
-    named = [(_manifest(folder, name) or {}).get("arrays") for name in (MODEL, CHECKPOINT)]
+    named = [(_manifest(folder, name) or {}).get(key) for name in (MODEL, CHECKPOINT) for key in ("arrays", "shards")]
     for path in list(folder.iterdir()):
         if _is_part(path) and path.name not in named:
-            path.unlink()
+            (shutil.rmtree if path.is_dir() and not path.is_symlink() else os.unlink)(path)
 
 
 def _manifest(folder: Path, name: str) -> dict[str, Any] | None:

@@ -67,16 +67,18 @@ class Run:
 
     def __init__(self, model: "Model", examples: Any, folder: Path | None = None) -> None:
         self.model, self.examples, self.folder = model, examples, folder
-        self.identity = self._identity() if folder else ""
+        self.identity = self._identity() if folder or model._team.size > 1 else ""
+        if len(set(model._team.gather(self.identity))) > 1:
+            raise InputError("The ranks were given different data or options. Give all the same: each takes its part.")
         self.next_checkpoint = 0.0
-        self.resumed: dict[str, np.ndarray] | None = None
+        self.resumed: tuple[dict[str, Any], dict[str, np.ndarray]] | None = None
 
     def resume(self) -> None:
         """Take over the folder's checkpoint, if there is one."""
         if self.folder is None or not (self.folder / _saved.CHECKPOINT).exists():
             log.info(f"{self.folder} has no checkpoint, so training starts from the beginning.")
             return
-        description, self.resumed = _saved.read(self.folder, _saved.CHECKPOINT)
+        description, _ = self.resumed = _saved.read(self.folder, _saved.CHECKPOINT)
         if description.get("run") != self.identity:
             raise InputError(f"The checkpoint in {self.folder} is of other data or options, and cannot be resumed.")
         with _saved.blaming(self.folder):
@@ -138,7 +140,7 @@ class Run:
         model.setting = dict(curve.setting)
         if curve.loss and self.folder and self.resumed:
             with _saved.blaming(self.folder):
-                model._adopt(self.resumed)
+                model._load_checkpoint(self.folder, *self.resumed)
         else:
             model._start()
         self.resumed = None
@@ -146,15 +148,16 @@ class Run:
             while not is_done(curve):
                 curve.loss.append(model._epoch(examples, len(curve.loss)))
                 if held_out is not None:
-                    curve.validation.append(float(model.validate(held_out)))
+                    curve.validation.append(model._team.lead(lambda: float(model.validate(held_out))))
                 bar.update()
                 self._checkpoint()
 
     def _checkpoint(self) -> None:
-        if self.folder is None or (start := time.monotonic()) < self.next_checkpoint:
+        start = time.monotonic()
+        if self.folder is None or self.model._team.lead(lambda: start < self.next_checkpoint):
             return
         description = {"run": self.identity, "history": list(map(dataclasses.asdict, self.model.history))}
-        _saved.write(self.folder, _saved.CHECKPOINT, description, self.model._learnt())
+        self.model._save_checkpoint(self.folder, description)
         self.next_checkpoint = start + (1 + WORK_PER_CHECKPOINT) * (time.monotonic() - start)
 
     def _identity(self) -> str:

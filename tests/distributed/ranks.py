@@ -141,6 +141,22 @@ def on_cards(folder):
     np.savez(Path(folder) / f"weights{rank}.npz", **weights)
 
 
+def command(fatal_epoch, *arguments):
+    """Run the mxcy command with a checkpoint after each epoch. The last rank is killed as `fatal_epoch` begins."""
+    from mxcy.cli import main
+    from mxcy.recommend import Model, _search
+
+    def epoch(model, examples, number, original=Model._epoch):
+        if number == int(fatal_epoch) and model._team.rank == model._team.size - 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return original(model, examples, number)
+
+    Model._epoch, _search.WORK_PER_CHECKPOINT = epoch, -1
+    for line in arguments:
+        if status := main(line.split()):
+            sys.exit(status)
+
+
 def failing(how):
     """Rank 1 fails, while rank 0 is busy for longer than the test waits."""
     if how == "early" and os.environ["PMI_RANK"] == "1":

@@ -84,8 +84,43 @@ def rows_are_summed_and_pulled_by_one_rank_alone(rank, ranks, folder):
     equal(pulled(store, "table", out), expected)
     with refused("not a whole number in [0, 11)"):
         store.row_sparse_pull("table", out, row_ids=nd.array([11]))
-    with refused("save_sharded"):
-        store.save_optimizer_states(folder / "states")
+
+
+@check
+def whole_states_cross_between_ranks_and_one_process(rank, ranks, folder):
+    for kind in ("dist_sync", "dist_async"):
+        net, trainer = models.start("adam", store := mx.kv.create(kind), seed=rank)
+        models.train(net, trainer, range(0 if rank else 2))
+        store.barrier()
+        if rank == ranks - 1:
+            net.save_parameters(folder / "crossing.params")
+            trainer.save_states(folder / "crossing.states")
+        store.barrier()
+        alone = models.start("adam", "local")
+        models.train(*alone, range(3))
+        for again in ("local", kind):
+            net, trainer = models.start("adam", again, seed=5)
+            net.load_parameters(folder / "crossing.params")
+            trainer.load_states(folder / "crossing.states")
+            if rank == 0:
+                models.train(net, trainer, [2])
+                for name, expected in models.weights_of(alone[0]).items():
+                    np.testing.assert_allclose(models.weights_of(net)[name], expected, atol=1e-6)
+        store.barrier()
+
+
+@check
+def an_overflow_on_one_rank_skips_the_step_on_all(rank, ranks, folder):
+    amp, store = mx.contrib.amp, mx.kv.create("dist_sync")
+    (weight := mx.gluon.Parameter("weight", shape=1, init="ones")).initialize()
+    trainer = mx.gluon.Trainer([weight], "sgd", {"learning_rate": 0.25}, store)
+    amp.init_trainer(trainer)
+    for factor in ([1, np.inf, 1], [np.inf], [], [])[rank]:
+        with mx.autograd.record(), amp.scale_loss(weight.data() * factor, trainer) as loss:
+            loss.backward()
+        trainer.step(1)
+    store.barrier()
+    assert (weight.data().asscalar(), amp.loss_scale(trainer)) == (0.75, 2**14)
 
 
 @check

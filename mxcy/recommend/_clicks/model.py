@@ -1,6 +1,7 @@
 """What the click models share: their features, their stream of batches, and their metrics."""
 
 import math
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,6 +25,8 @@ from mxcy.recommend.metrics import Metrics
 FEWEST_ROWS_TO_SEARCH = 200
 VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.2, 200_000
 PREDICTION_ROWS = 4096
+# This rank's rows of each log that is being trained on, in a file of their own.
+_PARTS: weakref.WeakKeyDictionary[ClickLog, ClickLog] = weakref.WeakKeyDictionary()
 
 
 class ClickModel(GradientModel):
@@ -115,6 +118,16 @@ class ClickModel(GradientModel):
             for batch in self._encoder.inputs(rows):
                 if rank < len(batch[0]):
                     yield tuple(each[rank::ranks] for each in batch)
+
+    def own_batches(self, examples: ClickLog, rng: np.random.Generator, rank: int, ranks: int) -> Iterator[Any]:
+        """Yield the batches of one rank's part of the rows, which is all that it reads in an epoch."""
+        if ranks == 1:
+            yield from self.batches(examples, rng)
+            return
+        if (part := _PARTS.get(examples)) is None:
+            part = _PARTS[examples] = examples.part(rank, ranks).rewritten(lambda rows: rows)
+        for rows in part.shuffled(self.rows_per_batch(len(examples)), self.shuffle_buffer, rng):
+            yield from self._encoder.inputs(rows)
 
     def loss(self, F: Any, *batch: Any) -> Any:
         """Return the cross-entropy, with the network's penalty."""

@@ -1,0 +1,82 @@
+"""`mxcy train --kvstore` under mpiexec."""
+
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from mxcy import recommend
+from mxcy.cli import main
+from tests.distributed.jobs import launch, run
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, rng):
+    """A click log and ratings, in numbers of rows that the ranks cannot divide evenly."""
+    monkeypatch.chdir(tmp_path)
+    users, items = rng.integers(0, 12, (2, 301))
+    clicks = rng.random(301) < np.where(users % 2 == items % 2, 0.8, 0.2)
+    (tmp_path / "clicks").write_text("click,user,item\n" + "".join(map("{:d},u{},i{}\n".format, clicks, users, items)))
+    (tmp_path / "ratings").write_text("user,item,rating\n" + "".join(map("{},{},{}\n".format, users, items, users % 5)))
+    return tmp_path
+
+
+def succeed(ranks, folder, *lines):
+    done = run(ranks, "command", -1, *lines, cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_a_killed_run_resumes_to_the_model_of_one_process(folder):
+    # With all the rows in one batch, it does not matter which rank has which.
+    line = "train clicks --model wide-deep --epochs 4 --batch-size 400 --out"
+    assert main(f"{line} alone".split()) == 0
+    assert run(2, "command", 2, f"{line} job --kvstore dist_sync", cwd=folder).returncode != 0
+    shutil.copytree("job", "copy")
+    assert main(f"{line} copy --resume".split()) == 0
+
+    others = [
+        "train ratings --model mf --epochs 2 --batch-size 100 --out mf --kvstore dist_async --test ratings",
+        "train ratings --model two-tower --epochs 1 --batch-size 100 --out towers --kvstore dist_sync --test ratings",
+    ]
+    done = succeed(3, folder, f"{line} job --kvstore dist_sync --resume --json", *others)
+    assert done.stderr.count("Resuming after 2 epochs") == 1 and done.stderr.count("Test ") == 2
+    expected = recommend.load("alone")
+    assert json.loads(done.stdout)["history"][0]["loss"] == pytest.approx(expected.history[0].loss, rel=1e-5)
+    assert len(os.listdir("job")) == len(os.listdir("alone")), "the shards go once the model is saved"
+    for name in ("job", "copy"):
+        np.testing.assert_allclose(recommend.load(name).predict("clicks"), expected.predict("clicks"), atol=1e-5)
+    later = [recommend.load(name).partial_fit("clicks", 2).predict("clicks") for name in ("job", "alone")]
+    np.testing.assert_allclose(*later, atol=1e-5)
+
+
+def test_bad_input_ends_the_job_with_its_message(folder):
+    line = "train missing --model linear --out model --kvstore dist_sync"
+    done = launch(2, "-m", "mxcy", *line.split(), cwd=folder, patience=40)
+    assert done.returncode != 0 and "missing" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "words"), [("ratings --model als", "--kvstore"), ("- --model linear", "standard input")]
+)
+def test_what_ranks_cannot_share_is_refused(folder, capsys, line, words):
+    assert main(f"train {line} --out model --kvstore dist_sync".split()) == 1
+    assert words in capsys.readouterr().err
+
+
+def test_quality_on_criteo(folder, shared_data, capsys):
+    rows = (shared_data / "criteo" / "train-10k.txt").read_text().splitlines(keepends=True)
+    (folder / "train").write_text("".join(rows[:8000]))
+    (folder / "test").write_text("".join(rows[8000:]))
+    line = "train train --model linear --test test --json --out"
+    assert main(f"{line} alone".split()) == 0
+    alone = json.loads(capsys.readouterr().out)
+    done = succeed(2, folder, *(f"{line} {store} --kvstore {store}" for store in ("dist_sync", "dist_async")))
+    decoder, rest = json.JSONDecoder(), done.stdout
+    for _ in range(2):
+        report, end = decoder.raw_decode(rest)
+        rest = rest[end:].lstrip()
+        assert report["metrics"]["auc"] >= max(0.745, alone["metrics"]["auc"] - 0.003)
+        assert report["metrics"]["log_loss"] <= alone["metrics"]["log_loss"] + 0.003
