@@ -155,6 +155,27 @@ def test_all_keys_reach_the_updater_in_one_call(monkeypatch):
     assert calls == [[4, 2]]
 
 
+@pytest.mark.parametrize("name", ["local", "device"])
+def test_compression_rounds_each_context_and_keeps_the_rest(name):
+    store, out = mx.kv.create(name), nd.zeros(5)
+    store.set_gradient_compression({"type": "2bit", "threshold": 0.5})
+    store.init(0, out)
+    # What MXNet's device store gives.
+    for expected in ([0, 1, -1, 1, -1], [1, 1, -1, 1, -1]):
+        store.pushpull(0, [nd.array([0.3, 0.5, -0.5, 2, -0.7], mx.cpu(at)) for at in range(2)], out)
+        assert out.asnumpy().tolist() == expected
+
+
+def test_a_trainer_compresses_what_it_sums():
+    (weight := mx.gluon.Parameter("weight", shape=2, init="zeros")).initialize(ctx=[mx.cpu(0), mx.cpu(1)])
+    trainer = mx.gluon.Trainer([weight], "sgd", {"learning_rate": 1}, compression_params={"type": "2bit"})
+    with mx.autograd.record():
+        losses = [values * nd.array([0.1, 7], values.context) for values in weight.list_data()]
+    mx.autograd.backward(losses)
+    trainer.step(1)
+    assert [values.asnumpy().tolist() for values in weight.list_data()] == [[0, -1]] * 2
+
+
 def test_optimizer_states_carry_a_run_into_another_store(tmp_path):
     def adam_store(weight):
         store = mx.kv.create()

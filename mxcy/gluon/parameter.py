@@ -16,7 +16,7 @@ from mxcy.base import DENSE, ROW_SPARSE, STYPES, MXNetError, as_dtype
 from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.gluon._changes import SETUP, Watchers, traced_blocks
-from mxcy.kvstore.arrays import checked_rows, rows_of
+from mxcy.kvstore.arrays import checked_rows, checksum, rows_of
 from mxcy.kvstore.blueprint import Blueprint, blueprint_for
 from mxcy.kvstore.supply import warn_of_whole
 from mxcy.kvstore.tables import Sharded, Table, fetch_rows, whole_of
@@ -59,8 +59,8 @@ class Parameter:
     _table: Table | None = None
     # The dist store and the key that new values have to go to.
     _home: tuple[Any, int] | None = None
-    # The latest copy of a sharded table that was handed out, and its count of writes.
-    _lent: tuple[NDArray, int] | None = None
+    # The latest copy of a sharded table that was handed out, with its count of writes and its checksum.
+    _lent: tuple[NDArray, int, int] | None = None
 
     def __init__(
         self,
@@ -314,13 +314,14 @@ class Parameter:
         if is_recording():
             warn_of_whole(self.name)
         whole = whole_of(self._table, array._spec.replace(stype=self._stype))
-        whole._source, self._lent = array._source, (whole, whole._version)
+        whole._source, self._lent = array._source, (whole, whole._version, checksum(whole))
         self._watchers.notify()
         return whole
 
     def _check_lent(self) -> None:
         lent, self._lent = self._lent, None
-        if lent and lent[0]._version != lent[1]:
+        # Showing an array to NumPy counts as a write too.
+        if lent and lent[0]._version != lent[1] and checksum(lent[0]) != lent[2]:
             raise MXNetError(f"The table {self.name!r} is sharded, so writing to data() changed a copy. Use set_data.")
 
     def _held(self) -> list[NDArray]:

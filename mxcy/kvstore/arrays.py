@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,6 +30,11 @@ def total(arrays: Sequence[NDArray], ctx: Context) -> NDArray:
     if len(terms) > 1 and terms[0].stype != CSR and all(term.stype == terms[0].stype for term in terms):
         return invoke(AddN(), terms)
     return functools.reduce(operator.add, terms)
+
+
+def checksum(array: NDArray) -> int:
+    """Return the CRC-32 of the values that an array stores."""
+    return borrow(lambda parts: zlib.crc32(parts if array.stype == DENSE else parts[0]), (array,))
 
 
 def checked_rows(row_ids: Any, count: int, owner: str) -> np.ndarray:

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import json
-import zlib
 from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
@@ -20,7 +19,7 @@ from mxcy.dense.array import zeros_of
 from mxcy.graph.compile import Program
 from mxcy.kvstore import checkpoint, states
 from mxcy.kvstore._routing import assemble, split, summed
-from mxcy.kvstore.arrays import rows_of, total
+from mxcy.kvstore.arrays import checksum, rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
 from mxcy.kvstore.blueprint import Blueprint
 from mxcy.kvstore.cards import join_cards, packed
@@ -273,7 +272,7 @@ class DistKVStore(KVStore):
         edited = [value for value in bucket if value.copies and value.copies[0]._version != value.version]
         if edited and self._is_async:
             raise MXNetError(f"{edited[0].name!r} was changed, but not its value in the store. Use set_data.")
-        return {str(value.key): zlib.crc32(flattened(value.copies[:1]).data) for value in edited}
+        return {str(value.key): checksum(value.copies[0]) for value in edited}
 
     def _step(
         self, keys: Sequence[Key], parts: Sequence[Sequence[NDArray]], absent: Collection[Key] = (), mode: str = UPDATE

@@ -55,7 +55,8 @@ class Guard:
         """End every rank now. A forked child is no rank, and only ends itself in the usual way."""
         if self._pid != os.getpid():
             return
-        print(f"mxcy: {self.rank} {reason}, which ends the job.", file=sys.stderr, flush=True)
+        sys.stderr.write(f"mxcy: {self.rank} {reason}, which ends the job.\n")
+        sys.stderr.flush()
         sys.stdout.flush()
         # The launcher drops the output that it has not passed on by the time that it ends the ranks.
         time.sleep(0.2)

@@ -111,22 +111,19 @@ class ClickModel(GradientModel):
         )
 
     def batches(self, examples: ClickLog, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
-        """Yield ids, values and labels, from the shuffle buffer. The ranks of a dist store share out each batch."""
-        store = mx.kv.create(self.kvstore) if isinstance(self.kvstore, str) else self.kvstore
-        rank, ranks = (0, 1) if store is None else (store.rank, store.num_workers)
-        for rows in examples.shuffled(self.rows_per_batch(len(examples)), self.shuffle_buffer, rng):
-            for batch in self._encoder.inputs(rows):
-                if rank < len(batch[0]):
-                    yield tuple(each[rank::ranks] for each in batch)
+        """Yield ids, values and labels, from the shuffle buffer."""
+        return self._batches_of(examples, self.rows_per_batch(len(examples)), rng)
 
     def own_batches(self, examples: ClickLog, rng: np.random.Generator, rank: int, ranks: int) -> Iterator[Any]:
         """Yield the batches of one rank's part of the rows, which is all that it reads in an epoch."""
         if ranks == 1:
-            yield from self.batches(examples, rng)
-            return
+            return self.batches(examples, rng)
         if (part := _PARTS.get(examples)) is None:
             part = _PARTS[examples] = examples.part(rank, ranks).rewritten(lambda rows: rows)
-        for rows in part.shuffled(self.rows_per_batch(len(examples)), self.shuffle_buffer, rng):
+        return self._batches_of(part, self.rows_per_batch(len(examples)), rng)
+
+    def _batches_of(self, examples: ClickLog, size: int, rng: np.random.Generator) -> Iterator[Any]:
+        for rows in examples.shuffled(size, self.shuffle_buffer, rng):
             yield from self._encoder.inputs(rows)
 
     def loss(self, F: Any, *batch: Any) -> Any:
