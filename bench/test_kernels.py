@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
+from mxcy.recommend._ratings import read_ratings
 
 import mxcy as mx
 from bench import timing
@@ -103,6 +104,19 @@ def retain(x):
     )
 
 
+def recurrent(kind, x, training=False):
+    layer, sequences = getattr(mx.gluon.rnn, kind)(256, input_size=256), x.dense(35, 32, 256)
+    layer.initialize()
+    layer.hybridize()
+
+    def train():
+        with mx.autograd.record():
+            outputs = layer(sequences)
+        outputs.backward()
+
+    return train if training else call(layer, sequences)
+
+
 KERNELS = {
     "add": lambda x: call(nd.add, x.dense(2048, 256), x.dense(2048, 256)),
     "broadcast_mul": lambda x: call(nd.multiply, x.dense(2048, 256), x.dense(1, 256)),
@@ -120,6 +134,10 @@ KERNELS = {
     "normal": lambda x: call(nd.random.normal, shape=scaled(500_000, x.scale)),
     "fully_connected": lambda x: call(nd.FullyConnected, x.dense(2048, 512), nd.ones((128, 512)), nd.ones(128), 128),
     "batch_dot": lambda x: call(nd.batch_dot, *[x.dense(2048, 27, 32)] * 2, transpose_b=True),
+    "layer_norm": lambda x: compiled(mx.sym.LayerNorm, a=x.dense(2048, 256), b=nd.ones(256), c=nd.ones(256)),
+    "lstm": call(recurrent, "LSTM"),
+    "lstm_training": call(recurrent, "LSTM", training=True),
+    "gru_training": call(recurrent, "GRU", training=True),
     "lookup": lookup,
     "pooled_lookup": pooled_lookup,
     "lookup_gradient": lookup_gradient,

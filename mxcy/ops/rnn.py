@@ -188,7 +188,8 @@ class RNN(Modal):
         reserve = list(values[len(inputs) + self.visible_outputs :]) or self.run(True, *inputs)[1]
         state_grads = state_grads or [full_like(state, 0) for state in others[: len(self.state_widths)]]
         weights, active = self.unpacked(parameters, data.shape[2]), self._activity(data, inputs[2:])
-        weight_grads, first_grads = list(weights), [[]] * len(weights)
+        weight_grads = list(weights)
+        first_grads: list[list[Value]] = [[] for _ in weights]
         for layer in reversed(range(self.num_layers)):
             kept = [reserve.pop() for _ in range(2 * self.directions)][::-1]
             mask = reserve.pop() if layer and self.p and self._training else None

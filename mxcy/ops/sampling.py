@@ -216,7 +216,7 @@ class ROIPooling(Regional):
     def visible_outputs(self) -> int:
         return 1
 
-    def shapes(self, data: Shape, rois: Shape, *outputs: Shape) -> None:  # type: ignore[override]
+    def shapes(self, data: Shape, rois: Shape, *outputs: Shape) -> None:
         super().shapes(data, rois, outputs[0])
         same_shape(*outputs)
 

@@ -103,7 +103,7 @@ class GroupNorm(Standardizing):
     def folded(self, shape: tuple[int, ...]) -> Folded:
         return shape[0], self.num_groups, math.prod(shape[1:]) // self.num_groups
 
-    def shapes(self, data: Shape, *others: Shape) -> None:  # type: ignore[override]
+    def shapes(self, data: Shape, *others: Shape) -> None:
         channels = data[1]
         super().shapes(data, *others)
         if channels % self.num_groups:

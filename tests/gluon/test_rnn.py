@@ -125,3 +125,18 @@ def test_misuse_is_named():
         cell.unroll(1, nd.ones((1, 1, 200)), [nd.ones((1, 200))])
     with pytest.raises(ValueError, match="use_sequence_length"):
         rnn.GRU(1)(nd.ones((1, 1, 1)), None, nd.ones(1))
+
+
+def test_a_hybridized_layer_trains_on_ever_new_lengths():
+    layer = rnn.LSTM(2, num_layers=2, input_size=1)
+    layer.initialize(mx.init.Normal(1))
+
+    def gradient(steps):
+        with autograd.record():
+            outputs = layer(nd.ones((steps, 2, 1)))
+        outputs.backward()
+        return layer.l0_h2h_weight.grad().asnumpy()
+
+    expected = [gradient(steps) for steps in range(1, 8)]
+    layer.hybridize()
+    assert_allclose([gradient(steps) for steps in range(1, 8)], expected, 1e-5, 1e-6)

@@ -95,7 +95,7 @@ class RecurrentCell(Block):
         return super().forward(inputs, states)
 
 
-class HybridRecurrentCell(RecurrentCell, HybridBlock):  # type: ignore[misc]
+class HybridRecurrentCell(RecurrentCell, HybridBlock):
     """A cell that defines `hybrid_forward(F, inputs, states, **parameters)`."""
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:  # type: ignore[override]

@@ -67,7 +67,7 @@ class SequentialRNNCell(_Stacked):
         return self._step(inputs, states)
 
 
-class HybridSequentialRNNCell(_Stacked, HybridRecurrentCell):  # type: ignore[misc]
+class HybridSequentialRNNCell(_Stacked, HybridRecurrentCell):
     """A stack of hybrid cells, each of which takes the output of the one below."""
 
     def hybrid_forward(self, F: Any, inputs: Any, states: list[Any]) -> Any:
@@ -75,7 +75,7 @@ class HybridSequentialRNNCell(_Stacked, HybridRecurrentCell):  # type: ignore[mi
         return self._step(inputs, states)
 
 
-class BidirectionalCell(_Composite, HybridRecurrentCell):  # type: ignore[misc]
+class BidirectionalCell(_Composite, HybridRecurrentCell):
     """Unrolls `l_cell` forwards and `r_cell` backwards, and joins their outputs. `output_prefix` names those."""
 
     def __init__(self, l_cell: RecurrentCell, r_cell: RecurrentCell, output_prefix: str = "bi_") -> None:
