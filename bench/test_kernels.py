@@ -5,7 +5,6 @@ import itertools
 
 import numpy as np
 import pytest
-from mxcy.recommend._ratings import read_ratings
 
 import mxcy as mx
 from bench import timing
