@@ -11,6 +11,7 @@ from mxcy.recommend import _cells, _table
 from mxcy.recommend._clicks import encoder, features, scores
 from mxcy.recommend._clicks.format_1 import feature_key
 from mxcy.recommend._clicks.vocabulary import Vocabulary
+from tests.distributed.jobs import launch
 
 NAMES = ["linear", "fm", "wide-deep", "deepfm", "dlrm"]
 FORMATS = {
@@ -86,6 +87,18 @@ def test_a_run_that_is_cut_off_resumes_to_the_same_weights(put, rng, tmp_path, m
     assert (tmp_path / "run" / "checkpoint.json").exists()
     resumed = recommend.DeepFM(epochs=3).fit(path, checkpoint=tmp_path / "run", resume=True)
     np.testing.assert_equal(weights(resumed), weights(whole))
+
+
+def test_two_ranks_train_the_model_of_one_process(put, rng):
+    pytest.importorskip("mpi4py")
+    program = """if True:
+        import sys, numpy as np
+        from mxcy import recommend
+        one, two = (recommend.FM(epochs=2, kvstore=store).fit(sys.argv[1]) for store in ("device", "dist_sync"))
+        np.testing.assert_allclose(two.predict(sys.argv[1]), one.predict(sys.argv[1]), rtol=1e-4)
+    """
+    job = launch(2, "-c", program, put(text(rng, 50)))
+    assert job.returncode == 0, job.stderr
 
 
 def test_metrics_are_scikit_learns(put, rng):

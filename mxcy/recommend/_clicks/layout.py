@@ -51,6 +51,7 @@ class Layout:
         columns = [*self.fields, *filter(None, [self.label])]
         placed = all(type(each.position) is int and 0 <= each.position < self.width for each in columns)
         named = all(isinstance(each.name, str) and each.kind in (CATEGORIES, NUMBERS, DATES) for each in columns)
+        named &= all(isinstance(each.month_first, bool) for each in columns)
         whole = bool(self.fields and self.label) == (self.format == TABLE)
         if not (placed and named and whole and self.format in (TABLE, LIBSVM, LIBFFM)):
             raise ValueError("its columns make no sense")

@@ -22,7 +22,7 @@ from mxcy.recommend._model import option
 from mxcy.recommend._text import InputError, counted, log
 from mxcy.recommend.metrics import Metrics
 
-FEWEST_ROWS_TO_SEARCH = 200
+FEWEST_ROWS_TO_SEARCH = 100
 VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.2, 200_000
 PREDICTION_ROWS = 4096
 # This rank's rows of each log that is being trained on, in a file of their own.
@@ -44,6 +44,7 @@ class ClickModel(GradientModel):
     shuffle_buffer: int = option(2**15, 1)
 
     metric = "log_loss"
+    epochs_without_search = 5
 
     @property
     def features(self) -> int:
