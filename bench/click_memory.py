@@ -55,7 +55,9 @@ def main(rows="500000", name="deepfm"):
             print(f"| {sizes} | {' | '.join(f'{each:.1f}' for each in seconds)} |", flush=True)
             peaks.append(peak)
     if peaks[1] > ALLOWED_GROWTH * peaks[0]:
-        sys.exit(f"Memory grew {peaks[1] / peaks[0]:.2f}-fold. It is flat only once the buffers and max_features are full.")
+        sys.exit(
+            f"Memory grew {peaks[1] / peaks[0]:.2f}-fold. It is flat only once the buffers and max_features are full."
+        )
 
 
 if __name__ == "__main__":

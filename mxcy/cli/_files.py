@@ -26,8 +26,9 @@ def read_training(model: recommend.Model, options: argparse.Namespace) -> Any:
     if not options.sep and (format := format_of(source)) != TABLE:
         cause = f"{source.name} is a {format} file, and {model.name} reads a table of users and items"
         raise recommend.InputError(f"{cause}. Use fm or linear.")
-    defaults = {"rating": True if isinstance(model, recommend.MF) else None, "time": None if options.split else False}
-    return recommend.read_interactions(source, **defaults | columns)
+    columns.setdefault("rating", True if isinstance(model, recommend.MF) else None)
+    columns.setdefault("time", None if options.split else False)
+    return recommend.read_interactions(source, **columns)
 
 
 def read_test(model: Any, options: argparse.Namespace, training: Any) -> Any:
@@ -37,7 +38,7 @@ def read_test(model: Any, options: argparse.Namespace, training: Any) -> Any:
         return read_like(training.layout, options.test, True, options.sep)
     if isinstance(model, recommend.SkipGram):
         return _read_for_skipgram(options.test, columns)
-    defaults = {"rating": isinstance(model, recommend.MF), "time": False}
+    defaults: dict[str, Any] = {"rating": isinstance(model, recommend.MF), "time": False}
     return recommend.read_interactions(options.test, **defaults | columns)
 
 

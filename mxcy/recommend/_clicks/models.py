@@ -115,7 +115,7 @@ class DLRM(_DeepModel, name="dlrm"):
     """A perceptron with the `hidden` layers, on the dot products of the fields' vectors of `dim` factors."""
 
     # With no linear part, the factors carry all that is learnt, and must not be held at 0.
-    candidates = ({**_DeepModel.candidates[0], "regularization": 0.02}, *_DeepModel.candidates[1:])
+    candidates = [{**_DeepModel.candidates[0], "regularization": 0.02}, *_DeepModel.candidates[1:]]
 
     def build(self) -> Any:
         """Return factors, a perceptron for the numbers, and one on top."""
