@@ -123,7 +123,7 @@ def _batches(source: Iterable[Any], names: Sequence[str], limit: int | None) -> 
     for batch in [source] if isinstance(source, nd.NDArray | np.ndarray) else source:
         padding = 0
         if isinstance(batch, DataBatch):
-            batch, padding = [*batch.data, *(batch.label or ())], batch.pad or 0
+            padding, batch = batch.pad or 0, [*batch.data, *(batch.label or ())]
         given = zip(names, batch if isinstance(batch, list | tuple) else [batch])
         arrays = {name: each if isinstance(each, nd.NDArray) else nd.array(each) for name, each in given}
         count = len(arrays[names[0]]) - padding
