@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mxcy._core.memory import release_cached
 from mxcy._files import StrPath
 from mxcy.base import ROW_SPARSE, MXNetError
 from mxcy.gluon.parameter import Parameter
@@ -45,6 +46,7 @@ def enter(
         parameter._home = None
         if value.is_table:
             parameter._give_away(Sharded(store, value), parameter.list_ctx())
+            release_cached()
         if value.is_table or store._is_async:
             parameter._home = store, value.index
     store._set_updater(updater)

@@ -135,8 +135,8 @@ class Graphs:
         # These outlive changes, so that setting an attribute that the graph does not depend on compiles nothing.
         self.by_structure: dict[tuple[Any, ...], nd.CachedOp] = {}
         self.last_nesting: Nesting = None
-        # Like `by_nesting`, for eager calls of a block with sharded tables: the function that fetches their rows.
-        self.fillers: dict[tuple[bool, Nesting], tuple[Callable[..., Any], list[Parameter]]] = {}
+        # For eager calls in an MPI job: how to fetch the rows of sharded tables.
+        self.fillers: dict[tuple[Any, ...], Any] = {}
 
     def op_for(self, graph: Symbol, flags: dict[str, Any]) -> nd.CachedOp:
         order = in_order(graph._heads)

@@ -9,8 +9,8 @@ from mxcy import symbol
 from mxcy._core.dispatch import is_training
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
+from mxcy.gluon import _tables
 from mxcy.gluon._changes import SETUP, traced_blocks
-from mxcy.gluon._tables import row_filler, with_rows
 from mxcy.gluon._tracing import ONE, Graphs, Nesting, OpHook, Trace, flatten
 from mxcy.gluon.block import Block
 from mxcy.gluon.parameter import Parameter
@@ -92,6 +92,9 @@ class HybridBlock(Block):
             if ready is not None:
                 return ready[0]((x, *args, *ready[1]))
         elif isinstance(x, NDArray):
+            if _tables.IN_JOB and self._children and _tables.ahead.get() is None:
+                with _tables.fetched_ahead(self, (x, *args)):
+                    return HybridBlock.forward(self, x, *args)
             values = {}
             for name, parameter in self._reg_params.items():
                 if (array := parameter._only) is None:
@@ -115,31 +118,8 @@ class HybridBlock(Block):
         self._finish_deferred(list(self._reg_params.values()), args)
         values = {name: _values_beside(first, parameter) for name, parameter in self._reg_params.items()}
         if any(parameter._table is not None for parameter in self._reg_params.values()):
-            values |= self._own_rows(first, args)
+            values |= _tables.own_rows(self, first, args)
         return self.hybrid_forward(nd, *args, **values)
-
-    def _own_rows(self, first: NDArray, args: tuple[Any, ...]) -> dict[str, NDArray]:
-        """Return the rows that an eager call reads of the block's own sharded tables, which a trace shows."""
-        own = {name: each for name, each in self._reg_params.items() if each._table is not None}
-        arrays: list[Any] = []
-        with SETUP:
-            try:
-                key = is_training(), flatten(args, arrays)
-                trace = None if key in self._graphs.fillers else Trace(self, key[1])
-            except (AttributeError, TypeError, ValueError, MXNetError):
-                # The block only works on arrays.
-                return {name: parameter.data(first.context) for name, parameter in own.items()}
-            if trace is not None:
-                parameters = list(trace.parameters.values())
-                self._finish_deferred(parameters, args)
-                names = [each.name for each in own.values() if each in parameters]
-                self._graphs.fillers[key] = row_filler(trace, names), parameters
-                for source in (*trace.blocks, *parameters):
-                    source._watchers.add(self._graphs)
-            fill, parameters = self._graphs.fillers[key]
-        filled = fill([*arrays, *[_values_beside(first, parameter) for parameter in parameters]])
-        found = dict(zip(parameters, filled[len(arrays) :]))
-        return {name: found[each] if each in found else each.data(first.context) for name, each in own.items()}
 
     def _on_symbols(self, args: Sequence[Any]) -> Any:
         if (blocks := traced_blocks.get()) is not None:
@@ -175,7 +155,7 @@ class HybridBlock(Block):
             graphs._forget()
         hook = self._op_hook
         op = graphs.op_for(trace.symbol, self._flags) if hook is None else hook.op_for(trace.symbol)
-        compiled = graphs.by_nesting[is_training(), nesting] = with_rows(trace, trace.caller(op)), parameters
+        compiled = graphs.by_nesting[is_training(), nesting] = _tables.with_rows(trace, trace.caller(op)), parameters
         for source in (*trace.blocks, *parameters):
             source._watchers.add(graphs)
         return compiled

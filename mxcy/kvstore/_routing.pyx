@@ -191,7 +191,7 @@ def assemble(list groups, list specs, list replies, list shards):
 
     This rank's own reply is None: its rows come straight from `shards`.
     """
-    cdef Index ranks = len(replies), own = -1, rank, i, size, row
+    cdef Index ranks = len(replies), own = 0, rank, i, size, row
     cdef vector[const char*] cursors, ends
     cdef Storage* ids
     cdef const char* data
@@ -217,16 +217,16 @@ def assemble(list groups, list specs, list replies, list shards):
         with nogil:
             for i in range(ids.count):
                 row = ids.indices[min(i + 2 * AHEAD, ids.count - 1)]
-                if owner_of(row, ranks) == own:
-                    prefetch_row(data + place_of(row, ranks) * size, size)
+                # Owners come in no order that the processor could foresee, so nothing branches on them.
+                prefetch_row(data + place_of(row, ranks) * size * (owner_of(row, ranks) == own), size)
+                cursors[own] = data + place_of(ids.indices[i], ranks) * size
+                ends[own] = cursors[own] + size
                 rank = owner_of(ids.indices[i], ranks)
-                if rank == own:
-                    memcpy(out + i * size, data + place_of(ids.indices[i], ranks) * size, size)
-                elif ends[rank] - cursors[rank] >= size:
-                    memcpy(out + i * size, cursors[rank], size)
-                    cursors[rank] += size
-                else:
+                if ends[rank] - cursors[rank] < size:
                     sound = False
+                    break
+                memcpy(out + i * size, cursors[rank], size)
+                cursors[rank] += size
     if not sound:
         raise MXNetError("Another rank sent fewer rows than it was asked for.")
     return results

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mxcy._core.array import borrow, from_parts, to_numpy
+from mxcy._core.array import from_parts
 from mxcy._files import StrPath, atomic_write
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
@@ -18,16 +18,17 @@ from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
 from mxcy.graph.compile import Program
 from mxcy.kvstore import checkpoint, states
-from mxcy.kvstore._routing import assemble, split, summed
+from mxcy.kvstore._routing import assemble, split
 from mxcy.kvstore.arrays import checksum, rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
 from mxcy.kvstore.blueprint import Blueprint
 from mxcy.kvstore.cards import join_cards, packed
 from mxcy.kvstore.compression import to_bits
+from mxcy.kvstore.filling import fill_table
 from mxcy.kvstore.job import CALL, NOTHING, ROUND, current_job
 from mxcy.kvstore.local import KVStore, by_key
 from mxcy.kvstore.server import STATES, SUM_ONLY, UPDATE, VOTE, Server, Value, flattened, slice_of, unflattened
-from mxcy.kvstore.tables import Sharded, fetch_rows, on_host, pieces_of, whole_of
+from mxcy.kvstore.tables import Sharded, fetch_rows, on_host, whole_of
 from mxcy.optimizer import Updater, get_updater
 
 # The "device" ones differ in where MXNet sums a rank's own contexts. Here that is always where the value is.
@@ -151,7 +152,7 @@ class DistKVStore(KVStore):
         job, value, purpose = self._job, self._held[key], f"set the key {key!r}"
         with job.lock, Scope(False, None):
             if value.is_table:
-                self._set_table(value, source, purpose)
+                fill_table(job, value, source, purpose)
                 return
             assert isinstance(source, NDArray)
             body = flattened([self._conformed(value, [source])]).view(np.uint8) if job.rank == 0 else NOTHING
@@ -159,25 +160,6 @@ class DistKVStore(KVStore):
             if value.array is not None:
                 value.array._assign(array)
             value.spread(array)
-
-    def _set_table(self, value: Value, source: NDArray | Blueprint | Sharded, purpose: str) -> None:
-        job = self._job
-        rule = job.agree(purpose, source if isinstance(source, Blueprint) else None)[0]
-        if value.array is None:
-            value.make_shard(job.size)
-        if rule is not None:
-            blueprint = Blueprint(*rule)
-            for places in pieces_of(value.array._spec):
-                ids = np.arange(places.start, places.stop) * job.size + job.rank
-                _write_rows(value.array, places, blueprint.rows(ids))
-        elif isinstance(source, Sharded):
-            value.array = source.value.array
-        else:
-            value.array[:] = 0
-            pieces = _stored_pieces(source, value) if isinstance(source, NDArray) and job.rank == 0 else iter(())
-            while (parcel := job.meet(purpose, None, next(pieces, None))[0].body).size:
-                (rows,) = summed([parcel], [value.array], [value.gradient_spec])
-                _write_rows(value.array, to_numpy(rows.indices), to_numpy(rows.data))
 
     def _follow(self, key: Key, copies: Sequence[NDArray], is_learnt: bool) -> None:
         """Make other arrays those of a model's dense weight, as after a cast or a move."""
@@ -406,22 +388,6 @@ class DistKVStore(KVStore):
 
 def _on_gpu(value: Value) -> str:
     return " on a GPU" if value.spec.ctx.device_type == "gpu" else ""
-
-
-def _write_rows(shard: NDArray, places: Any, rows: np.ndarray) -> None:
-    borrow(lambda values: values.__setitem__(places, rows), (), (shard,))
-
-
-def _stored_pieces(source: NDArray, value: Value) -> Iterator[list[np.ndarray]]:
-    """Yield the parcels of a whole table, a piece at a time."""
-    source, ranks = on_host(source), current_job().size
-    if source.stype == ROW_SPARSE:
-        for part in pieces_of(value.spec.replace((len(source.indices), *source.shape[1:]))):
-            rows = borrow(lambda parts, part=part: from_parts(value.spec, parts[0][part], parts[1][part]), (source,))
-            yield split([rows], ranks)
-        return
-    for part in pieces_of(value.spec):
-        yield split([from_parts(value.spec, source[part].asnumpy(), np.arange(part.start, part.stop))], ranks)
 
 
 KVStoreBase.kv_registry.update({name: functools.partial(DistKVStore, name) for name in NAMES})

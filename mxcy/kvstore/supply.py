@@ -2,8 +2,10 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE
@@ -85,36 +87,55 @@ class RowSupply:
             self._tables.append((at, entry.node.name, sources))
         self._recipe = Recipe(variables, list(computed))
 
+    def _ids(self, arrays: Sequence[Any]) -> Iterator[tuple[int, str, list[NDArray] | None]]:
+        """Yield each table's place and name, and the arrays with its ids if the graph tells them."""
+        with Scope(False, None):
+            computed = self._recipe.run(arrays)
+        for at, name, sources in self._tables:
+            is_told = sources and all((computed[each]._spec.stype == CSR) == is_csr for each, is_csr in sources)
+            yield at, name, [computed[each] for each, _ in sources] if sources and is_told else None
+
+    def foreseen(self, arrays: Sequence[Any], tables: Mapping[str, Table]) -> dict[str, NDArray]:
+        """Return the rows of those tables for which the graph tells them."""
+        wanted = {name: (tables[name], arrays[at]._spec, ids) for at, name, ids in self._ids(arrays) if ids}
+        return dict(zip(wanted, fetch_rows(list(wanted.values()))))
+
     def fill(
-        self, arrays: list[Any], tables: Mapping[str, Table], named: Mapping[str, Any], dense: Collection[str] = ()
+        self,
+        arrays: list[Any],
+        tables: Mapping[str, Table],
+        named: Mapping[str, Any],
+        dense: Collection[str] = (),
+        at_hand: Mapping[str, NDArray] | None = None,
     ) -> None:
         """Replace the tables' stand-ins in `arrays`, and hand their gradients on to those.
 
-        Where the graph does not tell the rows, they are those that are `named`, or else all: as a dense array for a
-        table in `dense`.
+        Rows that are `at_hand` serve if they suffice. Where the graph does not tell the rows, they are those that are
+        `named`, or else all: as a dense array for a table in `dense`.
         """
-        with Scope(False, None):
-            computed = self._recipe.run(arrays)
-        places, wanted = [], []
-        for at, name, sources in self._tables:
-            stand_in: NDArray = arrays[at]
-            if sources and all((computed[each]._spec.stype == CSR) == is_csr for each, is_csr in sources):
-                ids = [computed[each] for each, _ in sources]
-            elif (ids := named.get(name)) is None:  # type: ignore[assignment]
+        wanted, found = {}, {}
+        for at, name, told in self._ids(arrays):
+            spec, ids = arrays[at]._spec, told or named.get(name)
+            if ids is None:
                 warn_of_whole(name)
-                arrays[at] = whole_of(tables[name], stand_in._spec.replace(stype=DENSE if name in dense else None))
-                arrays[at]._source = stand_in._source
-                continue
-            spec = stand_in._spec
-            places.append(at)
-            wanted.append((tables[name], spec if spec.stype == ROW_SPARSE else spec.replace(stype=ROW_SPARSE), ids))
-        for at, rows in zip(places, fetch_rows(wanted)):
-            if arrays[at]._spec is rows._spec:
+                found[at] = whole_of(tables[name], spec.replace(stype=DENSE if name in dense else None))
+            elif at_hand and name in at_hand and at_hand[name]._spec is spec and _has_all(at_hand[name], ids):
+                found[at] = at_hand[name].detach()
+            else:
+                wanted[at] = tables[name], spec if spec.stype == ROW_SPARSE else spec.replace(stype=ROW_SPARSE), ids
+        found.update(zip(wanted, fetch_rows(list(wanted.values()))))
+        for at, rows in found.items():
+            if at not in wanted or arrays[at]._spec is rows._spec:
                 rows._source, arrays[at] = arrays[at]._source, rows
-            elif len(ids := rows.indices):
+            elif len(rows.indices):
                 # The graph was bound to a dense array. It reads no other rows, so those may be out of date.
                 with Scope(False, None):
-                    arrays[at][ids] = rows.data
+                    arrays[at][rows.indices] = rows.data
+
+
+def _has_all(rows: Any, ids: Sequence[Any]) -> bool:
+    stored = rows.indices.asnumpy()
+    return all(np.isin((each.indices if each.stype == CSR else each).asnumpy(), stored).all() for each in ids)
 
 
 def warn_of_whole(name: str) -> None:

@@ -233,6 +233,10 @@ class Module(BaseModule):
 
     def _end_epoch(self) -> None:
         self._exec_group.set_auxiliary(self._exec_group.auxiliary())
+        store = self._learner and self._learner.store
+        # A rank with a shorter part would otherwise score and save weights that the others are still changing.
+        if isinstance(store, stores.DistKVStore) and not store._is_async:
+            store.barrier()
 
     def prepare(self, data_batch: DataBatch, sparse_row_id_fn: RowIdFunction = None) -> None:
         """Note the row ids that `sparse_row_id_fn(batch)` gives by weight.

@@ -220,8 +220,25 @@ def distinct_ids_of_all_tables_travel_in_one_exchange(rank, ranks, folder):
     distinct = [np.unique(each.asnumpy()).astype(int) for each in ids]
     for other, (_, body) in requests.items():
         assert body.size == 8 * (3 + sum((each % ranks == other).sum() for each in distinct))
+    net.hybridize(False)
+    with counting(Job, "ask") as calls:
+        net(*ids)
+    assert len(calls) == 1, "a block that is not hybridized fetches ahead for its children"
     with refused("'ranker_embedding0_weight': id 203 at position 0 is outside"):
         net(ids[0] * 0 + 203, *ids[1:])
+
+
+@check
+def an_eager_block_may_read_other_rows_than_its_trace(rank, ranks, folder):
+    class Shifty(nn.HybridSequential):
+        def hybrid_forward(self, F, x):
+            return self[0](x + 1 if F is nd else x)
+
+    net = Shifty()
+    net.add(nn.Embedding(4, 1, sparse_grad=True, weight_initializer=mx.init.Constant([[5], [6], [7], [8]])))
+    net.initialize()
+    mx.gluon.Trainer(net.collect_params(), "sgd", kvstore="dist_sync")
+    equal(net(nd.array([0, 1])).asnumpy(), [[6], [7]])
 
 
 @check
@@ -295,6 +312,23 @@ def a_parameter_moves_if_any_rank_has_a_gradient_for_it(rank, ranks, folder):
         out.backward()
     trainer.step(1, ignore_stale_grad=True)
     equal([weight.data().asscalar() for weight in weights], [-1, 1])
+
+
+@check
+def fit_ends_with_the_same_weights_on_parts_of_any_length(rank, ranks, folder):
+    lookups = mx.sym.Embedding(mx.sym.var("data"), input_dim=6, output_dim=2, sparse_grad=True)
+    net = mx.sym.SoftmaxOutput(mx.sym.FullyConnected(lookups, num_hidden=2), name="softmax")
+    ids = np.arange(6 * (1 + rank)) % 6
+    for kind in ("dist_sync", "dist_async"):
+        mx.random.seed(0)
+        module, store = mx.mod.Module(net), mx.kv.create(kind)
+        rows, options = mx.io.NDArrayIter(ids, ids % 2.0, 6), {"learning_rate": 0.1}
+        module.fit(rows, kvstore=store, optimizer="adagrad", optimizer_params=options, num_epoch=12)
+        if kind == "dist_async":
+            store.barrier()
+        weights = {name: values.tolist() for name, values in models.weights_of_module(module).items()}
+        assert store.gather(weights) == [weights] * ranks
+        assert dict(module.score(rows, "acc"))["accuracy"] == 1
 
 
 @check
