@@ -229,7 +229,7 @@ class Parameter:
             self._table = rows
         self._deferred = None
         with Scope(False, None):
-            self._adopt([zeros_of(spec_of(self._shape, self._dtype, ROW_SPARSE, ctx)) for ctx in contexts])
+            self._adopt([zeros_of(spec_of(self.shape, self._dtype, ROW_SPARSE, ctx)) for ctx in contexts])
 
     def _take_whole(self) -> None:
         """Hold all of a table in this process."""

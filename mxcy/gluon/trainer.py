@@ -78,7 +78,7 @@ class Trainer:
         self._is_distributed = isinstance(store, stores.DistKVStore)
         if self._compression and store is not None:
             store.set_gradient_compression(self._compression)
-        if self._is_distributed and store._is_async:
+        if isinstance(store, stores.DistKVStore) and store._is_async:
             if update_on_kvstore is False:
                 raise ValueError("dist_async updates the weights in the store, so update_on_kvstore cannot be False.")
             update_on_kvstore = True

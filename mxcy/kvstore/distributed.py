@@ -190,7 +190,13 @@ class DistKVStore(KVStore):
         """Send gradients, each with a part for every context. A key that is `absent` on all ranks is not updated."""
         job, optimizer = self._job, getattr(self._server.updater, "optimizer", None)
         rates = optimizer and [float(optimizer.rescale_grad), float(optimizer.lr)]
-        common = {"store": self._number, "mode": mode, "absent": list(absent), "rates": rates, "edits": {}}
+        common: dict[str, Any] = {
+            "store": self._number,
+            "mode": mode,
+            "absent": list(absent),
+            "rates": rates,
+            "edits": {},
+        }
         grads = dict(zip([self._held[key] for key in keys], parts))
         with job.lock, Scope(False, None):
             # Backward is still running, and finishes the last layers first. Each bucket leaves once it is ready.

@@ -30,7 +30,7 @@ ROUND, MEETING, CALL, REPLY, SUM = range(5)
 _HEADER_TAG, _BODY_TAG = range(2)
 # Before version 4, MPI counts in 32 bits.
 _LONGEST_PIECE = 1 << 30
-_SPIN_SECONDS, _LONGEST_NAP = 0.002, 0.002
+_SPIN_SECONDS, _LONGEST_NAP, _LONGEST_PERIOD = 0.002, 0.004, 0.02
 NOTHING = np.empty(0, np.uint8)
 
 
@@ -67,8 +67,9 @@ class Job:
         self.lock = threading.RLock()
         self.services: list[Service] = []
         self.bytes_sent = 0
-        # How often requests are looked for while the program computes.
-        self.period = 0.02
+        # The least time between two looks for requests while the program computes. It grows while none come.
+        self.period = _LONGEST_PERIOD
+        self._last_arrival = time.monotonic()
         # Rounds that have begun on this rank, and whose sums have not all come back.
         self.open_rounds = 0
         self._sends: list[tuple[list[Any], np.ndarray]] = []
@@ -158,7 +159,7 @@ class Job:
                 elif (idle := time.monotonic() - idle_since) < _SPIN_SECONDS * (10 if any(self._arriving) else 1):
                     os.sched_yield()
                 else:
-                    time.sleep(min(idle / 50, _LONGEST_NAP))
+                    time.sleep(min(idle / 8, _LONGEST_NAP))
         except BaseException:
             # Others may now wait for an answer that will never come.
             self._broken = True
@@ -186,7 +187,7 @@ class Job:
             body = new_bytes(size) if size else NOTHING
             requests = [self._comm.Irecv(piece, source, _BODY_TAG) for piece in _pieces(body)]
             self._arriving[source].append((requests, Message(source, kind, header, body)))
-            moved = True
+            moved, self._last_arrival = True, time.monotonic()
         for arriving in filter(None, self._arriving):
             while arriving and mpi.Request.Testall(arriving[0][0]):
                 self._accept(arriving.popleft()[1])
@@ -224,7 +225,7 @@ class Job:
         return True
 
     def _serve(self) -> None:
-        while not self._ended.wait(self.period):
+        while not self._ended.wait(min(max(self.period, (time.monotonic() - self._last_arrival) / 8), _LONGEST_PERIOD)):
             if self.lock.acquire(blocking=False):
                 try:
                     while not self._ended.is_set() and self.advance():

@@ -113,7 +113,8 @@ class RowSupply:
         Rows that are `at_hand` serve if they suffice. Where the graph does not tell the rows, they are those that are
         `named`, or else all: as a dense array for a table in `dense`.
         """
-        wanted, found = {}, {}
+        wanted = {}
+        found: dict[int, Any] = {}
         for at, name, told in self._ids(arrays):
             spec, ids = arrays[at]._spec, told or named.get(name)
             if ids is None:

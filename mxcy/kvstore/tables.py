@@ -45,9 +45,9 @@ def pieces_of(spec: Spec) -> Iterator[slice]:
     return (slice(start, min(start + step, spec.shape[0])) for start in range(0, spec.shape[0], step))
 
 
-def _joined(sources: Sequence[Any]) -> NDArray:
+def _joined(sources: Sequence[Any]) -> Any:
     """Return one array on the host that has all the ids."""
-    arrays = [on_host(each) if isinstance(each, NDArray) else from_numpy(each, cpu()) for each in sources]
+    arrays: list[Any] = [on_host(each) if isinstance(each, NDArray) else from_numpy(each, cpu()) for each in sources]
     if len(arrays) == 1:
         return arrays[0]
     arrays = [array.indices if array.stype == CSR else array for array in arrays]
