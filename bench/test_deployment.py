@@ -114,6 +114,7 @@ def rivals(name):
         forward = make("eltwise_forward", dnn.TRAINING, RELU, x, x, real(0), real(0))
         return [IMAGE], mx.sym.relu, forward, make("eltwise_backward", RELU, x, x, x, real(0), real(0), forward.plan)
     if name == "LRN":
+        x = library.memory((8, 128, 28, 28), range(4))
         options = ctypes.c_int64(5), real(1e-4), real(0.75), real(2)
         forward = make("lrn_forward", dnn.TRAINING, ACROSS_CHANNELS, x, x, *options)
         backward = make("lrn_backward", ACROSS_CHANNELS, x, x, x, *options, forward.plan)

@@ -11,6 +11,7 @@ from mxcy.ops.elementwise import as_type
 from mxcy.ops.inference import Shape, axis_of, same_shape
 from mxcy.ops.operator import Gradients, Value, register
 from mxcy.ops.real import Real, at_least_single
+from mxcy.ops.unary import rsqrt, sqrt
 
 Folded = tuple[int, int, int]
 
@@ -186,13 +187,16 @@ class LRN(Dividing):
         """Return the sum of the `nsize` channels around each value."""
         if not value.size:
             return value
-        examples, channels, places = around(value.shape, 1)
-        reach = min(self.nsize // 2, channels - 1)
-        sums = Pooling((2 * reach + 1, 1), "sum", pad=(reach, 0))(shaped(value, (examples, 1, channels, places)))
+        reach = min(self.nsize // 2, value.shape[1] - 1)
+        sums = Pooling(2 * reach + 1, "sum", pad=reach, layout="NWC")(shaped(value, around(value.shape, 1)))
         return shaped(sums, value.shape)
+
+    def factor(self, norm: Value) -> Value:
+        # For the usual exponent, two roots are much quicker than a power.
+        return rsqrt(norm * sqrt(norm)) if self.beta == 0.75 else norm**-self.beta
 
     def gradient(self, grad: Value, norm_grad: Value, data: Value, out: Value, norm: Value) -> Gradients:
         grad, norm_grad, wide, norm = map(at_least_single, (grad, norm_grad, data, norm))
-        direct = grad * norm**-self.beta
+        direct = grad * self.factor(norm)
         through_norm = self.nearby_sums(norm_grad - direct * wide / norm * self.beta)
         return as_type(direct + wide * through_norm * (2 * self.alpha / self.nsize), data.dtype)

@@ -32,4 +32,4 @@ def l2_normalization(op: L2Normalization, data: Value) -> Value:
 def local_response(op: LRN, data: Value) -> Value:
     wide = at_least_single(data)
     norm = op.nearby_sums(square(wide)) * (op.alpha / op.nsize) + op.knorm
-    return wide * norm**-op.beta, norm
+    return wide * op.factor(norm), norm
