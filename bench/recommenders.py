@@ -18,10 +18,11 @@ import scipy.sparse as sp
 from bench.measure import peak_resident_bytes
 
 PEERS = {"mf": "surprise", "als": "implicit", "bpr": "lightfm"}
+# Chosen on validation parts of the training rows.
 SETTINGS = {
     "mf": {"dim": 64, "regularization": 0.07, "epochs": 8},
-    "als": {"dim": 128, "regularization": 52, "alpha": 5, "epochs": 5},
-    "bpr": {"dim": 64, "negatives": 16, "epochs": 4},
+    "als": {"dim": 128, "regularization": 41.2, "alpha": 5, "epochs": 7},
+    "bpr": {"dim": 64, "negatives": 16, "epochs": 3},
 }
 ROUNDS = 3
 WARM_UP_EPOCHS = 1

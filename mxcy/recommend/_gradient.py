@@ -115,7 +115,7 @@ class GradientModel(Model):
         """Yield the arrays of one epoch."""
         for batch in self.batches(examples, np.random.default_rng(0)):
             for values in batch:
-                if isinstance(values, mx.nd.NDArray):
+                if hasattr(values, "stype"):
                     values = values.asscipy() if values.stype == "csr" else values.asnumpy()
                 yield from (values,) if isinstance(values, np.ndarray) else (values.data, values.indices, values.indptr)
 

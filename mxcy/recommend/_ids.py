@@ -27,7 +27,7 @@ def id_text(value: Any) -> str:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return str(int(value))
     # Past the end of its mantissa, a float may be a neighbouring id, rounded.
-    if isinstance(value, float | np.floating) and value.is_integer() and np.spacing(abs(value)) <= 1:
+    if isinstance(value, float | np.floating) and value.is_integer() and np.spacing(np.abs(value)) <= 1:
         return str(int(value))
     raise InputError(f"{value!r} is not an id. Ids are text or exact whole numbers.")
 

@@ -94,7 +94,7 @@ class MF(Recommender, GradientModel, name="mf"):
         for side, codes, others in (("user_bias", users, items), ("item_bias", items, users)):
             if (bias := getattr(self.network, side, None)) is not None and (rows := (codes >= 0) & (others < 0)).any():
                 scores[rows] = bias(self.on_ctx(codes[rows])).asnumpy().ravel()
-        return np.clip(self.mean + self.spread * scores, *self.range)
+        return np.clip(self.mean + self.spread * scores, self.range[0], self.range[1])
 
     def evaluate(self, data: Any, k: int | None = None) -> Metrics:
         """Return the RMSE beside that of the mean rating, and with `k` the ranking metrics too."""

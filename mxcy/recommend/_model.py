@@ -72,7 +72,7 @@ class Model(_Options, ABC):
         _CLASSES[cls.name] = cls
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+        for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if "range" in field.metadata and not (value is None and field.default is None):
                 setattr(self, field.name, _in_range(field.name, value, *field.metadata["range"]))
@@ -88,7 +88,7 @@ class Model(_Options, ABC):
     @property
     def options(self) -> dict[str, Any]:
         """The arguments that the model was made with, other than where it runs."""
-        names = (field.name for field in dataclasses.fields(self))  # type: ignore[arg-type]
+        names = (field.name for field in dataclasses.fields(self))
         return {name: getattr(self, name) for name in names if name not in _PLACEMENT}
 
     # Using a model

@@ -88,12 +88,12 @@ class Recommender(ItemModel):
 
     def read(self, source: Any, **columns: Any) -> Interactions:
         """Return `read_interactions` of a source, with the columns that were named for training unless others are."""
-        remembered = {} if hasattr(source, "tocoo") else dict(self._columns)
+        remembered: dict[str, Any] = {"time": False, **({} if hasattr(source, "tocoo") else self._columns)}
         if not isinstance(source, str | os.PathLike) or os.fspath(source).lower().endswith((".parquet", ".pq")):
             remembered.pop("sep", None)
         given = {role: name for role, name in columns.items() if name is not None}
-        given = {role: remembered.get(role, name) if name is True else name for role, name in given.items()}
-        return read_interactions(source, **remembered | {"time": False} | given)
+        given = {role: remembered.get(role) or name if name is True else name for role, name in given.items()}
+        return read_interactions(source, **remembered | given)
 
     # Scoring
 

@@ -36,7 +36,9 @@ class Tokens(NamedTuple):
 
     def pairs(self, window: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return centres and contexts. Each centre draws its reach, so that near contexts come more often."""
-        reach, centres, contexts = rng.integers(1, window + 1, len(self.codes)), [], []
+        reach = rng.integers(1, window + 1, len(self.codes))
+        centres: list[np.ndarray] = []
+        contexts: list[np.ndarray] = []
         for distance in range(1, window + 1):
             left = np.flatnonzero(self.sequences[:-distance] == self.sequences[distance:])
             forward, backward = left[reach[left] >= distance], left[reach[left + distance] >= distance]
@@ -215,16 +217,16 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
         pieces = -(-len(examples.codes) // TOKENS_IN_A_PIECE)
         held = np.repeat(rng.permutation(pieces) < VALIDATION_SHARE * pieces, TOKENS_IN_A_PIECE)[: len(examples.codes)]
         test = self._test(_cut(examples, np.flatnonzero(held)), rng)
-        return test and (_cut(examples, np.flatnonzero(~held)), test)
+        return None if test is None else (_cut(examples, np.flatnonzero(~held)), test)
 
     def validate(self, held_out: tuple[np.ndarray, ...]) -> float:
         """Return the log loss on the pairs that are held out, and their negatives."""
         centres, contexts, labels = held_out
         return log_loss(labels, self._logits(centres, contexts), from_logits=True)
 
-    def fingerprint(self, examples: Tokens) -> Iterable[Any]:
-        """Return the tokens."""
-        return examples
+    def fingerprint(self, examples: Tokens) -> Iterator[Any]:
+        """Yield the tokens."""
+        yield from examples
 
     def state(self) -> dict[str, Any]:
         """Return the tokens and their counts."""

@@ -104,6 +104,10 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
     defaults = {"learning_rate": 0.1, "regularization": 0.1}
     most_epochs, epochs_without_search = 20, 10
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._features: dict[str, _SideFeatures] = {}
+
     def build(self) -> Any:
         """Return the towers, and a bias for items."""
         user, item = (
@@ -195,7 +199,6 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
     def restore(self, state: dict[str, Any]) -> None:
         """Take over what `state` returned."""
         super().restore(state)
-        self._features = {}
         for side, ids in (("user", self.users), ("item", self.items)):
             names = Ids(state[f"{side}_features"])
             matrix = stored_matrix(state, f"{side}_features", (len(ids), len(names))) if names else None
