@@ -138,6 +138,7 @@ def generated(count):
 def scale(name, count):
     from mxcy import recommend
 
+    recommend.models()[name](epochs=WARM_UP_EPOCHS).fit(recommend.Interactions(*generated(100)))
     rows, encoding = timed(recommend.Interactions, *generated(int(count)))
     model, fitting = timed(recommend.models()[name](**SETTINGS.get(name, {}) | {"epochs": 3}).fit, rows)
     users = model.users[:10_000]
