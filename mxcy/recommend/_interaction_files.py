@@ -63,16 +63,17 @@ def read_interactions(
 
 
 def read_features(
-    source: Any, *, id: str | int = 1, columns: Sequence[str | int] | None = None, sep: str | None = None
+    source: Any, *, id: Name = None, columns: Sequence[str | int] | None = None, sep: str | None = None
 ) -> dict[str, list[str]]:
     """Return the categories of each id in a table with a header, for `Interactions.with_features`.
 
-    A cell may hold several, separated by `|`. In a column of many different numbers, a number stands for its decile.
+    The column `id` is by default the one that is named like a user, an item or `id`, or else the first.
+    A cell may hold several categories, between `|`. Among many different numbers, a number stands for its decile.
     """
     table = Table(source, sep)
     widest = max(sum(map(bool, record.cells)) for record in table.head)
     table.use_header(next(record for record in table.head if sum(map(bool, record.cells)) == widest))
-    key = table.position(id)
+    key = _id_column(table) if id is None else table.position(id)
     every = [at for at, name in enumerate(table.top.cells) if name and at != key]
     positions = every if columns is None else list(map(table.position, columns))
     first, *others = table.read([key, *positions])
@@ -86,6 +87,15 @@ def read_features(
         for code, word in zip(codes.tolist(), column.codes.tolist()):
             features[code] += categories[word]
     return dict(zip(ids, features))
+
+
+def _id_column(table: Table) -> int:
+    plain = [at for at, name in enumerate(table.top.cells) if name_key(name) == "id"]
+    found = plain or _matches(table.top, "user") + _matches(table.top, "item") or [0]
+    if len(found) > 1 and 0 not in found:
+        cause = f"both {table.title(found[0])} and {table.title(found[1])} may be the id. Put it first, or pass id="
+        raise table.source.fault(table.top.line, cause)
+    return min(found)
 
 
 def _categories(table: Table, column: Column) -> list[list[str]]:

@@ -141,5 +141,6 @@ def test_features_are_categories_and_deciles(put):
     features = recommend.read_features(put(text))
     assert features["019"] == ["genres=a", "genres=b19", "year=decile 10", "stars=1"]
     assert recommend.read_features(put(text), columns=["year"])["00"] == ["year=decile 1"]
+    assert recommend.read_features(put("genre,Movie ID\nwar,007\n")) == {"007": ["genre=war"]}
     with pytest.raises(recommend.InputError, match="needs a header"):
         recommend.read_features(put("1,a\n2,b\n"))
