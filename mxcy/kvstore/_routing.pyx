@@ -4,8 +4,6 @@ Of `ranks` ranks, rank `id % ranks` keeps a row, at the place `id // ranks` of i
 a count for each table, then all the places, ascending within a table, and then, if it has them, all the rows.
 """
 
-import numpy as np
-
 cimport numpy as cnp
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy, memset

@@ -61,7 +61,7 @@ def _grouped(ids: NDArray, count: int) -> NDArray:
 
 
 def fetch_rows(wanted: Sequence[Wanted]) -> list[NDArray]:
-    """Return, for each table, a row_sparse array with the rows that its ids name. A store's tables share an exchange."""
+    """Return a row_sparse array of the named rows of each table. The tables of a store share one exchange."""
     results: list[Any] = [None] * len(wanted)
     by_store: dict[Any, tuple[list[int], list[Value], list[NDArray]]] = {}
     with Scope(False, None):

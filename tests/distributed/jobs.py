@@ -38,6 +38,8 @@ def launch(ranks, *arguments, transport="memory", cwd=ROOT, patience=PATIENCE, p
     command = [*only_loopback(), MPIEXEC, "-launcher", "fork", "-hosts", "127.0.0.1", "-n", ranks, python]
     paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     settings = {"PYTHONPATH": paths, "MXCY_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **TRANSPORTS[transport]}
+    # Otherwise each of the many ranks might compile all of mxcy again.
+    settings["PYTHONDONTWRITEBYTECODE"] = ""
     with subprocess.Popen(
         list(map(str, [*command, *arguments])),
         env=os.environ | settings,

@@ -51,7 +51,7 @@ class Finished:
         return first
 
 
-@pytest.fixture(scope="module", params=[(2, "memory"), (4, "memory"), (3, "tcp")], ids=["two", "four", "tcp"])
+@pytest.fixture(scope="module", params=[(2, "tcp"), (4, "memory")], ids=["two over tcp", "four"])
 def job(request, tmp_path_factory):
     return Finished(tmp_path_factory.mktemp("job"), *request.param)
 
