@@ -24,7 +24,9 @@ def multiply(
     if max(pairs, m, n, k) >= 2**31:
         raise MXNetError(f"A product of {m} x {k} and {k} x {n} is too large: each length must be below 2**31.")
     if pairs * m * n * k:
-        device.enqueue(Stream.multiply, out.dtype, pairs, m, n, k, a.address, a_turned, b.address, b_turned, out.address)
+        device.enqueue(
+            Stream.multiply, out.dtype, pairs, m, n, k, a.address, a_turned, b.address, b_turned, out.address
+        )
     else:
         device.clear(out, pairs * m * n)
 
@@ -36,7 +38,9 @@ def dot(op: Dot, inputs: Specs, outputs: Specs) -> Kernel | None:
     m, n, k = op.sizes(inputs[0].shape, inputs[1].shape)
     if k == 1:
         return Expansion(lambda op, lhs, rhs: (lhs.reshape((m, 1)) * rhs.reshape((1, n))).reshape(outputs[0].shape))
-    return Launcher(lambda device, op, a, b, out: multiply(device, 1, m, n, k, a, op.transpose_a, b, op.transpose_b, out))
+    return Launcher(
+        lambda device, op, a, b, out: multiply(device, 1, m, n, k, a, op.transpose_a, b, op.transpose_b, out)
+    )
 
 
 @gpu_kernel(BatchDot)
@@ -64,19 +68,26 @@ def fully_connected(op: FullyConnected, inputs: Specs, outputs: Specs) -> Kernel
         return widened(outputs) if dtype == np.float16 else None
     leading, features = op.split(inputs[0].shape)
     shape = (math.prod(leading), op.num_hidden)
-    walks = [broadcast(dtype, shape), *[broadcast(dtype, shape[1:], 2)] * (not op.no_bias), broadcast(dtype, shape)]
-    steps: list[Any] = [0 if op.no_bias else ("add", 0, 1)]
-    if op._activation:
-        steps.append(_applied(OPERATORS[op._activation]().steps[0], len(walks) - 1))  # type: ignore[attr-defined]
-    finish = Map(steps, shape, walks, results=[len(steps) - 1])
+    finish = finishing(op, dtype, shape)
 
     def run(device: Device, op: FullyConnected, data: Dense, weight: Dense, *others: Dense) -> None:
         *bias, out = others
         multiply(device, 1, *shape, features, data, False, weight, True, out)
-        if bias or op._activation:
+        if finish:
             finish(device, out, *bias, out)
 
     return Launcher(run)
+
+
+def finishing(op: Any, dtype: np.dtype, shape: tuple[int, int]) -> Map | None:
+    """Return the map that adds a layer's bias to its products and applies its activation, if it has either."""
+    if op.no_bias and not op._activation:
+        return None
+    walks = [broadcast(dtype, shape), *[broadcast(dtype, shape[1:], 2)] * (not op.no_bias), broadcast(dtype, shape)]
+    steps: list[Any] = [0 if op.no_bias else ("add", 0, 1)]
+    if op._activation:
+        steps.append(_applied(OPERATORS[op._activation]().steps[0], len(walks) - 1))  # type: ignore[attr-defined]
+    return Map(steps, shape, walks, results=[len(steps) - 1])
 
 
 def _applied(formula: Any, operand: int) -> Any:
