@@ -48,8 +48,8 @@ def find_kernel(op: Operator, inputs: Specs, outputs: Specs) -> Kernel | None:
         if isinstance(found, Launcher):
             found.lane = lane_on(contexts[0]) if found.replays and not op.random else None
         elif isinstance(found, NumpyKernel):
-            # Without inputs, and with NumPy's generator, the values would come from the host all the same.
-            return with_cupy(found.compute) if all_dense and inputs and not op.random else ON_HOST
+            # Without inputs, the values would come from the host all the same.
+            return with_cupy(found.compute) if all_dense and inputs else ON_HOST
         elif isinstance(found, Native):
             # The GPU kernel of a base class may mean something else, unless a formula says what is meant.
             has_formula = isinstance(op, Elementwise) and all_dense and operator_class is not Elementwise

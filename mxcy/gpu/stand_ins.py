@@ -1,5 +1,6 @@
 """What runs an operator that has no kernel of its own for a GPU: its NumPy kernel on CuPy's arrays, or the host."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -43,6 +44,7 @@ def with_cupy(compute: Callable[..., Any]) -> PythonKernel:
     """Return a kernel that runs `compute(op, *inputs)` on CuPy's arrays, as `with_numpy` does on NumPy's.
 
     NumPy's functions hand such arrays over to CuPy's. Where CuPy lacks one, the host computes from then on.
+    A random operator's `rng` stays NumPy's, which suits the few numbers that an image's transform draws.
     """
     is_supported = True
 
@@ -50,7 +52,8 @@ def with_cupy(compute: Callable[..., Any]) -> PythonKernel:
         nonlocal is_supported
         if is_supported:
             try:
-                _fill(compute, op, inputs, outputs)
+                seeded = functools.partial(compute, rng=np.random.default_rng(seed)) if op.random else compute
+                _fill(seeded, op, inputs, outputs)
                 return
             except MXNetError as error:
                 defer(op.name, error, outputs, outputs)

@@ -78,10 +78,10 @@ def multibox_prior(op: MultiBoxPrior, data: np.ndarray) -> np.ndarray:
     if not height * width:
         return np.empty((1, 0, 4))
     steps = op.steps if min(op.steps) > 0 else (1 / height, 1 / width)
-    rows, columns = ((np.arange(n) + at) * step for n, at, step in zip((height, width), op.offsets, steps))
+    rows, columns = ((np.arange(n, like=data) + at) * step for n, at, step in zip((height, width), op.offsets, steps))
     centers = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 1, 2)
     kinds = [(size, op.ratios[0]) for size in op.sizes] + [(op.sizes[0], ratio) for ratio in op.ratios[1:]]
-    sizes = np.array([(size * height / width * ratio**0.5, size / ratio**0.5) for size, ratio in kinds])
+    sizes = np.array([(size * height / width * ratio**0.5, size / ratio**0.5) for size, ratio in kinds], like=data)
     boxes = _corners(centers, sizes).reshape(1, -1, 4)
     return boxes.clip(0, 1) if op.clip else boxes
 

@@ -80,7 +80,8 @@ def cofactors(op: Cofactors, matrices: np.ndarray) -> np.ndarray:
     if (determinants != 0).all():
         return determinants * _transposed(np.linalg.inv(matrices))
     left, values, right = np.linalg.svd(matrices)
-    others = np.where(np.eye(values.shape[-1], dtype=bool, like=values), 1, values[..., None, :]).prod(-1)
+    numbers = np.arange(values.shape[-1], like=values)
+    others = np.where(numbers[:, None] == numbers, 1, values[..., None, :]).prod(-1)
     return np.linalg.det(left @ right)[..., None, None] * (left * others[..., None, :]) @ right
 
 

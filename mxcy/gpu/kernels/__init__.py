@@ -5,6 +5,7 @@ from mxcy.gpu.kernels import binary as binary
 from mxcy.gpu.kernels import cast as cast
 from mxcy.gpu.kernels import convolution as convolution
 from mxcy.gpu.kernels import creation as creation
+from mxcy.gpu.kernels import detection as detection
 from mxcy.gpu.kernels import diagonals as diagonals
 from mxcy.gpu.kernels import elementwise as elementwise
 from mxcy.gpu.kernels import embedding as embedding

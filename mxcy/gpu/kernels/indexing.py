@@ -1,4 +1,4 @@
-"""Reading and writing at given positions. Values for one place are summed in a fixed order, as in a lookup's gradient."""
+"""Reading and writing at given positions. Values for one place are summed as in a lookup's gradient."""
 
 import math
 from typing import Any

@@ -1,5 +1,6 @@
 """Sorting and selecting, from an array or from a product that is made some rows at a time."""
 
+import itertools
 from typing import Any
 
 from mxcy._core.kernel import Kernel
@@ -37,7 +38,7 @@ class _Selector:
         launch, levels = self.device.launch, self.levels
         job = [*data.values, lines, self.length, inner, self.k, self.ascending]
         launch(ORDERING("select_runs"), blocks_for(lines * levels[0][2] * _WARP), job, levels[0])
-        for runs, merged in zip(levels, levels[1:]):
+        for runs, merged in itertools.pairwise(levels):
             launch(ORDERING("merge_runs"), blocks_for(lines * runs[2] * runs[3]), job, runs, merged)
         launch(ORDERING("write_winners"), blocks_for(lines * self.k), job, levels[-1], values.values, positions)
 

@@ -35,7 +35,7 @@ _NO_VALUES = [None, 0]
 @functools.cache
 def _describing(distribution: Distribution, count: int) -> Describe:
     def describe(first: float, position: int, second: int) -> str:
-        found = ", ".join(f"{value:.7g}" for value in (first, np.int64(second).view(np.float64))[:count])
+        found = ", ".join(str(float(f"{value:.7g}")) for value in (first, np.int64(second).view(np.float64))[:count])
         return f"the parameters must be finite, with {distribution.condition}, and are {found}."
 
     return describe
