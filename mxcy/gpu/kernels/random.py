@@ -41,6 +41,8 @@ def _describing(distribution: Distribution, count: int) -> Describe:
     return describe
 
 
+@launcher(random.UNIFORM.draw)
+@launcher(random.NORMAL.draw)
 @launcher(Draw)
 @launcher(DrawEach)
 def draw(device: Device, op: Draw | DrawEach, *tensors: Dense) -> None:
