@@ -4,7 +4,7 @@ NATIVE := $(shell find mxcy -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 # Installed into .venv, so that later builds need no isolated environment and can reuse their objects.
 REQUIREMENTS := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 
-.PHONY: build demo test lint generate benchmark clean
+.PHONY: build demo test lint generate benchmark gpu-check clean
 
 build: .venv/built
 
@@ -38,6 +38,15 @@ generate: build
 
 benchmark: build
 	$(BIN)/pytest --benchmark
+
+# With the Python and the packages that the machine has, and no network. The tests that measure memory run alone.
+gpu-check:
+	$(PYTHON) setup.py --quiet build_ext --inplace
+	$(PYTHON) -c 'import mxcy as mx; mx.nd.ones(1, mx.gpu()).wait_to_read()'
+	workers=$$($(PYTHON) -c 'import xdist; print("--numprocesses=auto --maxprocesses=14")' 2>/dev/null); failed=0; \
+	$(PYTHON) -m pytest -q --tb=short tests/gpu/test_arrays.py || failed=1; \
+	MXCY_NUM_THREADS=1 $(PYTHON) -m pytest -q --tb=short $$workers tests/gpu --ignore=tests/gpu/test_arrays.py || failed=1; \
+	$(PYTHON) -m bench.gpu && exit $$failed
 
 clean:
 	rm -rf build .venv/built

@@ -1,12 +1,14 @@
 """The workloads of `programs` in PyTorch, with its own embedding tables or with FBGEMM's."""
 
 import torch
-from torch import from_numpy, nn
+from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from bench.problems import BATCH_COUNT, EPSILON, LEARNING_RATE
 
 torch.sparse.check_sparse_tensor_invariants.disable()
+# On the default device, which on the CPU means on the same memory.
+from_numpy = torch.as_tensor
 
 
 def _bag_sums(values):

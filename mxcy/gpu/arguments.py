@@ -1,7 +1,6 @@
 """What kernels are given: pointers, 64-bit integers, doubles, and structures of those."""
 
 import functools
-import itertools
 import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
@@ -65,9 +64,11 @@ def batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
     return (items[first : first + MOST_JOBS] for first in range(0, len(items), MOST_JOBS))
 
 
-def jobs(structures: Sequence[list[Any]]) -> list[Any]:
-    """Return the fields of a `Jobs<Job>`."""
-    return [*itertools.chain.from_iterable(structures), *[0] * (len(structures[0]) * (MOST_JOBS - len(structures)))]
+def jobs(structures: Sequence[list[Any]]) -> np.ndarray:
+    """Return a `Jobs<Job>`, given the fields of each."""
+    words = np.zeros(len(structures[0]) * MOST_JOBS, np.int64)
+    words[: len(structures[0]) * len(structures)] = [_word(field) for fields in structures for field in fields]
+    return words.view(_structure(words.size))
 
 
 def by_value(argument: Any) -> Any:

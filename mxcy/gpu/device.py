@@ -42,6 +42,7 @@ class Device:
         # While this is a list, it collects the commands. Whatever cannot be repeated from them sets it to None.
         self.recording: list[Command] | None = None
         self.workspace, self.workspace_size, self._workspace_used = None, 0, 0
+        self._outgrown: list[Any] = []
         self._lock = threading.RLock()
         self._modules: dict[str, Any] = {}
         self._kernels: dict[Function, Any] = {}
@@ -71,6 +72,7 @@ class Device:
     def begin(self, operator_name: str, seed: int = 0) -> None:
         """Start the work of an operator, which may reuse the scratch memory of all before it."""
         self.operator_name, self._workspace_used = operator_name, 0
+        self._outgrown.clear()
         self.seed = seed - (seed >> 63 << 64)  # Signed, as all integer arguments are.
 
     # Memory
@@ -88,6 +90,7 @@ class Device:
         first = self._workspace_used
         self._workspace_used += ceil_div(max(1, count) * dtype.itemsize, ALIGNMENT) * ALIGNMENT
         if self._workspace_used > self.workspace_size:
+            self._outgrown.append(self.workspace)
             size = self._workspace_used * 3 // 2
             self.workspace, self.workspace_size = self.allocate(size), size
         return Pointer(self.workspace, first, dtype)
@@ -99,7 +102,7 @@ class Device:
 
     def release_cached(self) -> None:
         with self:
-            self.workspace, self.workspace_size = None, 0
+            self.workspace, self.workspace_size, self._outgrown = None, 0, []
             self.stream.release_cached()
 
     def memory_info(self) -> tuple[int, int]:

@@ -1,0 +1,131 @@
+"""Time the GPU back end beside PyTorch on the same card, against its targets. Run `python -m bench.gpu`."""
+
+import argparse
+import itertools
+import statistics
+import sys
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+import mxcy as mx
+from bench import programs
+from bench.problems import BATCH_COUNT, Problem, scaled
+
+# Batches that fill a large card. The tables and layers are those of the CPU's benchmarks.
+BATCHES = {"mf": 262_144, "fm": 65_536, "bags": 16_384, "dlrm": 32_768}
+TABLE_ROWS, WIDTH, BAG = 10_000_000, 64, 20
+# The rows that a step touches: many for the bandwidth, and a batch's worth for the comparison with a dense step.
+MANY_ROWS, BATCH_ROWS = 1_000_000, 65_536
+STATES = {"sgd": 0, "adagrad": 1, "adam": 2}
+# Calls go round this many sets of ids, so that they do not find their rows in the cache.
+ID_SETS = 4
+ROUNDS = 5
+
+
+class Figure(NamedTuple):
+    name: str
+    seconds: float
+    ratio: float | None = None
+    target: float | None = None
+    of: str = ""
+
+    def __str__(self):
+        line = f"{self.name:28}{self.seconds * 1e3:10.3f} ms"
+        if self.ratio is None:
+            return f"{line}  {self.of}"
+        verdict = "met" if self.ratio >= self.target else "MISSED"
+        return f"{line}{self.ratio:9.2f} x {self.of:30} target {self.target:<4} {verdict}"
+
+
+def seconds_per_call(call, calls, rounds, wait=mx.nd.waitall):
+    """Return the median over `rounds`, after as many to warm up. Each ends with a wait, and so includes Python's part."""
+    times = []
+    for _ in range(2 * rounds):
+        wait()
+        start = time.perf_counter()
+        for number in range(calls):
+            call(number)
+        wait()
+        times.append((time.perf_counter() - start) / calls)
+    return statistics.median(times[rounds:])
+
+
+def training(name, scale, calls, rounds, torch):
+    problem = Problem(name, scale)
+    problem.batch = scaled(BATCHES[name], scale)
+    step = getattr(programs, problem.model)(mx, problem)
+    losses = [step(number) for number in range(3)]
+    ours = seconds_per_call(step, calls, rounds)
+    if torch is None:
+        return Figure(name, ours, of="(PyTorch has no card here)")
+    from bench import programs_torch
+
+    with torch.device("cuda"):
+        step = getattr(programs_torch, problem.model)("torch", problem)
+    np.testing.assert_allclose([step(number) for number in range(3)], losses, 2e-2, err_msg=f"{name} differs")
+    return Figure(name, ours, seconds_per_call(step, calls, rounds, torch.cuda.synchronize) / ours, 2, "PyTorch")
+
+
+def kernels(scale, calls, rounds):
+    rng, rows = np.random.default_rng(0), scaled(TABLE_ROWS, scale)
+    table, dense_grad = (mx.nd.random.uniform(shape=(rows, WIDTH)) for _ in range(2))
+    row_bytes = 4 * WIDTH
+
+    def timed(call):
+        return seconds_per_call(call, calls, rounds)
+
+    copy, flat = mx.nd.empty(table.size), table.reshape(-1)
+    seconds = timed(lambda number: mx.nd.reshape(table, flat.shape, out=copy))
+    bandwidth = 2 * rows * row_bytes / seconds
+    yield Figure("copy", seconds, of=f"{bandwidth / 1e9:.0f} GB/s, read plus written")
+
+    bags = scaled(BATCH_ROWS, scale) * 2
+    ids = [mx.nd.array(rng.integers(0, rows, (bags, BAG)), dtype="int32") for _ in range(ID_SETS)]
+    seconds = timed(lambda number: mx.nd.contrib.EmbeddingBag(ids[number % ID_SETS], table, input_dim=rows, output_dim=WIDTH))
+    moved = bags * (BAG * (row_bytes + 4) + row_bytes)
+    yield Figure("pooled lookup", seconds, moved / seconds / bandwidth, 0.6, "the copy's bandwidth")
+
+    def gradients(count):
+        chosen = (mx.nd.array(rng.choice(rows, count, replace=False), dtype="int64") for _ in range(ID_SETS))
+        return [mx.nd.sparse.retain(dense_grad, each) for each in chosen]
+
+    touched = scaled(MANY_ROWS, scale)
+    many, few = gradients(touched), gradients(scaled(BATCH_ROWS, scale))
+    for name, states in STATES.items():
+        update = mx.optimizer.get_updater(mx.optimizer.create(name))
+
+        def timed_with(grads, update=update):
+            return timed(lambda number: update(0, grads[number % len(grads)], table))
+
+        seconds, moved = timed_with(many), touched * (row_bytes * (3 + 2 * states) + 8)
+        yield Figure(f"{name}, {touched} rows", seconds, moved / seconds / bandwidth, 0.6, "the copy's bandwidth")
+        seconds = timed_with(few)
+        yield Figure(f"{name}, {few[0].indices.size} rows", seconds, timed_with([dense_grad]) / seconds, 30, "the dense update")
+
+
+def figures(scale=1.0, calls=BATCH_COUNT, rounds=ROUNDS, torch=None):
+    with mx.gpu():
+        yield from itertools.chain(
+            kernels(scale, calls, rounds), (training(name, scale, calls, rounds, torch) for name in BATCHES)
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1.0, help="shrink the tables and batches, for a quick trial")
+    scale = parser.parse_args().scale
+    try:
+        import torch
+    except ImportError:
+        torch = None
+    is_missed = False
+    for figure in figures(scale, torch=torch if torch and torch.cuda.is_available() else None):
+        print(figure, flush=True)
+        is_missed |= figure.ratio is not None and figure.ratio < figure.target
+    return is_missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
