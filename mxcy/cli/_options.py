@@ -1,9 +1,13 @@
 """Options that several commands have."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from mxcy._core.array import spec_of
+from mxcy.base import DENSE, MXNetError
+from mxcy.context import Context
 from mxcy.recommend import InputError
 
 
@@ -14,6 +18,18 @@ def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def context(text: str) -> Context:
+    match = re.fullmatch(r"(cpu|gpu)(?::(\d{1,4}))?", text)
+    if match is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not cpu, gpu, or a GPU with its number as in gpu:1")
+    ctx = Context(match[1], int(match[2] or 0))
+    try:
+        spec_of((), None, DENSE, ctx)
+    except MXNetError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return ctx
 
 
 def add_folder(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from mxcy import recommend
 from mxcy.cli import _files
-from mxcy.cli._options import add_columns, add_count, refuse, whole_number
+from mxcy.cli._options import add_columns, add_count, context, refuse, whole_number
 from mxcy.cli._output import described, print_json
 from mxcy.cli._plot import Plot
 from mxcy.recommend._model import LARGEST_DIM
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ignore", nargs="+", action="extend", default=[], metavar="COL", help="columns for a click model to skip")
     for side in ("user", "item"):
         add(f"--{side}-features", metavar="FILE", help=f"for two-tower, a table that describes each {side}")
+    add("--ctx", type=context, metavar="DEVICE", help="where to train: cpu, gpu or gpu:N (default: cpu)")
     add_columns(parser)
 
     add = parser.add_argument_group("settings", "Without --epochs, validation chooses those left open.").add_argument
@@ -105,7 +106,8 @@ def _new_model(options: argparse.Namespace) -> Any:
             refuse(options, names, kind.name)
     if not (options.test or options.split):
         refuse(options, ["k"], "training without --test or --split")
-    return kind(**{name: value for name in MODEL_OPTIONS if (value := getattr(options, name)) is not None})
+    given = {name: value for name in MODEL_OPTIONS if (value := getattr(options, name)) is not None}
+    return kind(ctx=options.ctx, **given)
 
 
 def _check_outputs(options: argparse.Namespace) -> None:

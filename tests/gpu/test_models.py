@@ -7,6 +7,7 @@ import scipy.sparse
 import mxcy as mx
 from bench import gpu as benchmark
 from mxcy import recommend
+from mxcy.cli import main
 
 pytestmark = pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")
 
@@ -15,3 +16,43 @@ def test_the_benchmarks_give_every_figure():
     figures = list(benchmark.figures(scale=1e-5, calls=1, rounds=1))
     assert len(figures) == 12 and [figure.name for figure in figures[-4:]] == ["mf", "fm", "bags", "dlrm"]
     assert all(figure.seconds > 0 and figure.name in str(figure) for figure in figures)
+
+
+def data_for(cls):
+    rng = np.random.default_rng(0)
+    matrix = scipy.sparse.random(60, 12, 0.3, "csr", random_state=0, data_rvs=lambda n: rng.integers(1, 6, n))
+    if issubclass(cls, recommend.ClickModel):
+        return recommend.read_clicks(matrix, rng.integers(0, 2, 60))
+    if cls is recommend.SkipGram:
+        return recommend.read_sequences(rng.integers(0, 12, (20, 8)).tolist())
+    return recommend.read_interactions(matrix)
+
+
+MODELS = {name: cls for name, cls in recommend.models().items() if cls.__module__.startswith("mxcy.")}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_trains_on_the_gpu_and_predicts_alike_on_the_cpu(name, tmp_path):
+    cls = MODELS[name]
+    small = {key: value for key, value in {"dim": 4, "epochs": 1}.items() if key in cls().options}
+    data = data_for(cls)
+    model = cls(ctx=mx.gpu(), **small).fit(data)
+    assert all(each.list_ctx() == [mx.gpu()] for each in model.network.collect_params().values())
+    model.save(tmp_path / "model")
+
+    def results(model):
+        if isinstance(model, recommend.ClickModel):
+            return model.predict(data)
+        ranking = model.similar(3, 2) if cls is recommend.SkipGram else model.recommend(3, 2)
+        return [score for _, score in ranking]
+
+    np.testing.assert_allclose(results(model), results(recommend.load(tmp_path / "model")), 1e-3, 1e-5)
+
+
+def test_the_command_line_trains_on_the_gpu(counts, tmp_path):
+    pytest.importorskip("duckdb")
+    rows = "".join(f"{user},{user * 7 % 5 + item},{item + 1}\n" for user in range(20) for item in range(4))
+    (tmp_path / "ratings.csv").write_text("user,item,rating\n" + rows)
+    arguments = ["--model", "mf", "--out", str(tmp_path / "model"), "--epochs", "1", "--dim", "4", "--ctx", "gpu"]
+    assert not main(["train", str(tmp_path / "ratings.csv"), *arguments])
+    assert counts["launches"] and recommend.load(tmp_path / "model").name == "mf"

@@ -108,3 +108,18 @@ def test_bad_offsets_are_reported_and_touch_nothing_else(gpu, offsets):
     sums.backward()
     with pytest.raises(mx.MXNetError, match="offsets must be"):
         nd.waitall()
+
+
+@pytest.mark.parametrize("width", [3, 40])
+def test_least_squares_agree_with_the_cpu(warp_order, rng, width):
+    matrix = scipy.sparse.random(5, 50, 0.4, "csr", random_state=0)
+    given = rng.normal(size=(50, width)), rng.normal(size=(5, width)), rng.random(5)
+
+    def solved(ctx, sign=1):
+        dense = (nd.array(each, ctx, "float64") for each in given)
+        return [each.asnumpy() for each in nd.contrib.als_solve(nd.sparse.array(matrix * sign, ctx), *dense)]
+
+    for found, expected in zip(solved(mx.gpu()), solved(mx.cpu())):
+        np.testing.assert_allclose(found, expected, 1e-8, 1e-8)
+    with pytest.raises(mx.MXNetError, match="must not be negative"):
+        solved(mx.gpu(), -1)

@@ -9,6 +9,7 @@ from mxcy.gpu.kernels import detection as detection
 from mxcy.gpu.kernels import diagonals as diagonals
 from mxcy.gpu.kernels import elementwise as elementwise
 from mxcy.gpu.kernels import embedding as embedding
+from mxcy.gpu.kernels import factorization as factorization
 from mxcy.gpu.kernels import grouping as grouping
 from mxcy.gpu.kernels import indexing as indexing
 from mxcy.gpu.kernels import int8 as int8
