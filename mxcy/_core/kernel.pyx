@@ -72,6 +72,11 @@ def expansion(operator_class, *stypes):
     return register
 
 
+def registrations():
+    """Return (operator class, device, builder) for all that is registered."""
+    return [(*key, builder) for key, entries in builders.items() for _, builder in entries]
+
+
 def set_fallback(builder):
     """Ask `builder` when no registered kernel accepts."""
     global fallback

@@ -10,6 +10,7 @@ from mxcy.base import CSR, DENSE
 from mxcy.context import current_context
 from mxcy.io._batch import DataDesc, DataIter, positive
 from mxcy.ndarray import NDArray
+from mxcy.ops.indexing import Take
 
 LAST_BATCH_HANDLES = ("pad", "discard", "roll_over")
 
@@ -162,6 +163,8 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
 
 
 def _gather(array: NDArray, rows: np.ndarray, axis: int) -> NDArray:
+    if array.context.device_type == "gpu":
+        return Take(axis=axis)(array.detach(), from_numpy(rows, array.context))
     if array.stype == DENSE:
         return from_numpy(borrow(lambda values: values.take(rows, axis), (array,)), array.context)
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,9 @@ pytest.importorskip("cupy")
 from tests.gpu import emulation
 
 IS_EMULATED = bool(os.environ.get("MXCY_EMULATE_GPU")) or not mx.num_gpus()
+_PAGE = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text()
+# The operators that the page says compute on the host.
+LISTED = set(re.findall(r"`(\w+)`", _PAGE.partition("## Operators that compute on the host")[2].partition("##")[0]))
 
 
 @pytest.fixture(scope="package", autouse=True)

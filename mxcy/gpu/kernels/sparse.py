@@ -14,6 +14,7 @@ from mxcy.gpu.device import Device
 from mxcy.gpu.kernels.binary import BINARY
 from mxcy.gpu.kernels.cast import spread
 from mxcy.gpu.kernels.embedding import Summing, sum_groups
+from mxcy.gpu.kernels.formulas import Map, Walk
 from mxcy.gpu.kernels.grouping import grouped
 from mxcy.gpu.kernels.patterns import PATTERNS, in_two_passes, sum_before
 from mxcy.gpu.kernels.reduce import PRODUCTS, SUM, reduce
@@ -21,6 +22,7 @@ from mxcy.gpu.kernels.rows import Pooling, pool
 from mxcy.gpu.launcher import Launcher, Specs, gpu_kernel, launcher
 from mxcy.gpu.tensors import Dense, Sparse
 from mxcy.ops.indexing import Take
+from mxcy.ops.internal import GetNnz
 from mxcy.ops.matrix import Dot
 from mxcy.ops.reduce import SquareSum, Sum
 from mxcy.ops.slicing import Concat, Slice, SliceAxis
@@ -117,6 +119,16 @@ def summation(op: Any, inputs: Specs, outputs: Specs) -> Kernel | None:
     if data.stype == CSR and axes == (0,):
         return Expansion(lambda op, x: type(op)(1)(TransposeCsr()(x)).reshape(outputs[0].shape))
     return Launcher(_sum_lines if data.stype == CSR and axes == (1,) else _sum_stored)
+
+
+@gpu_kernel(GetNnz, CSR)
+def getnnz(op: GetNnz, inputs: Specs, outputs: Specs) -> Kernel:
+    out = outputs[0]
+    if op.axis is not None and op.axis % 2 == 0:
+        return Expansion(lambda op, x: GetNnz(axis=1)(TransposeCsr()(x)))
+    ends, starts = Walk(INDEX, [1], inputs[0].shape[0] if op.axis is None else 1), Walk(INDEX, [1])
+    lengths = Map([("subtract", 0, 1)], [out.size], [ends, starts, Walk(out.dtype, [1])])
+    return Launcher(lambda device, op, data, out: lengths(device, data.indptr, data.indptr, out))
 
 
 # Slicing, taking and joining

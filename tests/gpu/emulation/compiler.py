@@ -8,6 +8,7 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from mxcy.gpu.source import read
 
@@ -19,6 +20,8 @@ _KERNEL_FLAGS = (
     *("-fsanitize=alignment,null,bounds,integer-divide-by-zero", "-ffp-contract=off", "-Wl,-Bsymbolic"),
     *(f"-Wl,--wrap=__ubsan_handle_{name}" for name in _HANDLERS),
 )
+_PARAMETERS = "(const T* x, T* y, bool& divided_by_zero)"
+_EVALUATE = f"__device__ inline void evaluate{_PARAMETERS}"
 _NOTE = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_long)
 
 
@@ -35,6 +38,14 @@ def _library(text, flags, mode=ctypes.DEFAULT_MODE):
     return ctypes.CDLL(str(path), mode)
 
 
+class _Entry(NamedTuple):
+    library: ctypes.CDLL
+    name: str
+
+    def __call__(self):
+        return getattr(self.library, self.name)
+
+
 class CompileException(Exception):
     pass
 
@@ -48,9 +59,29 @@ def scheduler():
     return library
 
 
-@functools.cache
 def kernels_in(source, options=(), expressions=()):
-    """Return for each kernel's name its entry point, and the C type and size of each of its parameters."""
+    """Return for each kernel's name a function that gives its entry point, and the type and size of each parameter."""
+    general, found, formula = source.partition(_EVALUATE + " {")
+    if not found:
+        return _kernels_in(source, options, expressions)
+    # Hundreds of formulas share a few elementwise kernels, and a formula alone compiles several times as fast.
+    pointer = 'extern "C" { void (*evaluate)(const T*, T*, bool&); }'
+    kernels = _kernels_in(general.replace(_EVALUATE + ";", pointer), options, ())
+    (entry, parameters), dtype = kernels["elementwise"], re.search(r"typedef (\w+) T;", general)[1]
+    types = ["Index"] if dtype == "Index" else ["float", "double"]
+    copies = (f'namespace of_{T} {{ typedef {T} T; extern "C" void in_{T}{_PARAMETERS} {{{formula}}}' for T in types)
+    start = (HERE / "cuda.h").read_text(), "typedef long long Index; typedef unsigned long long Word;"
+    evaluate = _library("\n".join([*start, read("primitives.cuh"), *copies]), _KERNEL_FLAGS)[f"in_{dtype}"]
+
+    def prepared():
+        ctypes.c_void_p.in_dll(entry.library, "evaluate").value = ctypes.cast(evaluate, ctypes.c_void_p).value
+        return entry()
+
+    return {"elementwise": (prepared, parameters)}
+
+
+@functools.cache
+def _kernels_in(source, options, expressions):
     names = [*re.findall(r'(?m)^\s*(?:KERNEL|extern "C" __global__ void)\s+(\w+)\(', source), *expressions]
     exports = [f"EXPORT_KERNEL({number}, {name})" for number, name in enumerate(names)]
     text = "\n".join([(HERE / "cuda.h").read_text(), source.replace(read("intrinsics.cuh"), ""), *exports])
@@ -62,4 +93,4 @@ def kernels_in(source, options=(), expressions=()):
         library[f"describe_{number}"](_NOTE(lambda name, size: found.append((name.decode(), size))))
         return [(name.partition("A = ")[2][:-1].replace("const ", ""), size) for name, size in found]
 
-    return {name: (library[f"call_{number}"], parameters(number)) for number, name in enumerate(names)}
+    return {name: (_Entry(library, f"call_{number}"), parameters(number)) for number, name in enumerate(names)}

@@ -118,7 +118,7 @@ class RawKernel:
                 bytes_at(address, 0)
             pointers = (ctypes.c_void_p * len(copies))(*(copy.ctypes.data for copy in copies))
             with machine.pool.lock:
-                failure = compiler.scheduler().run_grid(self.entry, pointers, sizes, machine.backwards)
+                failure = compiler.scheduler().run_grid(self.entry(), pointers, sizes, machine.backwards)
             require(failure is None, failure)
             for address in addresses:
                 machine.pool.around(address).check_guards()
