@@ -40,7 +40,7 @@ class Figure(NamedTuple):
 
 
 def seconds_per_call(call, calls, rounds, wait=mx.nd.waitall):
-    """Return the median over `rounds`, after as many to warm up. Each ends with a wait, and so includes Python's part."""
+    """Return the median over `rounds`, after as many to warm up. The time includes that of Python."""
     times = []
     for _ in range(2 * rounds):
         wait()
@@ -83,7 +83,9 @@ def kernels(scale, calls, rounds):
 
     bags = scaled(BATCH_ROWS, scale) * 2
     ids = [mx.nd.array(rng.integers(0, rows, (bags, BAG)), dtype="int32") for _ in range(ID_SETS)]
-    seconds = timed(lambda number: mx.nd.contrib.EmbeddingBag(ids[number % ID_SETS], table, input_dim=rows, output_dim=WIDTH))
+    seconds = timed(
+        lambda number: mx.nd.contrib.EmbeddingBag(ids[number % ID_SETS], table, input_dim=rows, output_dim=WIDTH)
+    )
     moved = bags * (BAG * (row_bytes + 4) + row_bytes)
     yield Figure("pooled lookup", seconds, moved / seconds / bandwidth, 0.6, "the copy's bandwidth")
 
@@ -102,7 +104,9 @@ def kernels(scale, calls, rounds):
         seconds, moved = timed_with(many), touched * (row_bytes * (3 + 2 * states) + 8)
         yield Figure(f"{name}, {touched} rows", seconds, moved / seconds / bandwidth, 0.6, "the copy's bandwidth")
         seconds = timed_with(few)
-        yield Figure(f"{name}, {few[0].indices.size} rows", seconds, timed_with([dense_grad]) / seconds, 30, "the dense update")
+        yield Figure(
+            f"{name}, {few[0].indices.size} rows", seconds, timed_with([dense_grad]) / seconds, 30, "the dense update"
+        )
 
 
 def figures(scale=1.0, calls=BATCH_COUNT, rounds=ROUNDS, torch=None):

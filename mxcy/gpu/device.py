@@ -25,6 +25,7 @@ _STAGING_BYTES, _MOST_STAGED_BYTES = 32 << 20, 256 << 20
 _MOST_DEFERRED = 64
 # The words of `Fault` in common.cuh.
 _REPORT = np.dtype([("site", INDEX), ("value", float), ("position", INDEX), ("limit", INDEX), ("halted", INDEX)])
+_REPORT_WORDS = _REPORT.itemsize // INDEX.itemsize
 _SYNCHRONOUS = os.environ.get("MXNET_ENGINE_TYPE") == "NaiveEngine"
 
 devices: dict[int, "Device"] = {}
@@ -52,7 +53,7 @@ class Device:
         self._staged_bytes = 0
         with self:
             self._report = Pointer(self.allocate(_REPORT.itemsize), 0, INDEX)
-            self.clear(self._report, len(_REPORT))
+            self.clear(self._report, _REPORT_WORDS)
 
     def __enter__(self) -> Self:
         self._lock.acquire()
@@ -182,7 +183,7 @@ class Device:
         self.recording = None
         if len(self._deferred) < _MOST_DEFERRED:
             self._deferred.append(message)
-        self.stream.fill((self._report + (len(_REPORT) - 1)).address, 1, INDEX.itemsize)
+        self.stream.fill((self._report + (_REPORT_WORDS - 1)).address, 1, INDEX.itemsize)
 
     def finish(self) -> None:
         """End the work of an operator or of a plan."""
@@ -195,7 +196,7 @@ class Device:
             site, value, position, limit, halted = self.download(np.empty(1, _REPORT), self._report).item()
             if not (site or halted):
                 return
-            self.clear(self._report, len(_REPORT))
+            self.clear(self._report, _REPORT_WORDS)
             messages, self._deferred = self._deferred, []
             if site:
                 name, describe = list(self._sites)[site - 1]

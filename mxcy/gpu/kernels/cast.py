@@ -48,7 +48,7 @@ def _to_row_sparse(device: Device, op: Any, data: Any, out: Sparse) -> None:
         device.clear(out.data, out.bound * out.width)
         spread(device, data, values, out.width, out.data, marks)
     else:
-        pool(device, [Pooling(data.table, out.width, out.indices, out.bound, out.data, count=out.count)])
+        pool(device, [Pooling(data.table, out.width, out.indices, out.bound, out.data, bag_count=out.count)])
 
 
 @gpu_kernel(CastStorage, None)

@@ -25,7 +25,9 @@ def map_of(op: Elementwise, shape: Sequence[int], walks: Sequence[Walk]) -> Map 
 @gpu_kernel(Elementwise)
 def elementwise(op: Elementwise, inputs: Specs, outputs: Specs) -> Kernel | None:
     out = outputs[0]
-    walks = [broadcast(spec.dtype, (out if spec.size == out.size else spec).shape, out.ndim) for spec in inputs + outputs]
+    walks = [
+        broadcast(spec.dtype, (out if spec.size == out.size else spec).shape, out.ndim) for spec in inputs + outputs
+    ]
     if not (compute := map_of(op, out.shape, walks)):
         return None
     return Launcher(lambda device, op, *tensors: compute(device, *tensors, scalars=op.scalars), len(outputs) == 1)

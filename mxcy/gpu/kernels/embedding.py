@@ -44,7 +44,7 @@ def take_groups(device: Device, op: Any, groups: Sparse, table: Any, out: Sparse
     out.reserve(groups.bound)
     device.copy(out.count, groups.count, 1)
     device.copy(out.indices, groups.indices, out.bound)
-    pool(device, [Pooling(table.table, out.width, out.indices, out.bound, out.data, count=out.count)])
+    pool(device, [Pooling(table.table, out.width, out.indices, out.bound, out.data, bag_count=out.count)])
 
 
 @launcher(Retain, "default", "default")

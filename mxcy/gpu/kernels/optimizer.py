@@ -23,6 +23,7 @@ def _update(device: Device, rule: str, lazy: bool, numbers: Sequence[float], tab
     """`numbers` are the rescaling, the clipping and the rule's three constants."""
     kinds: dict[Any, list[tuple[list[Any], int, int]]] = {}
     addresses = []
+    table: list[Any]
     for (weight, grad, *states), rate, decay in tables:
         values: list[Any] = [store_every_row(device, array) for array in (weight, *states)]
         addresses += [each.address for each in values]

@@ -13,7 +13,7 @@ WHOLE_ROWS = Source("rows.cu", T=("uint8", "int32", "int64"), LANES=(1,))
 
 
 class Pooling(NamedTuple):
-    """The structure of that name in rows.cu. `bags` is their number, or with `count` a bound on it."""
+    """The structure of that name in rows.cu. `bags` is their number, or with `bag_count` a bound on it."""
 
     table: list[Any]
     width: int
@@ -22,13 +22,13 @@ class Pooling(NamedTuple):
     out: Pointer
     size: int = 1
     starts: Pointer | None = None
-    count: Pointer | None = None
+    bag_count: Pointer | None = None
     weights: Pointer | None = None
     out_stride: int | None = None
 
     def fields(self) -> list[Any]:
         ids = self.ids.values if self.ids else [None, 0]
-        sizes = [self.starts, self.count, self.bags, self.size]
+        sizes = [self.starts, self.bag_count, self.bags, self.size]
         return [*ids, *sizes, self.weights, *self.table, self.width, self.out, self.out_stride or self.width]
 
 

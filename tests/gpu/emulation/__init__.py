@@ -31,7 +31,10 @@ def emulated():
     """Have two cards inside a `with` block."""
     device.device_count.cache_clear()
     try:
-        with mock.patch.object(runtime, "cupy", library.cupy), mock.patch.object(device.Device, "launch", _checked_launch):
+        with (
+            mock.patch.object(runtime, "cupy", library.cupy),
+            mock.patch.object(device.Device, "launch", _checked_launch),
+        ):
             yield
     finally:
         device.devices.clear()
