@@ -56,7 +56,7 @@ class CudaModule:
         with gpu_back_end().device_of(ctx):
             try:
                 return module.get_function(name)
-            except (RuntimeError, KeyError) as error:
+            except (RuntimeError, ValueError) as error:
                 raise MXNetError(
                     f'There is no kernel {name!r}. Declare it extern "C", or name it in exports.'
                 ) from error

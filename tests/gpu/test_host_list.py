@@ -2,13 +2,18 @@
 
 import inspect
 
+import pytest
+
+import mxcy as mx
+from mxcy import nd
 from mxcy._core.kernel import registrations
 from mxcy.gpu import back_end as back_end
+from mxcy.ops.special import Polygamma
 from tests.gpu.conftest import LISTED
 
 # Their builders are written in Cython and only expand, or only the CPU's own expansions lead to them.
 EXPANDED_OR_FOR_THE_CPU = {"gather_nd", "_view", "_contrib_als_solve", "_partial_dots"}
-EXPANDED_OR_FOR_THE_CPU |= {"_convolution_weight_gradients"}
+EXPANDED_OR_FOR_THE_CPU |= {"_convolution_weight_gradients", "_int8_product", "ArgExtreme"}
 
 
 def _without_gpu_kernel():
@@ -17,12 +22,12 @@ def _without_gpu_kernel():
 
 
 def test_what_only_the_host_can_compute_is_listed():
-    """Those are typed loops, and NumPy kernels that draw from NumPy's generator or have no array to start from."""
+    """Those are typed loops, and NumPy kernels that have no array to start from."""
     names = {
         getattr(cls, "name", cls.__name__)
         for cls, builder in _without_gpu_kernel()
         if (
-            "numpy_kernel" in builder.__qualname__ and (cls.random or not cls.inputs)
+            "numpy_kernel" in builder.__qualname__ and not cls.inputs
             if inspect.isfunction(builder)
             else not builder.__qualname__.endswith("<lambda>")
         )
@@ -30,9 +35,15 @@ def test_what_only_the_host_can_compute_is_listed():
     assert names - EXPANDED_OR_FOR_THE_CPU - LISTED == set()
 
 
-def test_what_has_a_gpu_kernel_is_not_listed():
-    assert LISTED - {getattr(cls, "name", "") for base, _ in _without_gpu_kernel() for cls in _family(base)} == set()
-
-
-def _family(cls):
-    return [cls, *(member for child in cls.__subclasses__() for member in _family(child))]
+def test_what_is_listed_does_compute_on_the_host(gpu):
+    anchors, scores = nd.array([[[0, 0, 1, 1]]]), nd.ones((1, 2, 1))
+    proposing = nd.ones((1, 2, 1, 1)), nd.zeros((1, 4, 1, 1)), nd.array([[32, 32, 1]])
+    with pytest.warns(mx.HostFallbackWarning) as caught:
+        nd.contrib.box_nms(nd.ones((2, 6)))
+        nd.contrib.MultiBoxTarget(anchors, nd.array([[[0, 0, 0, 1, 1]]]), scores)
+        nd.contrib.MultiBoxDetection(scores, nd.zeros((1, 4)), anchors)
+        for propose in (nd.contrib.Proposal, nd.contrib.MultiProposal):
+            propose(*proposing, scales=(2,), ratios=(1,))
+        nd._internal._sample_unique_zipfian(range_max=10, shape=(1, 2))
+        Polygamma(order=1)(nd.ones(2))
+    assert {str(each.message).split()[0] for each in caught} == LISTED

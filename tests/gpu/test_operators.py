@@ -1,5 +1,6 @@
 """Every table of operator cases, on the GPU."""
 
+import contextlib
 import importlib
 import os
 import pkgutil
@@ -16,7 +17,9 @@ from tests.gpu import emulation
 from tests.gpu.conftest import IS_EMULATED, LISTED
 
 for module in pkgutil.iter_modules(tests.operators.__path__):
-    importlib.import_module(f"tests.operators.{module.name}")
+    # A module that lacks an optional package takes only its own cases with it.
+    with contextlib.suppress(pytest.skip.Exception):
+        importlib.import_module(f"tests.operators.{module.name}")
 
 RUNNERS = [cases.eager, cases.hybridized, cases.symbolic]
 IS_THOROUGH = bool(os.environ.get("MXCY_EVERY_GPU_CASE"))
