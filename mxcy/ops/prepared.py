@@ -1,7 +1,7 @@
 """Forms of weights that are worth keeping from call to call, such as a reordered copy."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from mxcy._core.array import Array
@@ -11,17 +11,16 @@ from mxcy.ops.operator import Operator, Value
 class Memo:
     """The results of `compute(arrays)` for the latest arrays, until one of them is written."""
 
-    def __init__(self, compute: Callable[[Sequence[Any]], list[Any]]) -> None:
-        self._compute = compute
+    def __init__(self) -> None:
         # Replaced as a whole, so that threads need no lock.
         self._latest: tuple[list[weakref.ref], list[int | None], list[Any]] = [], [None], []
 
-    def __call__(self, arrays: Sequence[Any]) -> list[Any]:
+    def __call__(self, arrays: Sequence[Any], compute: Callable[[Sequence[Any]], list[Any]]) -> list[Any]:
         stamps = [array._stamp for array in arrays]
         sources, known, results = self._latest
         is_same = stamps == known and None not in stamps and all(kept() is x for kept, x in zip(sources, arrays))
         if not is_same or any(result._stamp is None for result in results):
-            results = self._compute(arrays)
+            results = compute(arrays)
             self._latest = [weakref.ref(array) for array in arrays], stamps, results
         return results
 
@@ -33,6 +32,11 @@ _memos: dict[int, tuple[Operator, Memo]] = {}
 class Preparing(Operator):
     """A graph for inference keeps this operator's result, and all that leads to it, until a weight changes."""
 
+    @property
+    def form(self) -> Hashable:
+        """Equal for operators of one type that make the same result of the same weight."""
+        return tuple(self.attributes.values())
+
     def kept(self, weight: Value) -> Value:
         """Apply the operator. Eager code gets the same array again, so it must only read it."""
         if not isinstance(weight, Array):
@@ -41,6 +45,6 @@ class Preparing(Operator):
         if memo is None:
             weakref.finalize(weight, _memos.pop, id(weight), None)
         if op is not self or memo is None:
-            memo = Memo(lambda arrays: [self(*arrays)])
+            memo = Memo()
             _memos[id(weight)] = self, memo
-        return memo([weight])[0]
+        return memo([weight], lambda arrays: [self(*arrays)])[0]

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from ctypes import c_void_p
 from typing import Any, Literal, NamedTuple
 
@@ -167,6 +167,11 @@ class Reorder(Step, Preparing):
 
     name = "_onednn_reorder"
     channels_last: bool = True
+
+    @property
+    def form(self) -> Hashable:
+        layer = _layer(self.problem)
+        return self.problem.kind, self.channels_last, layer.library.layout(layer.shape, layer.weights)
 
 
 @kernel(Convolve)

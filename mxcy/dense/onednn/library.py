@@ -72,6 +72,20 @@ class Library:
         function = f"memory_desc_create_with_{'tag' if order is None else 'strides'}"
         return self.create("memory_desc", len(shape), lengths(shape), _FLOAT32, layout, function=function)
 
+    def layout(self, shape: tuple[int, ...], memory: c_void_p) -> object:
+        """Return a token that only equal descriptions of `shape` share."""
+        known = _layouts(shape)
+        for other, token in known:
+            if self.functions.dnnl_memory_desc_equal(memory, other):
+                return token
+        known.append((self.create("memory_desc", memory, function="memory_desc_clone"), token := object()))
+        return token
+
+
+@functools.lru_cache(maxsize=1024)
+def _layouts(shape: tuple[int, ...]) -> list[tuple[c_void_p, object]]:
+    return []
+
 
 def lengths(values: Sequence[int]) -> Any:
     return (c_int64 * 12)(*values)
