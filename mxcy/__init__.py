@@ -49,6 +49,7 @@ viz = visualization
 if TYPE_CHECKING:
     from mxcy import contrib as contrib
     from mxcy import image as image
+    from mxcy import infer as infer
     from mxcy import recommend as recommend
     from mxcy import recordio as recordio
     from mxcy import rtc as rtc
