@@ -18,7 +18,7 @@ SEQUENCE = Source("sequence.cu")
 
 @functools.cache
 def _describing(subject: str) -> Describe:
-    return lambda length, least, most: f"{subject.format(f'{length:.9g}')} is outside [{least}, {most}]."
+    return lambda length, least, most: f"{subject.format(length)} is outside [{least}, {most}]."
 
 
 def _lengths(device: Device, lengths: Dense, least: int, most: int, subject: str) -> list[Any]:
