@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import mxcy as mx
 from mxcy import gluon, nd
 from mxcy.gpu.kernels import convolution, ordering
 from mxcy.ops.indexing import Put
 from mxcy.ops.ordering import TopKOfDot
+from mxcy.ops.special import Polygamma
 from tests.cases import as_list
 from tests.operators.test_random import assert_follows
 
@@ -113,6 +114,13 @@ def test_a_seed_repeats_the_values_in_any_order_of_threads(gpu, monkeypatch):
         return [nd.random.gamma(shape=300).asnumpy().tolist(), nd.shuffle(nd.arange(200)).asnumpy().tolist()]
 
     assert draw(1, False) == draw(1, True) != draw(2, False)
+
+
+@pytest.mark.parametrize("order", [1, 2, 5])
+def test_the_derivatives_of_digamma_are_scipys(gpu, order):
+    points = np.array([1e-3, 0.5, 1, 7.3, 1e6, 0, -3, -0.25, -40.7, np.inf, np.nan])
+    found = Polygamma(order)(nd.array(points, dtype="float64")).asnumpy()
+    np.testing.assert_allclose(found, special.polygamma(order, points), 1e-12)
 
 
 def convnet(dropout=0):

@@ -26,4 +26,5 @@ from mxcy.gpu.kernels import rnn as rnn
 from mxcy.gpu.kernels import sequence as sequence
 from mxcy.gpu.kernels import shape as shape
 from mxcy.gpu.kernels import sparse as sparse
+from mxcy.gpu.kernels import special as special
 from mxcy.gpu.kernels import standardization as standardization
