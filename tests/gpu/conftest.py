@@ -15,8 +15,9 @@ from tests.gpu import emulation
 
 IS_EMULATED = bool(os.environ.get("MXCY_EMULATE_GPU")) or not mx.num_gpus()
 _PAGE = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text()
+HOST_SECTION = _PAGE.partition("## Operators that compute on the host")[2].partition("##")[0]
 # The operators that the page says compute on the host.
-LISTED = set(re.findall(r"`(_\w+)`", _PAGE.partition("## Operators that compute on the host")[2].partition("##")[0]))
+LISTED = set(re.findall(r"`(_\w+)`", HOST_SECTION))
 
 
 @pytest.fixture(scope="package", autouse=True)

@@ -6,6 +6,7 @@ from scipy import special, stats
 
 import mxcy as mx
 from mxcy import gluon, nd
+from mxcy.contrib.quantization import quantize_net
 from mxcy.gpu.kernels import convolution, ordering
 from mxcy.ops.indexing import Put
 from mxcy.ops.ordering import TopKOfDot
@@ -181,3 +182,14 @@ def test_a_step_with_dropout_never_waits(counts, network):
     counts.clear()
     step()
     assert counts["launches"] and not counts["waits"]
+
+
+def test_a_quantized_network_gives_the_cpus_scores(rng):
+    shape, layers = convnet()
+    net, images = training(mx.cpu(), shape, layers, True)[0], nd.array(rng.normal(size=shape))
+
+    def scores(ctx):
+        quantized = quantize_net(net, calib_data=[(images, None)], calib_mode="naive", ctx=ctx)
+        return quantized(images.as_in_context(ctx)).asnumpy()
+
+    np.testing.assert_allclose(scores(mx.gpu()), scores(mx.cpu()), 0, 2e-3)

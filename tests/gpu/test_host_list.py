@@ -8,8 +8,7 @@ import mxcy as mx
 from mxcy import nd
 from mxcy._core.kernel import registrations
 from mxcy.gpu import back_end as back_end
-from mxcy.ops.special import Polygamma
-from tests.gpu.conftest import LISTED
+from tests.gpu.conftest import HOST_SECTION, LISTED
 
 # Their builders are written in Cython and only expand, or only the CPU's own expansions lead to them.
 EXPANDED_OR_FOR_THE_CPU = {"gather_nd", "_view", "_contrib_als_solve", "_partial_dots"}
@@ -45,5 +44,21 @@ def test_what_is_listed_does_compute_on_the_host(gpu):
         for propose in (nd.contrib.Proposal, nd.contrib.MultiProposal):
             propose(*proposing, scales=(2,), ratios=(1,))
         nd._internal._sample_unique_zipfian(range_max=10, shape=(1, 2))
-        Polygamma(order=1)(nd.ones(2))
     assert {str(each.message).split()[0] for each in caught} == LISTED
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("nd.histogram", lambda image: nd.histogram(image)),
+        ("boolean_mask", lambda image: nd.contrib.boolean_mask(image, image[:, 0, 0])),
+        ("x[ids]", lambda image: image[nd.array([1, 0])]),
+        ("imrotate", lambda image: mx.image.imrotate(image, 30)),
+        ("copyMakeBorder", lambda image: mx.image.copyMakeBorder(image, 1, 1, 1, 1)),
+        ("colour augmenters", lambda image: mx.image.HueJitterAug(0.1)(image)),
+        ("init.Orthogonal", lambda image: mx.init.Orthogonal()(mx.init.InitDesc("weight"), image)),
+    ],
+)
+def test_a_function_that_computes_on_the_host_is_listed(gpu, counts, name, call):
+    call(nd.ones((3, 3, 3)))
+    assert counts["waits"] and name in HOST_SECTION

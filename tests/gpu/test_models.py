@@ -6,7 +6,7 @@ import scipy.sparse
 
 import mxcy as mx
 from bench import gpu as benchmark
-from mxcy import recommend
+from mxcy import initializer, recommend
 from mxcy.cli import main
 
 pytestmark = pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")
@@ -31,8 +31,15 @@ def data_for(cls):
 MODELS = {name: cls for name, cls in recommend.models().items() if cls.__module__.startswith("mxcy.")}
 
 
+def _draw_alike(array, distribution, scale):
+    """Each device has its own random values, so the first weights come from NumPy."""
+    values = np.random.default_rng(array.size).uniform(-scale, scale, array.shape)
+    initializer._write(array, lambda out: mx.nd.array(values, out.context, out.dtype).copyto(out))
+
+
 @pytest.mark.parametrize("name", MODELS)
-def test_a_model_trains_on_the_gpu_and_predicts_alike_on_the_cpu(name, tmp_path):
+def test_a_model_trains_and_predicts_on_the_gpu_as_on_the_cpu(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(initializer, "_draw", _draw_alike)
     cls = MODELS[name]
     small = {key: value for key, value in {"dim": 4, "epochs": 1}.items() if key in cls().options}
     data = data_for(cls)
@@ -47,6 +54,7 @@ def test_a_model_trains_on_the_gpu_and_predicts_alike_on_the_cpu(name, tmp_path)
         return [score for _, score in ranking]
 
     np.testing.assert_allclose(results(model), results(recommend.load(tmp_path / "model")), 1e-3, 1e-5)
+    np.testing.assert_allclose(results(model), results(cls(**small).fit(data)), 1e-3, 1e-4)
 
 
 def test_the_command_line_trains_on_the_gpu(counts, tmp_path):
