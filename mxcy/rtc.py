@@ -13,17 +13,8 @@ from mxcy.ops.binary import is_number
 
 __all__ = ["CudaKernel", "CudaModule"]
 
-_TYPES = {
-    "float": np.float32,
-    "double": np.float64,
-    "__half": np.float16,
-    "uint8_t": np.uint8,
-    "int": np.int32,
-    "int32_t": np.int32,
-    "int8_t": np.int8,
-    "char": np.int8,
-    "int64_t": np.int64,
-}
+_TYPES = {f"{name}_t": name for name in ("int8", "uint8", "int32", "int64")}
+_TYPES |= {"char": "int8", "int": "int32", "__half": "float16", "float": "float32", "double": "float64"}
 _PARAMETER = re.compile(r"(const\s+)?(\w+)\s*(\*)?\s*(\w+)?")
 
 
