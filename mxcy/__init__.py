@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from mxcy import contrib as contrib
     from mxcy import image as image
     from mxcy import infer as infer
+    from mxcy import onnx as onnx
     from mxcy import recommend as recommend
     from mxcy import recordio as recordio
     from mxcy import rtc as rtc

@@ -6,6 +6,7 @@ from mxcy._lazy import lazy_submodules
 
 if TYPE_CHECKING:
     from mxcy.contrib import amp as amp
+    from mxcy.contrib import onnx as onnx
     from mxcy.contrib import quantization as quantization
     from mxcy.contrib import text as text
 else:

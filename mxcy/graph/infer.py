@@ -89,7 +89,7 @@ def _partial(shape: Any) -> tuple[int, ...] | None:
     return tuple(length if length > 0 else UNKNOWN for length in lengths) or None
 
 
-def _is_open(node: Node) -> bool:
+def is_open(node: Node) -> bool:
     """Whether it is like `zeros((0, 8))` or `arange(0, infer_range=True)`, whose readers decide a length."""
     if node.op is None or node.inputs:
         return False
@@ -131,11 +131,11 @@ def _solve_shapes(heads: Sequence[Entry], facts: Iterable[tuple[Entry, tuple[int
             shapes[entry].require(*dims)
     for node in order:
         entry = node.outputs[0]
-        if _is_open(node):
+        if is_open(node):
             shapes[entry].require(*_partial(getattr(node.op, "shape", (-1,))) or ())
         elif node.op is None and shapes[entry].dims is None:
             shapes[entry].dims = _declared(node, "__shape__", _partial)
-    solver = _Solver([node for node in order if not _is_open(node)], shapes, "shapes", _shape_certainty)
+    solver = _Solver([node for node in order if not is_open(node)], shapes, "shapes", _shape_certainty)
     solver.settle(range(len(solver.steps)))
     return shapes
 
@@ -178,12 +178,12 @@ def as_tuple(shape: Shape) -> Any:
 
 def close_shapes(heads: Sequence[Entry], given: Mapping[Entry, tuple[int, ...]]) -> Sequence[Entry]:
     """Return the graph, on the same variables, with the open lengths of constants such as `zeros((0, 8))` filled in."""
-    if not any(map(_is_open, in_order(heads))):
+    if not any(map(is_open, in_order(heads))):
         return heads
     shapes = _solve_shapes(heads, given.items())
 
     def rebuild(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
-        op = _closed(node.op, as_tuple(shapes[node.outputs[0]])) if _is_open(node) else node.op
+        op = _closed(node.op, as_tuple(shapes[node.outputs[0]])) if is_open(node) else node.op
         return (Node(op, inputs, node.name, node.attrs) if op else node).outputs
 
     return transform(heads, rebuild)

@@ -11,6 +11,7 @@ from mxcy.base import MXNetError
 from mxcy.graph.control_flow import ControlFlow, Subgraph
 from mxcy.graph.naming import SHORTHANDS, annotations_of, full_key, is_annotation, suggest_initial_values
 from mxcy.graph.node import Entry, Node, in_order
+from mxcy.graph.onnx import operator as operator  # Saved symbols may hold its operator.
 from mxcy.ops.operator import OPERATORS, Operator
 from mxcy.util import is_np_shape
 

@@ -1,11 +1,13 @@
-"""Operators that make ranges and identity matrices."""
+"""Operators that make ranges, identity matrices and constants."""
 
 import math
 from typing import Annotated
 
+import numpy as np
+
 from mxcy.base import MXNetError
 from mxcy.context import Context
-from mxcy.ops.attributes import SCALAR, DType, Kind
+from mxcy.ops.attributes import SCALAR, DType, Ints, Kind
 from mxcy.ops.inference import UNKNOWN, Shape, Type
 from mxcy.ops.operator import Stepwise, register
 
@@ -82,3 +84,23 @@ class Eye(Creating):
 
     def shapes(self, out: Shape) -> None:
         out.require(self.N, self.M or self.N)
+
+
+class Constant(Creating):
+    """An array whose values are the bytes in `_values`."""
+
+    name = "_constant"
+    shape: Ints
+    dtype: DType
+    ctx: Context
+    _values: bytes
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.frombuffer(self._values, self.dtype).reshape(self.shape)
+
+    def shapes(self, out: Shape) -> None:
+        out.require(*self.shape)
+
+    def __repr__(self) -> str:
+        return self.name

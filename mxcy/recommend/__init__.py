@@ -14,6 +14,7 @@ from mxcy.recommend._interaction_files import read_features, read_interactions
 from mxcy.recommend._interactions import Interactions
 from mxcy.recommend._mf import MF
 from mxcy.recommend._model import Model, load, models, option
+from mxcy.recommend._onnx import Scoring
 from mxcy.recommend._popular import Popular
 from mxcy.recommend._recommender import Recommender
 from mxcy.recommend._search import Curve, climb
@@ -43,6 +44,7 @@ __all__ = [
     "Model",
     "Popular",
     "Recommender",
+    "Scoring",
     "Sequences",
     "SkipGram",
     "TwoTower",

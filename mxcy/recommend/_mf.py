@@ -10,6 +10,7 @@ from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._interaction_files import read_interactions
 from mxcy.recommend._interactions import Interactions
 from mxcy.recommend._model import LARGEST_DIM, option
+from mxcy.recommend._onnx import Scoring, scoring_pairs
 from mxcy.recommend._pairs import Pairs, matrix_of, matrix_state
 from mxcy.recommend._recommender import FEWEST_ROWS_TO_SEARCH, Recommender
 from mxcy.recommend._search import Trial, climb
@@ -112,6 +113,10 @@ class MF(Recommender, GradientModel, name="mf"):
             log.warning("This model is from a folder of format 1, which has no seen items to mask. Train it again.")
         score = super().scorer()
         return lambda users, items: score(users, items) * self.spread + self.mean
+
+    def scoring(self) -> Scoring:
+        """Give the pairs of "users" and "items", which are their codes, ratings within the range of training."""
+        return scoring_pairs(lambda *codes: (self.network(*codes) * self.spread + self.mean).clip(*self.range))
 
     def recommend_for(self, history: Mapping[Any, float] | Iterable[Any], k: int = 10) -> Ranking:
         """Return the best `k` other items for a new user, from ratings by item. Items in a list get the top rating."""

@@ -15,6 +15,7 @@ import mxcy as mx
 from mxcy._files import StrPath
 from mxcy.recommend import _saved
 from mxcy.recommend._arrays import viewed
+from mxcy.recommend._onnx import Scoring, write_onnx
 from mxcy.recommend._search import Curve, Run, Setting, Trial, progress
 from mxcy.recommend._team import Team
 from mxcy.recommend._text import InputError
@@ -175,6 +176,15 @@ class Model(_Options, ABC):
             "state": {name: value for name, value in state.items() if not isinstance(value, np.ndarray)},
         }
         _saved.write(Path(folder), _saved.MODEL, description, self._learnt() | arrays)
+
+    def export_onnx(self, path: StrPath, opset_version: int | None = None) -> None:
+        """Write an ONNX model whose output "scores" has a number for each row. `scoring` says what it takes."""
+        self.require_fitted()
+        write_onnx(self.scoring(), self.network, path, opset_version)
+
+    def scoring(self) -> Scoring:
+        """Return the graph that `export_onnx` writes."""
+        raise TypeError(f"{type(self).__name__} must define scoring to be exported.")
 
     def require_fitted(self) -> None:
         """Raise an error unless the model is trained."""

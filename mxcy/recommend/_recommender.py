@@ -11,6 +11,7 @@ from mxcy.recommend._factorization import Factorization
 from mxcy.recommend._ids import Ids
 from mxcy.recommend._interaction_files import read_interactions
 from mxcy.recommend._interactions import Interactions
+from mxcy.recommend._onnx import Scoring, scoring_pairs
 from mxcy.recommend._pairs import Pairs, Truth, matrix_of, matrix_state, stored_matrix
 from mxcy.recommend._similar import ItemModel, Ranking
 from mxcy.recommend._text import InputError, counted, log
@@ -135,6 +136,10 @@ class Recommender(ItemModel):
         if network.user_bias is None:
             return score
         return lambda users, items: mx.nd.broadcast_add(score(users, items), network.user_bias(self.on_ctx(users)))
+
+    def scoring(self) -> Scoring:
+        """Score the pairs of "users" and "items", which are their codes."""
+        return scoring_pairs(self.network)
 
     def _score_every_pair(self, users: np.ndarray, items: slice) -> Any:
         codes = np.arange(items.start, items.stop, dtype=np.int32)

@@ -10,6 +10,7 @@ from mxcy.recommend._factorization import Factorization, squared_norms, table
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._ids import Ids
 from mxcy.recommend._model import LARGEST_DIM, option
+from mxcy.recommend._onnx import Scoring, scoring_pairs
 from mxcy.recommend._sequences import Sequences, read_sequences
 from mxcy.recommend._similar import ItemModel, Ranking
 from mxcy.recommend._text import InputError, counted, log, shown
@@ -157,6 +158,10 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
             for code in np.argsort(-self.counts, kind="stable").tolist():
                 row = vectors[code].tobytes() if binary else " ".join(map(str, vectors[code])).encode()
                 file.write(self.items[code].encode() + b" " + row + b"\n")
+
+    def scoring(self) -> Scoring:
+        """Score the pairs of "centres" and "contexts", which are codes of `items`."""
+        return scoring_pairs(self.network, ("centres", "contexts"))
 
     def _scores(self, centres: np.ndarray, contexts: np.ndarray) -> np.ndarray:
         parts = (slice(start, start + PREDICTION_ROWS) for start in range(0, len(centres), PREDICTION_ROWS))

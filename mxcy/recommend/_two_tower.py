@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mxcy import gluon, init
+from mxcy import gluon, init, sym
 from mxcy.recommend._factorization import FACTOR_SCALE, Factorization, squared_norms, table
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._ids import Ids, encode, id_text
 from mxcy.recommend._interactions import Features, Interactions
 from mxcy.recommend._model import LARGEST_DIM, option
+from mxcy.recommend._onnx import Scoring, scoring_pairs
 from mxcy.recommend._pairs import Pairs, matrix_of, matrix_state, stored_matrix
 from mxcy.recommend._recommender import Recommender
 from mxcy.recommend._search import Trial, climb
@@ -166,6 +167,17 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
     def item_vectors(self) -> Any:
         """Return what the item tower makes of all items."""
         return self.network.item(*self._inputs("item", np.arange(len(self.items), dtype=np.int32)))
+
+    def scoring(self) -> Scoring:
+        """Score the pairs of "users" and "items", which are their codes, from what the towers make of every id."""
+        everyone = np.arange(len(self.users), dtype=np.int32)
+        tables = {"user_vectors": self.user_vectors(everyone), "item_vectors": self.item_vectors()}
+
+        def score(*codes: Any) -> Any:
+            user, item = (sym.take(sym.var(name), each, mode="raise") for name, each in zip(tables, codes))
+            return self.network.with_biases(sym, sym.sum(user * item, axis=-1), *codes)
+
+        return scoring_pairs(score)._replace(tables=tables)
 
     def _inputs(self, side: str, codes: np.ndarray) -> list[Any]:
         return list(map(self.on_ctx, self._features[side].inputs(codes)))

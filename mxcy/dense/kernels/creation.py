@@ -1,11 +1,13 @@
-"""Ranges and identity matrices."""
+"""Ranges, identity matrices and constants."""
 
 import numpy as np
 
-from mxcy._core.array import Spec
-from mxcy._core.kernel import Kernel, kernel
+from mxcy._core.array import Spec, from_numpy
+from mxcy._core.dispatch import invoke
+from mxcy._core.kernel import Kernel, PythonKernel, kernel
 from mxcy.dense.kernels.adapters import numpy_kernel, with_numpy
-from mxcy.ops.creation import Arange, Eye, Linspace
+from mxcy.ops.creation import Arange, Constant, Eye, Linspace
+from mxcy.ops.elementwise import Copy
 
 
 @kernel(Arange)
@@ -24,3 +26,9 @@ def linspace(op: Linspace) -> np.ndarray:
 @numpy_kernel(Eye)
 def eye(op: Eye) -> np.ndarray:
     return np.eye(op.N, op.M or op.N, op.k, op.dtype)
+
+
+@kernel(Constant)
+def constant(op: Constant, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...]) -> Kernel:
+    # `from_numpy` reaches every device.
+    return PythonKernel(lambda op, _, results, seed: invoke(Copy(), (from_numpy(op.values, op.ctx),), results[0]))

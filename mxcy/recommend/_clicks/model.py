@@ -19,6 +19,7 @@ from mxcy.recommend._clicks.scores import Scores
 from mxcy.recommend._clicks.vocabulary import Vocabulary
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._model import option
+from mxcy.recommend._onnx import Scoring
 from mxcy.recommend._text import InputError, counted, log
 from mxcy.recommend.metrics import Metrics
 
@@ -80,6 +81,12 @@ class ClickModel(GradientModel):
         """Yield the `ids` and `values` that `network` takes for the rows, as for a network that was exported."""
         for rows in self._encoded(data, labelled=False).blocks():
             yield from ((ids, values) for ids, values, _ in self._encoder.inputs(rows))
+
+    def scoring(self) -> Scoring:
+        """Give the probability of each row of "ids" and "values", which `inputs` makes."""
+        logits, _ = self.network(mx.sym.var("ids"), mx.sym.var("values"))
+        shape = (None, self.fields, None)
+        return Scoring(logits.sigmoid(), {"ids": (np.int32, shape), "values": (np.float32, shape)})
 
     def evaluate(self, data: Any) -> Metrics:
         """Return the AUC and the log loss, beside those of always predicting the mean label of training."""

@@ -1,0 +1,42 @@
+"""What a model hands to the ONNX exporter."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import mxcy as mx
+from mxcy._files import StrPath
+
+
+class Scoring(NamedTuple):
+    """The symbol of a model's scores.
+
+    `inputs` has for each input its data type and its shape, in which None is a length that varies. `tables` has the
+    arrays that the symbol needs besides the network's parameters.
+    """
+
+    scores: Any
+    inputs: Mapping[str, tuple[Any, tuple[int | None, ...]]]
+    tables: Mapping[str, Any] = MappingProxyType({})
+
+
+def scoring_pairs(score: Callable[..., Any], names: tuple[str, str] = ("users", "items")) -> Scoring:
+    """Return the scoring of a function that takes two vectors of codes."""
+    return Scoring(score(*map(mx.sym.var, names)), dict.fromkeys(names, (np.int64, (None,))))
+
+
+def write_onnx(scoring: Scoring, network: Any, path: StrPath, opset_version: int | None) -> None:
+    weights = {name: each.data() for name, each in network.collect_params().items()}
+    patterns = {name: shape for name, (_, shape) in scoring.inputs.items()}
+    mx.onnx.export_model(
+        mx.sym.reshape(scoring.scores, (-1,), name="scores"),
+        [weights, scoring.tables],
+        {name: [length or 1 for length in shape] for name, shape in patterns.items()},
+        {name: dtype for name, (dtype, _) in scoring.inputs.items()},
+        path,
+        dynamic=True,
+        dynamic_input_shapes=patterns,
+        opset_version=opset_version,
+    )
