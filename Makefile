@@ -13,6 +13,10 @@ build: .venv/built
 	$(BIN)/python -c '$(REQUIREMENTS)' > .venv/build-requirements.txt
 	$(BIN)/pip install --quiet --requirement .venv/build-requirements.txt
 	@echo "Compiling mxcy. The first build takes a few minutes."
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+.venv/dev: pyproject.toml | .venv/built
 	$(BIN)/pip install --quiet --no-build-isolation --editable '.[dev]'
 	touch $@
 
@@ -23,20 +27,20 @@ build: .venv/built
 demo: build
 	$(BIN)/mxcy demo
 
-test: build
+test: build .venv/dev
 	$(BIN)/pytest -q
 
-lint: build
+lint: build .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter-out %.h,$(NATIVE))
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: build
+generate: build .venv/dev
 	$(BIN)/python -m tools.generate
 
-benchmark: build
+benchmark: build .venv/dev
 	$(BIN)/pytest --benchmark
 
 # With the Python and the packages that the machine has, and no network. The tests that measure memory run alone.

@@ -27,6 +27,8 @@ WORKLOADS = {
     "spmm_t": _LOG | {"model": "transposed_product", "dim": 64},
     "libsvm": _LOG | {"model": "read_libsvm", "lines": 100_000},
     "tiny_op": {"model": "small_additions", "length": 16, "calls": 1000},
+    "convnet": {"model": "convolutions", "channels": [3, 64, 128, 256, 512], "side": 112, "batch": 8},
+    "lstm": {"model": "recurrence", "steps": 35, "dim": 256, "batch": 32},
 }
 TRAINING = ("mf", "mf_eager", "mf_small", "linear", "fm", "bags", "dlrm")
 
@@ -70,6 +72,20 @@ class Problem(types.SimpleNamespace):
             [self.values(f"{level} {n}", m, n, bound=n**-0.5) for n, m in itertools.pairwise(tower)]
             for level, tower in enumerate(widths)
         ]
+
+    def filters(self):
+        pairs = itertools.pairwise(self.channels)
+        return [self.values(f"filters {n}", m, n, 3, 3, bound=n**-0.5) for n, m in pairs]
+
+    def images(self):
+        return self.values("images", self.batch, self.channels[0], self.side, self.side, bound=1)
+
+    def gates(self):
+        """Return an LSTM's weights for its input and for its state."""
+        return [self.values(name, 4 * self.dim, self.dim) for name in ("input", "state")]
+
+    def sequence(self):
+        return self.values("sequence", self.steps, self.batch, self.dim, bound=1)
 
     def _ids(self, rng, rows, shape):
         """Draw from a table in which the n-th most popular row is n times rarer than the first, and lies anywhere."""

@@ -169,3 +169,28 @@ def small_additions(mx, problem):
         return abs(running.asnumpy()).sum()
 
     return step
+
+
+def convnet(mx, problem):
+    nn, layers = mx.gluon.nn, []
+    for filters in problem.filters():
+        convolution = nn.Conv2D(len(filters), 3, padding=1, use_bias=False, in_channels=filters.shape[1])
+        layers += [_holding(convolution, filters), nn.BatchNorm(), nn.Activation("relu"), nn.MaxPool2D(2)]
+        layers[-3].initialize()
+    net = _stack_of(mx, [*layers, nn.GlobalAvgPool2D()])
+    net.hybridize(static_alloc=True, static_shape=True)
+    return net
+
+
+def convolutions(mx, problem):
+    net, images = convnet(mx, problem), mx.nd.array(problem.images())
+    return lambda number: net(images).asnumpy().mean()
+
+
+def recurrence(mx, problem):
+    layer, sequence = mx.gluon.rnn.LSTM(problem.dim, input_size=problem.dim), mx.nd.array(problem.sequence())
+    layer.initialize("zeros")
+    for parameter, values in zip((layer.l0_i2h_weight, layer.l0_h2h_weight), problem.gates()):
+        parameter.set_data(mx.nd.array(values))
+    layer.hybridize()
+    return lambda number: abs(layer(sequence)[problem.steps - 1].asnumpy()).mean()

@@ -174,3 +174,20 @@ def small_additions(peer, problem):
         return running.abs().sum().item()
 
     return step
+
+
+def convolutions(peer, problem):
+    layers = []
+    for filters in map(from_numpy, problem.filters()):
+        layers += [nn.Conv2d(filters.shape[1], len(filters), 3, padding=1, bias=False), nn.BatchNorm2d(len(filters))]
+        layers[-2].weight.data = filters
+        layers += [nn.ReLU(inplace=True), nn.MaxPool2d(2)]
+    net = nn.Sequential(*layers).eval().requires_grad_(False).to(memory_format=torch.channels_last)
+    images = from_numpy(problem.images())
+    return lambda number: net(images).mean().item()
+
+
+def recurrence(peer, problem):
+    layer, sequence = nn.LSTM(problem.dim, problem.dim, bias=False), from_numpy(problem.sequence())
+    layer.weight_ih_l0.data, layer.weight_hh_l0.data = map(from_numpy, problem.gates())
+    return torch.inference_mode()(lambda number: layer(sequence)[0][-1].abs().mean().item())

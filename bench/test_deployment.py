@@ -6,14 +6,13 @@ import functools
 import pytest
 
 import mxcy as mx
-from bench import timing
-from bench.problems import scaled
+from bench import programs, timing
+from bench.problems import Problem
 from mxcy import autograd, nd
 from mxcy._core.kernel import kernel
 from mxcy.contrib.quantization import quantize_net
 from mxcy.dense.onednn import library as dnn
 from mxcy.dense.onednn.run import Primitives
-from mxcy.gluon import nn
 from mxcy.ops.convolution import last_order
 from mxcy.ops.operator import Operator
 from tests.onednn import without_onednn
@@ -27,14 +26,8 @@ def reference(step):
 
 def convnet(scale, training=False):
     """Return the network, a batch, and a step whose kernels are chosen already."""
-    net = nn.HybridSequential()
-    for channels in (64, 128, 256, 512):
-        net.add(nn.Conv2D(channels, 3, padding=1, use_bias=False), nn.BatchNorm(), nn.Activation("relu"))
-        net.add(nn.MaxPool2D(2))
-    net.add(nn.GlobalAvgPool2D())
-    net.initialize(mx.init.Xavier())
-    net.hybridize(static_alloc=True)
-    images = nd.random.normal(shape=(scaled(8, scale), 3, 112, 112))
+    problem = Problem("convnet", scale)
+    net, images = programs.convnet(mx, problem), nd.array(problem.images())
 
     def step(number):
         with autograd.record() if training else autograd.pause():

@@ -134,7 +134,6 @@ KERNELS = {
     "fully_connected": lambda x: call(nd.FullyConnected, x.dense(2048, 512), nd.ones((128, 512)), nd.ones(128), 128),
     "batch_dot": lambda x: call(nd.batch_dot, *[x.dense(2048, 27, 32)] * 2, transpose_b=True),
     "layer_norm": lambda x: compiled(mx.sym.LayerNorm, a=x.dense(2048, 256), b=nd.ones(256), c=nd.ones(256)),
-    "lstm": call(recurrent, "LSTM"),
     "lstm_training": call(recurrent, "LSTM", training=True),
     "gru_training": call(recurrent, "GRU", training=True),
     "lookup": lookup,
