@@ -15,8 +15,18 @@ cdef extern from *:
     #else
     #define advise_huge_pages(start, size) ((void)0)
     #endif
+    #ifdef __SANITIZE_ADDRESS__
+    #include <sanitizer/asan_interface.h>
+    #define POOLED 0
+    #else
+    #define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+    #define POOLED 1
+    #endif
     """
     void advise_huge_pages(void* start, size_t size) nogil
+    void poison "ASAN_POISON_MEMORY_REGION"(void* start, size_t size) nogil
+    # Rounded and reused blocks would hide overruns from AddressSanitizer, so there each is exact, and the system's own.
+    const bint POOLED
 
 cdef enum:
     ALIGNMENT = 64
@@ -54,7 +64,8 @@ cdef inline int size_class(Index* size) noexcept nogil:
     """Round `size` up to one of four steps between powers of two, and return the step's number."""
     cdef Index last = max(size[0], ALIGNMENT) - 1
     cdef int shift = bit_length(last) - 3
-    size[0] = ((last >> shift) + 1) << shift
+    if POOLED:
+        size[0] = ((last >> shift) + 1) << shift
     return 4 * shift + (last >> shift & 3)
 
 
@@ -103,22 +114,23 @@ cdef Header* from_system(Index size) noexcept nogil:
     # Tables are read at random, and so are a batch's own arrays. On small pages most such reads would miss the TLB.
     cdef void* origin = NULL
     cdef char* block = NULL
-    if size >= HUGE_PAGE:
+    if POOLED and size >= HUGE_PAGE:
         block = map_huge_pages(size, &origin)
-    elif size >= SMALLEST_IN_SLAB:
+    elif POOLED and size >= SMALLEST_IN_SLAB:
         block = cut_from_slab(size, &origin)
     elif posix_memalign(&origin, ALIGNMENT, size + ALIGNMENT) == 0:
         block = <char*>origin + ALIGNMENT
     if not block:
         return NULL
     header_of(block)[0] = Header(size, origin, NULL)
+    poison(header_of(block) + 1, ALIGNMENT - sizeof(Header))
     return header_of(block)
 
 
 cdef void to_system(Header* header) noexcept nogil:
-    if header.size >= HUGE_PAGE:
+    if POOLED and header.size >= HUGE_PAGE:
         munmap(header.origin, header.size + HUGE_PAGE)
-    elif header.size >= SMALLEST_IN_SLAB:
+    elif POOLED and header.size >= SMALLEST_IN_SLAB:
         leave_slab(<Slab*>header.origin)
     else:
         free(header.origin)
@@ -183,7 +195,7 @@ cdef void release(void* block) noexcept nogil:
     cdef Header* header = header_of(block)
     cdef Index size = header.size
     cdef int index = size_class(&size)
-    cdef bint fits = size <= cache_limit
+    cdef bint fits = POOLED and size <= cache_limit
     spin_lock(&lock)
     if fits and cached + size > cache_limit:
         # Starting afresh keeps sizes that are no longer asked for from holding the cache for good.
