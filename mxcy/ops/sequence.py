@@ -6,8 +6,7 @@ import numpy as np
 
 from mxcy.base import MXNetError
 from mxcy.ops.composite import counting, shaped
-from mxcy.ops.elementwise import as_type
-from mxcy.ops.indexing import Untake
+from mxcy.ops.indexing import Take, Untake
 from mxcy.ops.inference import Shape, Type, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
 from mxcy.ops.slicing import SliceAxis
@@ -15,7 +14,8 @@ from mxcy.ops.slicing import SliceAxis
 
 def within(lengths: Value, steps: int, axis: int = 0) -> Value:
     """Return 1 for the steps that belong to each sequence and 0 for its padding, with time along `axis`."""
-    lengths, times = as_type(lengths, np.int64), counting(lengths, 0, steps)
+    # Looking the lengths up clips them, and refuses NaN.
+    lengths, times = Take()(counting(lengths, 0, steps + 1), lengths), counting(lengths, 0, steps)
     return shaped(times, (steps, 1)) < lengths if axis == 0 else times < shaped(lengths, (lengths.size, 1))
 
 

@@ -76,7 +76,6 @@ test_indexing = table(
     [
         lambda x: mx.nd.take(x, mx.nd.array([0, 3]), mode="raise"),
         lambda x: mx.nd.take(x, mx.nd.array([0, -1]), mode="raise"),
-        lambda x: mx.nd.take(x, mx.nd.array([0, np.nan]), mode="raise"),
         lambda x: mx.nd.take(x[:0], mx.nd.array([0])),
         lambda x: mx.nd.pick(x, mx.nd.array([0, 2, 0]), mode="raise"),
         lambda x: mx.nd.gather_nd(x, mx.nd.array([[0], [2]])),
@@ -87,6 +86,24 @@ test_indexing = table(
 def test_an_index_outside_the_axis_is_an_error(call, lane):
     with pytest.raises(mx.MXNetError, match="outside an axis"):
         call(mx.nd.ones((3, 2))).asnumpy()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e30, -1e30])
+@pytest.mark.parametrize(
+    "call",
+    [
+        mx.nd.take,
+        mx.nd.pick,
+        mx.nd.batch_take,
+        mx.gluon.loss.SoftmaxCrossEntropyLoss(),
+        lambda x, at: mx.nd.take(x, at, mode="wrap"),
+        lambda x, at: mx.nd.one_hot(at, 2),
+        lambda x, at: mx.nd.SequenceMask(x, at, True),
+    ],
+)
+def test_a_value_that_no_integer_holds_is_no_index_in_any_mode(call, value):
+    with pytest.raises(mx.MXNetError, match="at position 1 cannot be an index"):
+        call(mx.nd.ones((2, 2)), mx.nd.array([0, value])).asnumpy()
 
 
 @pytest.mark.parametrize(("name", "shape"), [("pick", (2,)), ("pick", (3, 2)), ("gather_nd", (3, 1))])
@@ -100,6 +117,8 @@ def test_ids_beyond_float32_stay_exact():
     values = mx.nd.zeros(big + 1, dtype="int8")
     values[big] = 7
     assert values.take(mx.nd.array([big - 1, big], dtype="int64")).asnumpy().tolist() == [0, 7]
+    with pytest.raises(mx.MXNetError, match=f"cannot hold the index {big}"):
+        values.astype("float32").argmax(0).asnumpy()
 
 
 @pytest.mark.parametrize("name", ["take", "pick"])

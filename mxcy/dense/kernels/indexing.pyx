@@ -2,6 +2,7 @@
 
 import math
 
+from libc.math cimport fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
@@ -39,9 +40,21 @@ cdef struct Job:
 
 
 cdef Index* as_integers(Call* call, const Tensor* indices) noexcept nogil:
-    cdef Index* integers = <Index*>scratch(call, (indices.layout.size + 1) * sizeof(Index))
-    if integers:
-        convert(integers, INT64, indices.data, indices.layout.dtype, indices.layout.size)
+    """Fractions are cut off. NaN, or a number beyond int64, is no position in any mode."""
+    cdef Index count = indices.layout.size, i
+    cdef bint is_float = indices.layout.dtype in (FLOAT16, FLOAT32, FLOAT64)
+    cdef Index* integers = <Index*>scratch(call, (count + 1) * sizeof(Index))
+    cdef double value = 0
+    if not integers:
+        return NULL
+    convert(integers, FLOAT64 if is_float else INT64, indices.data, indices.layout.dtype, count)
+    for i in range(count if is_float else 0):
+        memcpy(&value, integers + i, sizeof(double))
+        if not fabs(value) < 2.0 ** 63:
+            fail(call, "%g at position %lld cannot be an index.", value, <long long>i)
+            release(integers)
+            return NULL
+        integers[i] = <Index>value
     return integers
 
 
