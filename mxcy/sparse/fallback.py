@@ -5,7 +5,7 @@ import warnings
 
 from mxcy._core.array import Spec
 from mxcy._core.kernel import Expansion, Kernel, set_fallback
-from mxcy.base import DENSE, MXNetError, StorageFallbackWarning
+from mxcy.base import DENSE, GROUPED, MXNetError, StorageFallbackWarning
 from mxcy.ops.elementwise import CastStorage, stored_as
 from mxcy.ops.operator import Operator, Value
 
@@ -24,7 +24,8 @@ def _fall_back(op: Operator, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...]
         if os.environ.get("MXNET_STORAGE_FALLBACK_LOG_VERBOSE") != "0":
             # Always from this line, so that Python shows each message once.
             warnings.warn(message, StorageFallbackWarning, stacklevel=1)
-        results = op.densified().all_outputs(*(stored_as(value, DENSE) for value in values))
+        copies = (value if value.stype == GROUPED else stored_as(value, DENSE) for value in values)
+        results = op.densified().all_outputs(*copies)
         return [stored_as(result, spec.stype) for result, spec in zip(results, outputs)]
 
     return Expansion(densely)

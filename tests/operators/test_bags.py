@@ -60,3 +60,14 @@ def test_the_block_keeps_its_gradient_sparse_and_checks_ids(hybrid):
     assert bag(nd.array([[1, 2]]), None, nd.array([[2, 4]])).asscalar() == 3
     with pytest.raises(mx.MXNetError, match="id 1000 at position 1"):
         bag(nd.array([[1, 1000]])).asnumpy()
+
+
+def test_sparse_id_weights_fall_back_in_the_gradient_too():
+    table, weights = mx.nd.ones((3, 1)), mx.nd.array([[2, 0], [0, 5]]).tostype("csr")
+    table.attach_grad()
+    with pytest.warns(mx.StorageFallbackWarning):
+        with mx.autograd.record():
+            options = {"input_dim": 3, "output_dim": 1, "use_id_weights": True}
+            sums = mx.nd.contrib.EmbeddingBag(mx.nd.array([[0, 1], [1, 2]]), table, id_weights=weights, **options)
+        sums.backward()
+    assert table.grad.asnumpy().tolist() == [[2], [0], [5]]
