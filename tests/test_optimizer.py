@@ -197,3 +197,9 @@ def test_saved_states_resume_exactly_on_another_context(rng, dump_optimizer):
 def test_other_bytes_are_not_taken_for_states():
     with pytest.raises(mx.MXNetError, match="not optimizer states"):
         mx.optimizer.get_updater(mx.optimizer.SGD()).set_states(b"\x80\x04}\x94.")
+
+
+def test_a_csr_weight_is_refused_by_a_lazy_step():
+    weight, grad = (mx.nd.ones((2, 2)).tostype(stype) for stype in ("csr", "row_sparse"))
+    with pytest.raises(mx.MXNetError, match="Convert a CSR one"):
+        mx.nd.signsgd_update(weight, grad, lr=1, out=weight)

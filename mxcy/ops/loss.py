@@ -185,8 +185,8 @@ class SmoothL1(Elementwise):
     scalar: float = 1.0
 
     def check(self) -> None:
-        if not 0 < abs(self.scalar) < math.inf:
-            raise MXNetError(f"scalar must be finite and not 0, and is {self.scalar}.")
+        if not 2**-31 <= abs(self.scalar) <= 2**31:
+            raise MXNetError(f"the size of scalar must be from 2**-31 to 2**31, and it is {self.scalar}.")
 
     @property
     def steps(self) -> tuple[Formula, ...]:

@@ -33,8 +33,7 @@ class StepRows:
     """
 
     def __init__(self, grad: Any, lazy: bool = True, stochastic: bool = False) -> None:
-        if grad.stype == CSR:
-            raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
+        _refuse_csr(grad)
         self._grad, self.stochastic = grad, stochastic
         self.is_lazy, self._on_gpu = lazy and grad.stype != DENSE, grad.context.device_type == "gpu"
         self._padded = gpu_back_end().PaddedRows(grad) if self.is_lazy and self._on_gpu else None
@@ -47,6 +46,7 @@ class StepRows:
 
     def read(self, array: NDArray, squares: bool = False) -> NDArray:
         """Return the rows of a weight or state. The result may be the array itself."""
+        _refuse_csr(array)
         if array.shape[:1] != self._grad.shape[:1]:
             raise MXNetError(f"A gradient of {self._grad.shape} does not belong to an array of {array.shape}.")
         if self._padded:
@@ -57,6 +57,7 @@ class StepRows:
 
     def write(self, array: NDArray, rows: NDArray, squares: bool = False) -> None:
         """Overwrite the rows of a weight or state."""
+        _refuse_csr(array)
         if self.stochastic and array.dtype == np.float16 and rows.size:
             noise = invoke(OPERATORS["_random_uniform"](shape=rows.shape, ctx=rows.context), ())
             (rows,) = fused(lambda s, u: _to_half_grid(-s.sqrt() if squares else s, u), rows, noise)
@@ -79,6 +80,11 @@ class StepRows:
         if self.ids is None:
             return self._padded.spread(rows) if self._padded else rows
         return Parts(rows.asnumpy(), self.ids.asnumpy()).array(self._grad._spec.replace(dtype=rows.dtype))
+
+
+def _refuse_csr(array: NDArray) -> None:
+    if array.stype == CSR:
+        raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
 
 
 def _wide(array: NDArray) -> NDArray:
