@@ -178,6 +178,7 @@ def test_empty_arrays_pass_through_operators():
     results = [x + 1, x * nd.ones(3), x.astype("int8"), x.copy(), x[:], x[::-1], x[[]], x.T.T, x.reshape(-1, 3)]
     assert {result.asnumpy().shape for result in results} == {(0, 3)}
     assert (list(x), nd.array([]).shape) == ([], (0,))
+    assert nd.concat(x, nd.ones((1, 3)), x, dim=0).asnumpy().tolist() == [[1, 1, 1]]
 
 
 # Sharing memory

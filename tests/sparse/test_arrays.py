@@ -215,6 +215,16 @@ def test_the_gradient_of_a_factorization_machine_has_the_rows_of_the_batch():
     assert parts(table.grad) == [[[14, 18], [19, 21]], [1, 4]]
 
 
+def test_the_row_sparse_gradient_of_a_product_adds_up_over_batches():
+    table = nd.ones((4, 1))
+    table.attach_grad("add", stype="row_sparse")
+    for batch in ([[1, 0, 0, 2]], [[0, 3, 0, 4]]):
+        with autograd.record():
+            score = nd.dot(csr_matrix(batch), table)
+        score.backward()
+    assert parts(table.grad) == [[[1], [3], [6]], [0, 1, 3]]
+
+
 @pytest.mark.parametrize("convert", [csr_matrix, row_sparse_array, lambda x: nd.sparse.array(x.tostype("csr"))])
 def test_gradients_flow_through_a_constructor_that_converts(convert):
     x = nd.array(VALUES)
