@@ -45,7 +45,10 @@ struct Runs {
     Index span, count, room;
 
     __device__ Candidate* of(Index line, Index run) const { return candidates + (line * count + run) * room; }
-    __device__ Index filled(Index run, Index length) const { return lesser(room, greater<Index>(0, length - run * span)); }
+
+    __device__ Index filled(Index run, Index length) const {
+        return lesser(room, greater<Index>(0, length - run * span));
+    }
 };
 
 KERNEL select_runs(UNIFORM Selection job, Runs out) {
@@ -56,8 +59,8 @@ KERNEL select_runs(UNIFORM Selection job, Runs out) {
         const Candidate none = {LARGEST, LARGEST};
         Candidate best[SLOTS] = {none, none, none, none}, bar = none;
         for (Index first = run * out.span; first < end; first += WARP) {
-            const Index position = first + lane;
-            const Candidate own = position < end ? Candidate{job.rank_at(start + position * job.inner), position} : none;
+            const Index at = first + lane;
+            const Candidate own = at < end ? Candidate{job.rank_at(start + at * job.inner), at} : none;
             unsigned waiting = __ballot_sync(WHOLE_WARP, own.beats(bar));
             if (!waiting) continue;
             for (; waiting; waiting &= waiting - 1) {

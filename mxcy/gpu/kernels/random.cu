@@ -60,7 +60,7 @@ struct Generator {
         if (kind == EXPONENTIAL) return -log(unit()) / a;
         if (kind == GAMMA) return gamma(a) * b;
         if (kind == NEGATIVE_BINOMIAL) return poisson(gamma(a) * (1 - b) / b);
-        if (kind != UNIFORM_REAL) return poisson(kind == OVERDISPERSED && b > 0 && is_finite(1 / b) ? gamma(1 / b) * b * a : a);
+        if (kind != UNIFORM_REAL) return poisson(kind == OVERDISPERSED && is_finite(1 / b) ? gamma(1 / b) * b * a : a);
         const double share = unit();
         return (a - a * share) + b * share;
     }
@@ -87,15 +87,16 @@ struct Parameter {
     __device__ double at(Index run) const { return values.data ? values.get<double>(run) : number; }
 };
 
-KERNEL draw(Index seed, Index kind, Parameter first, Parameter second, Index run, Index count, Values out, Fault fault) {
+KERNEL draw(Index seed, Index kind, Parameter first, Parameter second, Index run, Index count, Values out,
+            Fault fault) {
     FOR_EACH(at, count) {
         const double a = first.at(at / run), b = second.at(at / run);
         double value = 0;
         if (are_valid(kind, a, b)) value = rounded(Generator(seed, at).draw(kind, a, b), out.dtype);
         else fault.report(a, at, __double_as_longlong(b));
         // What rounds up to the upper bound goes to the lower one, which rounding reaches from one side only.
-        const bool is_outside = kind == UNIFORM_REAL && (value < rounded(a, out.dtype) || value >= rounded(b, out.dtype));
-        out.set(at, is_outside ? a : value);
+        const bool is_outside = value < rounded(a, out.dtype) || value >= rounded(b, out.dtype);
+        out.set(at, kind == UNIFORM_REAL && is_outside ? a : value);
     }
 }
 
@@ -133,8 +134,8 @@ KERNEL sum_weights(Values weights, Index rows, Index classes, double* bounds, Fa
     }
 }
 
-KERNEL draw_classes(Index seed, Values weights, const double* bounds, Index rows, Index classes, Index draws, Values out,
-                    Values logarithms, Fault fault) {
+KERNEL draw_classes(Index seed, Values weights, const double* bounds, Index rows, Index classes, Index draws,
+                    Values out, Values logarithms, Fault fault) {
     FOR_EACH(at, rows * draws) {
         const Index first = at / draws * classes;
         const double total = bounds[first + classes - 1];

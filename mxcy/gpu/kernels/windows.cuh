@@ -10,7 +10,8 @@ struct Axis {
     // Call `visit(place, tap)` for each window that reads a pixel.
     template <typename Visit> __device__ void readers(Index pixel, const Visit& visit) const {
         const Index padded = pixel + pad, last = lesser(places - 1, padded / stride);
-        for (Index place = ceil_div(greater<Index>(0, padded - (kernel - 1) * dilate), stride); place <= last; ++place) {
+        const Index first = ceil_div(greater<Index>(0, padded - (kernel - 1) * dilate), stride);
+        for (Index place = first; place <= last; ++place) {
             const Index offset = padded - place * stride;
             if (dilate == 1) visit(place, offset);
             else if (offset % dilate == 0) visit(place, offset / dilate);
@@ -32,7 +33,9 @@ struct Geometry {
     Axis depth, height, width;
     Index examples, channels, pixels, places, taps;
 
-    __device__ Point place_at(Index number) const { return point_in(number, depth.places, height.places, width.places); }
+    __device__ Point place_at(Index number) const {
+        return point_in(number, depth.places, height.places, width.places);
+    }
 
     __device__ Index number_of(const Point& place) const {
         return place.example * places + (place.z * height.places + place.y) * width.places + place.x;
