@@ -28,6 +28,10 @@ def writes(*names: str) -> Callable[[_Function], _Function]:
     return add
 
 
+def write_all(functions: Mapping[str, Any]) -> None:
+    WRITERS.update(functions)
+
+
 def code_of(dtype: Any) -> int:
     return onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 

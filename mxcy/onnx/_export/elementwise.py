@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mxcy.graph.onnx.converters.elementwise import UNARY
-from mxcy.onnx._export.builder import WRITERS, Builder, Tensor, writes
+from mxcy.onnx._export.builder import Builder, Tensor, write_all, writes
 from mxcy.ops import binary
 
 
@@ -16,22 +16,24 @@ def _plain(name: str) -> Callable[..., Any]:
     return lambda g, op, *inputs: g(name, *inputs)
 
 
-WRITERS |= {ours: _plain(name) for name, ours in UNARY.items()}
-WRITERS |= dict.fromkeys(("_copy", "BlockGrad", "MakeLoss", "make_loss", "cast_storage"), lambda g, op, x: x)
-WRITERS |= dict.fromkeys(("Cast", "amp_cast"), lambda g, op, x: g.cast(x, g.result.dtype))
-WRITERS |= {
-    "add_n": lambda g, op, *inputs: functools.reduce(functools.partial(g, "Add"), inputs),
-    "degrees": lambda g, op, x: g("Mul", x, x.like(math.degrees(1))),
-    "hard_sigmoid": lambda g, op, x: g("HardSigmoid", x, alpha=op.alpha, beta=op.beta),
-    "log10": lambda g, op, x: g("Div", g("Log", x), x.like(math.log(10))),
-    "log2": lambda g, op, x: g("Div", g("Log", x), x.like(math.log(2))),
-    "logical_not": lambda g, op, x: g.cast(g("Not", g.cast(x, bool)), x.dtype),
-    "ones_like": lambda g, op, x: g.full(g("Shape", x), 1, x.dtype),
-    "radians": lambda g, op, x: g("Mul", x, x.like(math.radians(1))),
-    "rsqrt": lambda g, op, x: g("Reciprocal", g("Sqrt", x)),
-    "square": lambda g, op, x: g("Mul", x, x),
-    "zeros_like": lambda g, op, x: g.full(g("Shape", x), 0, x.dtype),
-}
+write_all({ours: _plain(name) for name, ours in UNARY.items()})
+write_all(dict.fromkeys(("_copy", "BlockGrad", "MakeLoss", "make_loss", "cast_storage"), lambda g, op, x: x))
+write_all(dict.fromkeys(("Cast", "amp_cast"), lambda g, op, x: g.cast(x, g.result.dtype)))
+write_all(
+    {
+        "add_n": lambda g, op, *inputs: functools.reduce(functools.partial(g, "Add"), inputs),
+        "degrees": lambda g, op, x: g("Mul", x, x.like(math.degrees(1))),
+        "hard_sigmoid": lambda g, op, x: g("HardSigmoid", x, alpha=op.alpha, beta=op.beta),
+        "log10": lambda g, op, x: g("Div", g("Log", x), x.like(math.log(10))),
+        "log2": lambda g, op, x: g("Div", g("Log", x), x.like(math.log(2))),
+        "logical_not": lambda g, op, x: g.cast(g("Not", g.cast(x, bool)), x.dtype),
+        "ones_like": lambda g, op, x: g.full(g("Shape", x), 1, x.dtype),
+        "radians": lambda g, op, x: g("Mul", x, x.like(math.radians(1))),
+        "rsqrt": lambda g, op, x: g("Reciprocal", g("Sqrt", x)),
+        "square": lambda g, op, x: g("Mul", x, x),
+        "zeros_like": lambda g, op, x: g.full(g("Shape", x), 0, x.dtype),
+    }
+)
 
 
 @writes("log1p")

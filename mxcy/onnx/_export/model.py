@@ -25,6 +25,7 @@ from mxcy.onnx._flatten import FIRST_OPSET, LAST_OPSET
 from mxcy.ops.elementwise import Copy
 from mxcy.ops.legacy import SoftmaxActivation
 from mxcy.ops.nn import Softmax
+from mxcy.ops.operator import Operator
 from mxcy.ops.unary import sigmoid
 
 # It has all that the writers use, and runtimes take years to follow the latest.
@@ -41,7 +42,11 @@ _NEEDS = {
         broadcast_lesser_equal pick take""",
 }
 _FIRST_OPSETS = {name: opset for opset, names in _NEEDS.items() for name in names.split()}
-_LOSSES = {"LinearRegressionOutput": Copy(), "MAERegressionOutput": Copy(), "LogisticRegressionOutput": sigmoid}
+_LOSSES: dict[str, Operator] = {
+    "LinearRegressionOutput": Copy(),
+    "MAERegressionOutput": Copy(),
+    "LogisticRegressionOutput": sigmoid,
+}
 
 
 def get_operator_support(opset_version: int | None = None) -> list[str]:
@@ -126,11 +131,10 @@ def _title(head: Entry) -> str:
 
 def _without_loss(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
     op = node.op
+    predicting = _LOSSES.get(op.name) if op else None
     if op and op.name == "SoftmaxOutput":
         mode = "channel" if op.multi_output else "instance"
         predicting = Softmax() if op.preserve_shape and not op.multi_output else SoftmaxActivation(mode)
-    else:
-        predicting = op and _LOSSES.get(op.name)
     if predicting:
         return Node(predicting, inputs[:1], node.name).outputs
     return (Node(op, inputs, node.name, node.attrs) if op else node).outputs

@@ -39,7 +39,8 @@ def dense(g: Builder, op: Any, x: Tensor, weight: Tensor, bias: Tensor | None = 
 
 @writes("Convolution", "Deconvolution")
 def convolution(g: Builder, op: Any, x: Tensor, weight: Tensor, *bias: Tensor) -> str:
-    name, settings = "Conv", {"pads": op.pad * 2 or None}
+    name = "Conv"
+    settings: dict[str, Any] = {"pads": op.pad * 2 or None}
     if op.name == "Deconvolution":
         lengths = x.shape[1:-1] if op.channels_last else x.shape[2:]
         pads, results = op.extents(lengths)

@@ -63,7 +63,7 @@ def following_inputs(
             return (Node(node.op, operands, node.name) if node.op else node).outputs
         if not isinstance(node.op, Fill):
             raise MXNetError(f"{node.op.name} {node.name!r} cannot be exported with an open length that may vary.")
-        ties = {}
+        ties: dict[int, tuple[str, int]] = {}
         for axis, (before, after) in enumerate(zip(node.op.shape, grown[node].op.shape)):
             matches = [pair for pair in free if (lengths[pair], growth[pair]) == (before, after - before)]
             if after != before and (not matches or len({name for name, _ in matches}) < len(matches)):

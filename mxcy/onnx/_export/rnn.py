@@ -21,7 +21,8 @@ def recurrent(g: Builder, op: Any, x: Tensor, parameters: Tensor, *states: Any) 
     lengths = g.cast(states[-1], np.int32) if op.use_sequence_length else None
     (name, gates), sides = _MODES[op.mode], op.directions
     settings = {"hidden_size": op.state_size, "direction": "bidirectional" if op.bidirectional else "forward"}
-    settings |= {"gru": {"linear_before_reset": 1}, "rnn_relu": {"activations": ["Relu"] * sides}}.get(op.mode, {})
+    settings["linear_before_reset"] = 1 if op.mode == "gru" else None
+    settings["activations"] = ["Relu"] * sides if op.mode == "rnn_relu" else None
     passes = op.unpacked(from_numpy(g.known(parameters), cpu()), x.shape[2])
 
     def stacked(layer: int, role: str) -> np.ndarray:

@@ -7,21 +7,23 @@ import numpy as np
 
 from mxcy.base import MXNetError
 from mxcy.graph.node import apply
-from mxcy.onnx._export.builder import WRITERS, Builder, Tensor, writes
+from mxcy.onnx._export.builder import WRITERS, Builder, Tensor, write_all, writes
 
 _FAR = np.iinfo(np.int64).max
 
-WRITERS |= {
-    "Concat": lambda g, op, *parts: g("Concat", *parts, axis=op.dim % parts[0].ndim),
-    "Flatten": lambda g, op, x: g("Flatten", x),
-    "depth_to_space": lambda g, op, x: g("DepthToSpace", x, blocksize=op.block_size),
-    "expand_dims": lambda g, op, x: g("Unsqueeze", x, axes=[op.axis % (x.ndim + 1)]),
-    "shape_array": lambda g, op, x: g("Shape", x),
-    "size_array": lambda g, op, x: g("Reshape", g("Size", x), [1]),
-    "slice_axis": lambda g, op, x: g.cut(x, op.axis % x.ndim, op.begin, op.end),
-    "space_to_depth": lambda g, op, x: g("SpaceToDepth", x, blocksize=op.block_size),
-    "transpose": lambda g, op, x: g("Transpose", x, perm=[axis % x.ndim for axis in op.axes] or None),
-}
+write_all(
+    {
+        "Concat": lambda g, op, *parts: g("Concat", *parts, axis=op.dim % parts[0].ndim),
+        "Flatten": lambda g, op, x: g("Flatten", x),
+        "depth_to_space": lambda g, op, x: g("DepthToSpace", x, blocksize=op.block_size),
+        "expand_dims": lambda g, op, x: g("Unsqueeze", x, axes=[op.axis % (x.ndim + 1)]),
+        "shape_array": lambda g, op, x: g("Shape", x),
+        "size_array": lambda g, op, x: g("Reshape", g("Size", x), [1]),
+        "slice_axis": lambda g, op, x: g.cut(x, op.axis % x.ndim, op.begin, op.end),
+        "space_to_depth": lambda g, op, x: g("SpaceToDepth", x, blocksize=op.block_size),
+        "transpose": lambda g, op, x: g("Transpose", x, perm=[axis % x.ndim for axis in op.axes] or None),
+    }
+)
 WRITERS["_rnn_param_concat"] = WRITERS["Concat"]
 
 
@@ -151,5 +153,5 @@ def broadcast_like(g: Builder, op: Any, x: Tensor, like: Tensor) -> str:
 
 @writes("Pad")
 def pad(g: Builder, op: Any, x: Tensor) -> str:
-    fill = {"constant_value" if g.opset >= 11 else "value": x.like(op.constant_value)}
+    fill: dict[str, Any] = {"constant_value" if g.opset >= 11 else "value": x.like(op.constant_value)}
     return g("Pad", x, pads=[*op.pad_width[::2], *op.pad_width[1::2]], mode=op.mode, **fill)

@@ -97,18 +97,38 @@ def _gelu(x: Entry, approximate: str = "none") -> Entry:
     return x * normal_cdf(x)
 
 
+def _celu(x: Entry, alpha: float = 1.0) -> Entry:
+    return elu(x / alpha) * alpha
+
+
+def _leaky_relu(x: Entry, alpha: float = 0.01) -> Entry:
+    return where(x > 0, x, x * alpha)
+
+
+def _selu(x: Entry, alpha: float = SELU_SLOPE, gamma: float = SELU_SCALE) -> Entry:
+    return elu(x, alpha) * gamma
+
+
+def _swish(x: Entry, alpha: float = 1.0) -> Entry:
+    return x * unary.sigmoid(x * alpha)
+
+
+def _thresholded_relu(x: Entry, alpha: float = 1.0) -> Entry:
+    return where(x > alpha, x, 0)
+
+
 ACTIVATIONS: dict[str, Callable[..., Entry]] = {
-    "Celu": lambda x, alpha=1.0: elu(x / alpha) * alpha,
+    "Celu": _celu,
     "Elu": elu,
     "Gelu": _gelu,
     "HardSigmoid": hard_sigmoid,
     "HardSwish": lambda x: x * hard_sigmoid(x, 1 / 6),
-    "LeakyRelu": lambda x, alpha=0.01: where(x > 0, x, x * alpha),
+    "LeakyRelu": _leaky_relu,
     "Mish": lambda x: x * unary.tanh(softplus(x)),
-    "Selu": lambda x, alpha=SELU_SLOPE, gamma=SELU_SCALE: elu(x, alpha) * gamma,
+    "Selu": _selu,
     "Softplus": lambda x: softplus(x),
-    "Swish": lambda x, alpha=1.0: x * unary.sigmoid(x * alpha),
-    "ThresholdedRelu": lambda x, alpha=1.0: where(x > alpha, x, 0),
+    "Swish": _swish,
+    "ThresholdedRelu": _thresholded_relu,
 }
 convert_all({name: _in_float32(function) for name, function in ACTIVATIONS.items()})
 convert_all({name: _of_one(ours) for name, ours in UNARY.items()})

@@ -36,7 +36,7 @@ def _parts(x: Entry, count: int, axis: int = -1) -> list[Entry]:
 
 def _activations(names: Sequence[str], alphas: Sequence[float], betas: Sequence[float]) -> list[Function]:
     """Each function that has an alpha or a beta takes the next one."""
-    waiting, functions = {"alpha": list(alphas), "beta": list(betas)}, []
+    waiting, functions = {"alpha": list(alphas), "beta": list(betas)}, list[Function]()
     for name in names:
         function = _OWN_ACTIVATIONS.get(name) or CONVERTERS[name].function
         takes = waiting if name in _OWN_ACTIVATIONS else CONVERTERS[name].parameters
@@ -58,7 +58,8 @@ def _unrolled(
     hidden_size: int | None = None,
     layout: int = 0,
 ) -> list[Entry]:
-    x, weights, recurrent, biases, lengths, *others = [*operands, *[None] * (8 - len(operands))]
+    given: list[Any] = [*operands, *[None] * (8 - len(operands))]
+    x, weights, recurrent, biases, lengths, *others = given
     x, *starts = (transposed(each, (1, 0, 2)) if layout and each else each for each in (x, *others[:state_count]))
     (steps, batch, _), width = x.shape, recurrent.shape[2]
     backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]

@@ -158,7 +158,9 @@ def pad(x: Entry, pads: Any, value: Any = None, axes: Entry | None = None, mode:
     amounts = np.zeros((2, x.ndim), np.int64)
     amounts[:, distinct_axes(ints(axes) or range(x.ndim), x.ndim)] = known(pads).reshape(2, -1)
     if mode == "constant":
-        return padded(x, *amounts.tolist(), shaped(value, ()) if isinstance(value, Entry) else value or 0)
+        return padded(
+            x, ints(amounts[0]), ints(amounts[1]), shaped(value, ()) if isinstance(value, Entry) else value or 0
+        )
     if mode not in ("edge", "reflect", "wrap"):
         raise ValueError(f"there is no mode {mode!r}")
     x = padded(x, *np.minimum(amounts, 0).tolist())

@@ -9,7 +9,7 @@ import numpy as np
 from mxcy.graph.node import Entry
 from mxcy.graph.onnx.converters.indexing import gather_elements
 from mxcy.graph.onnx.converters.reduce import largest, lowest, mean, position_of_best, total
-from mxcy.graph.onnx.table import convert_all, converts
+from mxcy.graph.onnx.table import converts
 from mxcy.graph.onnx.values import along, constant, filled, padded, taken, wide, within_limit
 from mxcy.ops.composite import shaped
 from mxcy.ops.convolution import Convolution, Pooling
@@ -92,7 +92,7 @@ def _with_bias(x: Entry, bias: Entry | None) -> Entry:
 
 @converts("Conv")
 def convolution(x: Entry, weight: Entry, bias: Entry | None = None, group: int = 1, **settings: Any) -> Entry:
-    windows = Windows(x.shape[2:], **{"kernel_shape": weight.shape[2:]} | settings)
+    windows = Windows(x.shape[2:], settings.pop("kernel_shape", weight.shape[2:]), **settings)
     pad = tuple(windows.before) if windows.before == windows.after else ()
     op = Convolution(windows.kernel, windows.strides, windows.dilations, pad, weight.shape[0], group, no_bias=True)
     return _with_bias(op(x if pad else padded(x, windows.before, windows.after), weight), bias)
@@ -110,7 +110,7 @@ def transposed_convolution(
     **settings: Any,
 ) -> Entry:
     lengths = x.shape[2:]
-    windows = Windows(lengths, **{"kernel_shape": weight.shape[2:], "auto_pad": auto_pad} | settings)
+    windows = Windows(lengths, settings.pop("kernel_shape", weight.shape[2:]), auto_pad, **settings)
     filters = weight.shape[1] * group
     whole = Deconvolution(windows.kernel, windows.strides, windows.dilations, num_filter=filters, num_group=group)
     result = whole(x, weight)
@@ -154,10 +154,10 @@ def lp_pool(x: Entry, p: int = 2, **settings: Any) -> Entry:
     return as_type(Windows(x.shape[2:], **settings).pooled(abs(wide(x)) ** p, "sum") ** (1 / p), x.dtype)
 
 
-convert_all(
-    {
-        "GlobalAveragePool": lambda x: mean(x, range(2, x.ndim)),
-        "GlobalLpPool": lambda x, p=2: as_type(total(abs(wide(x)) ** p, range(2, x.ndim)) ** (1 / p), x.dtype),
-        "GlobalMaxPool": lambda x: largest(x, range(2, x.ndim)),
-    }
-)
+@converts("GlobalLpPool")
+def global_lp_pool(x: Entry, p: int = 2) -> Entry:
+    return as_type(total(abs(wide(x)) ** p, range(2, x.ndim)) ** (1 / p), x.dtype)
+
+
+converts("GlobalAveragePool")(lambda x: mean(x, range(2, x.ndim)))
+converts("GlobalMaxPool")(lambda x: largest(x, range(2, x.ndim)))
