@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mxcy._files import StrPath
+from mxcy._files import StrPath, together
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
 from mxcy.ndarray import serialization
@@ -33,11 +33,12 @@ def save_checkpoint(
     aux_params: Mapping[str, NDArray],
     remove_amp_cast: bool = True,
 ) -> None:
-    """Write `PREFIX-symbol.json`, unless `symbol` is None, and `PREFIX-0007.params` for epoch 7, each atomically."""
+    """Write `PREFIX-symbol.json`, unless `symbol` is None, and `PREFIX-0007.params` for epoch 7, at one stroke."""
     path = _epoch_file(prefix, epoch, "params")
-    if symbol is not None:
-        symbol.save(f"{prefix}-symbol.json", remove_amp_cast)
-    _write_params(path, arg_params, aux_params)
+    with together():
+        if symbol is not None:
+            symbol.save(f"{prefix}-symbol.json", remove_amp_cast)
+        _write_params(path, arg_params, aux_params)
     logging.info('Saved checkpoint to "%s"', path)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 
 from mxcy import name as naming
 from mxcy import ndarray as nd
-from mxcy._files import atomic_write
+from mxcy._files import atomic_write, open_saved, together
 from mxcy.gluon._changes import Watchers, traced_blocks
 from mxcy.gluon._summary import summarize
 from mxcy.gluon.parameter import Contexts, Parameter
@@ -299,14 +299,15 @@ class Block:
 
     def save(self, prefix: Path) -> None:
         """Write the values to `PREFIX-model.params`, and the classes of the blocks to `PREFIX-model.json`."""
-        self.save_parameters(f"{os.fspath(prefix)}-model.params")
-        with atomic_write(f"{os.fspath(prefix)}-model.json") as file:
-            file.write(json.dumps(self._outline(itertools.count())).encode())
+        with together():
+            self.save_parameters(f"{os.fspath(prefix)}-model.params")
+            with atomic_write(f"{os.fspath(prefix)}-model.json") as file:
+                file.write(json.dumps(self._outline(itertools.count())).encode())
 
     def load(self, prefix: Path) -> None:
         """Load the values from `save`, after checking that it wrote them from a tree of the same classes."""
         path = f"{os.fspath(prefix)}-model.json"
-        with open(path, "rb") as file:
+        with open_saved(path) as file:
             try:
                 saved = json.load(file)
             except (ValueError, RecursionError) as error:

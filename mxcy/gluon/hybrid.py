@@ -7,6 +7,7 @@ from typing import Any
 from mxcy import ndarray as nd
 from mxcy import symbol
 from mxcy._core.dispatch import is_training
+from mxcy._files import together
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.gluon import _tables
@@ -202,8 +203,9 @@ class HybridBlock(Block):
             f"{'aux' if name in states else 'arg'}:{name}": parameter._reduce()
             for name, parameter in trace.parameters.items()
         }
-        nd.save(f"{os.fspath(path)}-{epoch:04d}.params", values)
-        trace.symbol.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)
+        with together():
+            nd.save(f"{os.fspath(path)}-{epoch:04d}.params", values)
+            trace.symbol.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)
 
 
 def _first_value(args: Sequence[Any]) -> Any:

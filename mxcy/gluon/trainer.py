@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mxcy import kvstore as stores
 from mxcy import optimizer as optimizers
 from mxcy._core.dispatch import set_recording
-from mxcy._files import atomic_write
+from mxcy._files import atomic_write, read_saved
 from mxcy._tape import Leaf
 from mxcy.base import MXNetError
 from mxcy.context import Context
@@ -312,8 +312,7 @@ class Trainer:
             store.load_optimizer_states(fname)
             self._optimizer = self._updaters[0].optimizer
             return
-        with open(fname, "rb") as file:
-            states = file.read()
+        states = read_saved(fname)
         try:
             for updater in self._updaters:
                 updater.optimizer = self._updaters[0].optimizer

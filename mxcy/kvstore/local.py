@@ -4,13 +4,12 @@ import functools
 import numbers
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mxcy._core.array import Spec
-from mxcy._files import StrPath, atomic_write
+from mxcy._files import StrPath, atomic_write, read_saved
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
 from mxcy.dense import NDArray
@@ -179,7 +178,7 @@ class KVStore(KVStoreBase):
 
     def load_optimizer_states(self, fname: StrPath) -> None:
         """Load what `save_optimizer_states` saved."""
-        self._stateful_updater().set_states(Path(fname).read_bytes())
+        self._stateful_updater().set_states(read_saved(fname))
 
     def _stateful_updater(self) -> Any:
         if not hasattr(self._updater, "get_states"):

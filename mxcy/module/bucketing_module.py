@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mxcy import model, ndarray, symbol
-from mxcy._files import StrPath
+from mxcy._files import StrPath, together
 from mxcy.base import MXNetError
 from mxcy.io import DataBatch, DataDesc
 from mxcy.model import Params
@@ -181,11 +181,12 @@ class BucketingModule(BaseModule):
         """Save the weights, and the symbols of the buckets seen so far whose keys are integers."""
         params = self._current_params()
         keys = [key for key in self._buckets if isinstance(key, numbers.Integral)]
-        for key in keys:
-            self._buckets[key].symbol.save(f"{prefix}-{key}-symbol.json", remove_amp_cast)
-        if keys:
-            ndarray.save(f"{prefix}.buckets", ndarray.array(keys, dtype="int32"))
-        model.save_checkpoint(prefix, epoch, None, *params)
+        with together():
+            if keys:
+                ndarray.save(f"{prefix}.buckets", ndarray.array(keys, dtype="int32"))
+            for key in keys:
+                self._buckets[key].symbol.save(f"{prefix}-{key}-symbol.json", remove_amp_cast)
+            model.save_checkpoint(prefix, epoch, None, *params)
 
     @staticmethod
     def load(

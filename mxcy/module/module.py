@@ -8,7 +8,7 @@ from typing import Any
 from mxcy import initializer as initializers
 from mxcy import kvstore as stores
 from mxcy import model
-from mxcy._files import StrPath
+from mxcy._files import StrPath, together
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.context import Context, current_context
@@ -371,9 +371,10 @@ class Module(BaseModule):
     ) -> None:
         """Save the symbol and the whole weights as `model.save_checkpoint` does, and if asked `PREFIX-0007.states`."""
         params = self._current_params()
-        if save_optimizer_states:
-            self.save_optimizer_states(model._epoch_file(prefix, epoch, "states"))
-        model.save_checkpoint(prefix, epoch, self._symbol, *params, remove_amp_cast)
+        with together():
+            if save_optimizer_states:
+                self.save_optimizer_states(model._epoch_file(prefix, epoch, "states"))
+            model.save_checkpoint(prefix, epoch, self._symbol, *params, remove_amp_cast)
 
     @staticmethod
     def load(prefix: StrPath, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> "Module":

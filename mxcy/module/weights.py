@@ -2,11 +2,10 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from mxcy import kvstore, optimizer
-from mxcy._files import StrPath, atomic_write
+from mxcy._files import StrPath, atomic_write, read_saved
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
@@ -143,7 +142,7 @@ class Learner:
         if isinstance(self.store, kvstore.KVStore):
             self.store.load_optimizer_states(path)
         else:
-            self._updater.set_states(Path(path).read_bytes())
+            self._updater.set_states(read_saved(path))
 
     def _holdings(self) -> checkpoint.Holdings:
         arrays = {name: [weight] for name, weight in self._group.weights.items()}

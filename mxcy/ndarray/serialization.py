@@ -18,7 +18,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from mxcy._core.array import Spec, borrow, from_numpy, from_parts, spec_of, unfilled
-from mxcy._files import atomic_write
+from mxcy._files import atomic_write, open_saved
 from mxcy.base import CSR, DENSE, DTYPES, STYPES, MXNetError
 from mxcy.context import cpu
 from mxcy.dense import NDArray
@@ -54,7 +54,7 @@ def to_bytes(data: Any) -> bytes:
 
 def load(fname: str | os.PathLike[str]) -> Any:
     """Return the list or dict of arrays in a file that `save` or MXNet wrote. They are on `cpu(0)`."""
-    with open(fname, "rb") as file:
+    with open_saved(fname) as file:
         return _Reader(file if file.seekable() else io.BytesIO(file.read())).contents(os.fsdecode(fname))
 
 

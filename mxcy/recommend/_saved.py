@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 import mxcy as mx
-from mxcy._files import atomic_write
+from mxcy._files import UNFINISHED, atomic_write
 from mxcy.recommend._text import InputError
 
 FORMAT, VERSION = "mxcy-model", 2
@@ -28,7 +28,6 @@ MODEL, CHECKPOINT = "model.json", "checkpoint.json"
 ARRAYS = re.compile(r"arrays-([0-9a-f]{16})\.(bin|params)")
 # A folder with the sharded checkpoints of a run on several ranks.
 SHARDS = re.compile(r"shards-[0-9a-f]{16}")
-UNFINISHED = re.compile(r"\.[0-9a-f]{16}\.part")
 DTYPES = ("bool", "int8", "uint8", "int16", "int32", "int64", "uint64", "float16", "float32", "float64")
 ALIGNMENT = 64
 

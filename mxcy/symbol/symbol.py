@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from mxcy._files import atomic_write
+from mxcy._files import atomic_write, open_saved
 from mxcy.base import MXNetError
 from mxcy.graph.infer import as_tuple, infer_shapes, infer_types
 from mxcy.graph.json import from_json, to_json
@@ -323,7 +323,7 @@ def load_json(json_str: str) -> Symbol:
 
 def load(fname: str | os.PathLike[str]) -> Symbol:
     """Return the symbol in a JSON file that `Symbol.save` or MXNet wrote."""
-    with open(fname, "rb") as file:
+    with open_saved(fname) as file:
         try:
             return Symbol(from_json(file.read()))
         except MXNetError as error:
