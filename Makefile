@@ -4,7 +4,7 @@ NATIVE := $(shell find mxcy -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 # Installed into .venv, so that later builds need no isolated environment and can reuse their objects.
 REQUIREMENTS := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 
-.PHONY: build demo test lint generate benchmark gpu-check clean
+.PHONY: build demo test lint fuzz generate benchmark gpu-check clean
 
 build: .venv/built
 
@@ -36,6 +36,11 @@ lint: build .venv/dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter-out %.h,$(NATIVE))
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: build .venv/dev
+	$(BIN)/pip install --quiet atheris
+	failed=0; for target in $$($(BIN)/python -c 'from fuzz.targets import TARGETS; print(*TARGETS)'); do \
+		MXCY_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 nice $(BIN)/python -m fuzz $$target || failed=1; done; exit $$failed
 
 generate: build .venv/dev
 	$(BIN)/python -m tools.generate

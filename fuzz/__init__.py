@@ -1,0 +1,1 @@
+"""Fuzzing of mxcy's readers of files. See docs/formats.md."""
