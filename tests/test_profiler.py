@@ -288,3 +288,11 @@ def test_threads_share_a_task_and_a_counter():
     for thread in threads:
         thread.join()
     assert totals()["Time"]["read"]["parse"]["Count"] == totals()["Counter"]["read"]["rows"]["Max"] == 200
+
+
+def test_a_name_stays_text_in_the_trace():
+    name = '"}], "x": ["\\\n'
+    profiler.set_state("run")
+    profiler.Domain(name).new_marker(name).mark()
+    profiler.dump()
+    assert len(saved(name=name)) == 1

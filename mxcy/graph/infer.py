@@ -55,6 +55,8 @@ class _Solver:
             node.op.unify(getattr(node.op, self.rule), facts)
         except MXNetError as error:
             raise MXNetError(f"{error} (in {node.name!r})") from None
+        except OverflowError:
+            raise MXNetError(f"{node.op.name}: a length does not fit into 64 bits. (in {node.name!r})") from None
         return [entry for entry, fact, known in zip(entries, facts, before) if self.certainty(fact) > known]
 
 
@@ -62,8 +64,8 @@ def _declared(node: Node, key: str, read: Callable[[str], Any]) -> Any:
     text = node.attrs.get(key) if node.op is None else None
     try:
         return None if text is None else read(text)
-    except (TypeError, ValueError, SyntaxError, LookupError):
-        raise MXNetError(f"The variable {node.name!r} has {key}={text!r}, which means nothing here.") from None
+    except (TypeError, ValueError, SyntaxError, LookupError, RecursionError, MemoryError):
+        raise MXNetError(f"The variable {node.name!r} has {key}={text!r:.80}, which means nothing here.") from None
 
 
 def _decoder(table: Sequence[Any]) -> Callable[[str], Any]:

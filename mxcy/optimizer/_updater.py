@@ -1,7 +1,10 @@
 """An optimizer together with the states of its weights, and the format in which those are saved."""
 
+import copy
 import json
 from collections.abc import Iterable
+from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,7 @@ import numpy as np
 from mxcy import lr_scheduler
 from mxcy import ndarray as nd
 from mxcy._core.array import Spec
-from mxcy.base import MXNetError
+from mxcy.base import DENSE, MXNetError
 from mxcy.context import Context
 from mxcy.ndarray import NDArray
 from mxcy.ndarray.serialization import to_bytes
@@ -20,6 +23,8 @@ from mxcy.optimizer._rules import NativeOptimizer
 # Saved states are an `nd.save` file. Its first array is JSON text, which refers to the others by their positions.
 _FORMAT = "mxcy optimizer states"
 _VERSION = 1
+_UNSAVED = ("param_dict", "lr_scheduler", "_index_update_count")
+_DAMAGE = (MXNetError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Updater:
@@ -109,42 +114,69 @@ class Updater:
         return to_bytes([nd.array(np.frombuffer(text.encode(), np.uint8), dtype=np.uint8), *arrays])
 
     def set_states(self, states: bytes) -> None:
-        """Take over what `get_states` returned."""
+        """Take over what `get_states` returned. After an error, nothing has changed."""
         try:
             first, *arrays = nd.load_frombuffer(states)
+            if (first.stype, first.dtype) != (DENSE, np.uint8):
+                raise ValueError("their first array is no text")
             header = json.loads(first.asnumpy().tobytes())
             if (header["format"], header["version"]) != (_FORMAT, _VERSION):
                 raise ValueError(f"they have the format {header['format']!r}, version {header['version']}")
             contents = _decode(header["contents"], arrays)
             loaded, counts, num_update = contents["states"], contents["counts"], contents["num_update"]
-        except (MXNetError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            if not isinstance(loaded, dict) or not all(map(_is_count, (num_update, *counts.values()))):
+                raise ValueError("their layout or their counts of updates are damaged")
+            changes = self._changes(contents) if "optimizer" in contents else [(self.optimizer, {})]
+        except _DAMAGE as error:
             raise MXNetError(
                 f"These are not optimizer states that this mxcy can read ({error}). MXNet's own are pickles, which "
                 "are never loaded."
             ) from None
-        if "optimizer" in contents:
-            self._restore_optimizer(contents["optimizer"], contents["scheduler"])
+        if "optimizer" in contents and contents["scheduler"] and changes[0][1]["lr_scheduler"] is None:
+            raise MXNetError(f"The states were saved with a {contents['scheduler'][0]}. Give the optimizer one first.")
+        for owner, settings in changes:
+            vars(owner).update(settings)
+        self.optimizer = changes[0][0]
         self.states, self._counts, self.optimizer.num_update = loaded, counts, num_update
         self._ready.clear()
         self._growing.clear()
         self._follow(loaded)
 
-    def _restore_optimizer(self, settings: tuple[str, dict[str, Any]], scheduler: Any) -> None:
-        previous, name = self.optimizer, settings[0]
-        if type(previous).__name__ != name:
-            self.optimizer = Optimizer.create_optimizer(name, param_dict=previous.param_dict)
-        vars(self.optimizer).update(settings[1])
-        if scheduler is None:
-            self.optimizer.lr_scheduler = None
-            return
-        if type(previous.lr_scheduler).__name__ == scheduler[0]:
-            self.optimizer.lr_scheduler = previous.lr_scheduler
-        elif scheduler[0] in lr_scheduler.__all__:
-            self.optimizer.lr_scheduler = object.__new__(getattr(lr_scheduler, scheduler[0]))
-        else:
-            raise MXNetError(f"The states were saved with a {scheduler[0]}. Give the optimizer one first.")
-        if hasattr(self.optimizer.lr_scheduler, "__dict__"):
-            vars(self.optimizer.lr_scheduler).update(scheduler[1])
+    def _changes(self, contents: dict[str, Any]) -> list[tuple[Any, dict[str, Any]]]:
+        """Return the optimizer to go on with, and then its scheduler, each with the saved settings for it."""
+        optimizer, scheduler, (name, settings) = self.optimizer, self.optimizer.lr_scheduler, contents["optimizer"]
+        if type(optimizer).__name__ != name:
+            optimizer = Optimizer.create_optimizer(name, param_dict=optimizer.param_dict)
+        _check_settings(optimizer, settings)
+        name, schedule = contents["scheduler"] or ("", {})
+        if type(scheduler).__name__ != name:
+            scheduler = object.__new__(getattr(lr_scheduler, name)) if name in lr_scheduler.__all__ else None
+        changes = [(optimizer, settings | {"lr_scheduler": scheduler})]
+        if not hasattr(scheduler, "__dict__"):
+            return changes
+        _check_settings(scheduler, schedule)
+        if type(scheduler).__module__ == lr_scheduler.__name__:
+            # These keep no state, so a trial shows whether the settings are whole.
+            vars(trial := copy.copy(scheduler)).update(schedule)
+            float(trial(0) + trial(contents["num_update"] + 1))
+        return [*changes, (scheduler, schedule)]
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int | float) and abs(value) < 2**63
+
+
+def _check_settings(owner: object, settings: dict[str, Any]) -> None:
+    """A file may not hide a method or replace the parameters. In our own classes, a number also stays one."""
+    is_ours = type(owner).__module__.startswith("mxcy.")
+    for name, value in settings.items():
+        present = vars(owner).get(name)
+        differs = any(
+            isinstance(present, kind) != isinstance(value, kind) for kind in ((Real, NDArray, NoneType), dict)
+        )
+        is_misfit = is_ours and present is not None and differs
+        if callable(getattr(type(owner), name, None)) or name in _UNSAVED or is_misfit:
+            raise ValueError(f"the setting {name!r:.40} of {type(owner).__name__} cannot be {value!r:.40}")
 
 
 def _settings(owner: object) -> tuple[str, dict[str, Any]]:
@@ -155,7 +187,7 @@ def _settings(owner: object) -> tuple[str, dict[str, Any]]:
             _encode(value, [])
         except TypeError:
             continue
-        if name not in ("param_dict", "lr_scheduler", "_index_update_count"):
+        if name not in _UNSAVED:
             kept[name] = value
     return type(owner).__name__, kept
 
