@@ -28,7 +28,7 @@ from mxcy import symbol as symbol
 from mxcy import util as util
 from mxcy import visualization as visualization
 from mxcy._alias import alias_mxnet as alias_mxnet
-from mxcy._lazy import lazy_submodules
+from mxcy._lazy import lazy_submodules as _lazy_submodules
 from mxcy.attribute import AttrScope as AttrScope
 from mxcy.base import HostFallbackWarning as HostFallbackWarning
 from mxcy.base import MXNetError as MXNetError
@@ -59,4 +59,4 @@ if TYPE_CHECKING:
 
     img = image
 else:
-    __getattr__, __dir__ = lazy_submodules(__name__, img="image")
+    __getattr__, __dir__ = _lazy_submodules(__name__, img="image")

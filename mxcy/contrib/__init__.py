@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from mxcy._lazy import lazy_submodules
+from mxcy._lazy import lazy_submodules as _lazy_submodules
 
 if TYPE_CHECKING:
     from mxcy.contrib import amp as amp
@@ -10,4 +10,4 @@ if TYPE_CHECKING:
     from mxcy.contrib import quantization as quantization
     from mxcy.contrib import text as text
 else:
-    __getattr__, __dir__ = lazy_submodules(__name__)
+    __getattr__, __dir__ = _lazy_submodules(__name__)

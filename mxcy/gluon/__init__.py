@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from mxcy._lazy import lazy_submodules
+from mxcy._lazy import lazy_submodules as _lazy_submodules
 from mxcy.gluon import loss as loss
 from mxcy.gluon import nn as nn
 from mxcy.gluon import utils as utils
@@ -21,4 +21,4 @@ if TYPE_CHECKING:
     from mxcy.gluon import model_zoo as model_zoo
     from mxcy.gluon import rnn as rnn
 else:
-    __getattr__, __dir__ = lazy_submodules(__name__)
+    __getattr__, __dir__ = _lazy_submodules(__name__)

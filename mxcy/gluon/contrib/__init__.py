@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from mxcy._lazy import lazy_submodules
+from mxcy._lazy import lazy_submodules as _lazy_submodules
 from mxcy.gluon.contrib import nn as nn
 
 if TYPE_CHECKING:
     from mxcy.gluon.contrib import data as data
 else:
-    __getattr__, __dir__ = lazy_submodules(__name__)
+    __getattr__, __dir__ = _lazy_submodules(__name__)
 from mxcy.gluon.contrib import rnn as rnn
