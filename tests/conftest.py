@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from examples import mnist_convnet
 from mxcy._core import dispatch, engine
 
 
@@ -29,10 +30,21 @@ def lane(request):
     engine.set_inline_limit(previous)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def shared_data():
     """The folder of public data sets, which is not part of the project."""
     folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
         pytest.skip("the public data sets are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def trained_convnet(shared_data):
+    """The example's network after training on the first 8,000 of MNIST's test images, and all 10,000 with labels."""
+    dispatch.set_seed(0)
+    np.random.seed(0)
+    images, labels = mnist_convnet.mnist(shared_data / "mnist", train=False)
+    net = mnist_convnet.convnet()
+    mnist_convnet.train(net, images[:8000], labels[:8000])
+    return net, images, labels

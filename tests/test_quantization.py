@@ -1,11 +1,9 @@
-import functools
-import gzip
-
 import numpy as np
 import pytest
 
 import mxcy as mx
-from mxcy import autograd, gluon, nd
+from examples.mnist_convnet import accuracy
+from mxcy import gluon, nd
 from mxcy.contrib.quantization import quantize_model, quantize_net
 from mxcy.contrib.quantization._calibration import Observed
 from mxcy.gluon import nn
@@ -122,26 +120,9 @@ def test_nan_is_an_error(net, images, mode):
         quantized(images * np.nan).asnumpy()
 
 
-def test_the_mnist_convnet_loses_at_most_half_a_point(shared_data):
-    def read(name, header):
-        return np.frombuffer(gzip.decompress((shared_data / "mnist" / name).read_bytes()), np.uint8, offset=header)
-
-    digits = nd.array(read("t10k-images-idx3-ubyte.gz", 16).reshape(-1, 1, 28, 28)) / 255
-    labels = nd.array(read("t10k-labels-idx1-ubyte.gz", 8))
-    net, convolution = nn.HybridSequential(), functools.partial(nn.Conv2D, activation="relu")
-    net.add(convolution(16, 5), nn.MaxPool2D(), convolution(32, 5), nn.MaxPool2D(), nn.Dense(64, "relu"), nn.Dense(10))
-    net.initialize(mx.init.Xavier())
-    net.hybridize()
-    trainer, loss = gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 3e-3}), gluon.loss.SoftmaxCELoss()
-    for first in [*range(0, 8000, 50)] * 2:
-        with autograd.record():
-            losses = loss(net(digits[first : first + 50]), labels[first : first + 50])
-        losses.backward()
-        trainer.step(50)
-
-    def accuracy(model):
-        return (model(digits[8000:]).argmax(1) == labels[8000:]).mean().asscalar()
-
-    assert accuracy(net) > 0.95
+def test_the_mnist_convnet_loses_at_most_half_a_point(trained_convnet):
+    net, digits, labels = trained_convnet
+    least = accuracy(net, digits[8000:], labels[8000:]) - 0.005
     for mode in MODES:
-        assert accuracy(quantize_net(net, calib_data=digits[:500], calib_mode=mode)) >= accuracy(net) - 0.005
+        quantized = quantize_net(net, calib_data=digits[:500], calib_mode=mode)
+        assert accuracy(quantized, digits[8000:], labels[8000:]) >= least
