@@ -32,7 +32,7 @@ def _derivation(entry: Entry) -> tuple[Hashable, list[Entry]]:
     order = in_order([entry])
     numbers = {each: number for number, each in enumerate(each for node in order for each in node.outputs)}
 
-    def step(node: Node) -> Hashable:
+    def step(node: Node) -> tuple[Any, ...]:
         settings = node.op.form if isinstance(node.op, Preparing) else node.op and tuple(node.op.attributes.values())
         return type(node.op), settings, node.outputs[0]._spec, *(numbers[each] for each in node.inputs)
 
