@@ -67,3 +67,10 @@ def test_imports_by_and_of_cython_modules_point_down():
 )
 def test_an_upward_import_is_caught_in_any_spelling(line):
     assert not all(is_allowed("mxcy._core.memory", imported) for imported in imports_in(line))
+
+
+def test_recommend_imports_only_the_public_library():
+    sources = [file for file, module in SOURCES.items() if layer_of(module) == "mxcy.recommend"]
+    imported = {name for file in sources for name in imports_in(file.read_text("utf-8"))}
+    assert "mxcy.gluon" in imported
+    assert [name for name in imported if "._" in name and layer_of(name) != "mxcy.recommend"] == []

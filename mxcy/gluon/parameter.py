@@ -150,6 +150,11 @@ class Parameter:
             self._grad_req = request
             self._adopt(self._arrays)
 
+    @property
+    def is_sharded(self) -> bool:
+        """Whether its rows are spread over the ranks of an MPI job. `row_sparse_data` then fetches some of them."""
+        return self._table is not None
+
     def var(self) -> Symbol:
         """Return the variable that stands for the parameter in symbols."""
         # A trace has no use for an initializer, whose text can be a whole table.

@@ -1,4 +1,4 @@
-"""Splitting batches over contexts, clipping gradients, and downloading files."""
+"""Splitting batches over contexts, clipping gradients, and fetching and writing files."""
 
 import itertools
 import math
@@ -10,13 +10,23 @@ import numpy as np
 
 from mxcy import ndarray as nd
 from mxcy._core.dispatch import invoke
-from mxcy._download import check_sha1, download
+from mxcy._download import check_sha1, download, extract
+from mxcy._files import atomic_write
 from mxcy._tape import Scope
 from mxcy.context import Context
 from mxcy.ndarray import NDArray
 from mxcy.ops.reduce import Scale
 
-__all__ = ["HookHandle", "check_sha1", "clip_global_norm", "download", "split_and_load", "split_data"]
+__all__ = [
+    "HookHandle",
+    "atomic_write",
+    "check_sha1",
+    "clip_global_norm",
+    "download",
+    "extract",
+    "split_and_load",
+    "split_data",
+]
 
 
 def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[NDArray]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mxcy._core.array import from_parts
-from mxcy._files import StrPath, atomic_write
+from mxcy._files import StrPath
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
 from mxcy.context import cpu
@@ -27,8 +27,9 @@ from mxcy.kvstore.compression import to_bits
 from mxcy.kvstore.filling import fill_table
 from mxcy.kvstore.job import CALL, NOTHING, ROUND, current_job
 from mxcy.kvstore.local import KVStore, by_key
-from mxcy.kvstore.server import STATES, SUM_ONLY, UPDATE, VOTE, Server, Value, flattened, slice_of, unflattened
+from mxcy.kvstore.server import SUM_ONLY, UPDATE, VOTE, Server, Value, flattened, slice_of, unflattened
 from mxcy.kvstore.tables import Sharded, fetch_rows, on_host, whole_of
+from mxcy.ndarray.serialization import save
 from mxcy.optimizer import Updater, get_updater
 
 # The "device" ones differ in where MXNet sums a rank's own contexts. Here that is always where the value is.
@@ -345,13 +346,16 @@ class DistKVStore(KVStore):
             self._server.updater = self._updater = updater
 
     def save_optimizer_states(self, fname: StrPath, dump_optimizer: bool = False) -> None:
-        """Gather all of the optimizer's states on this rank, and save them as one process would. See `save_sharded`."""
-        job, optimizer = self._job, self._stateful_updater().optimizer
+        """Save all of the optimizer's states as one process would. Those of tables pass through here in pieces."""
+        job = self._job
+
+        def ask(values: list[Value], details: dict[str, Any]) -> list[np.ndarray]:
+            replies = job.ask(dict.fromkeys(range(job.size), (self._request(values) | details, NOTHING)))
+            return [replies[rank] for rank in range(job.size)]
+
+        self._stateful_updater()
         with job.lock, Scope(False, None):
-            replies = job.ask(dict.fromkeys(range(job.size), (self._request([]) | {"mode": STATES}, NOTHING)))
-            whole = states.merged(self._held.values(), [replies[rank].tobytes() for rank in range(job.size)], optimizer)
-        with atomic_write(fname) as file:
-            file.write(whole.get_states(dump_optimizer))
+            save(fname, states.merged(self._server, ask)._to_arrays(dump_optimizer))
 
     def load_optimizer_states(self, fname: StrPath) -> None:
         """Keep this rank's part of what any store's `save_optimizer_states` saved. Every rank calls this."""

@@ -1,6 +1,7 @@
 """Making the failure of one rank the end of its job. Otherwise the other ranks would wait for it for ever."""
 
 import atexit
+import gc
 import os
 import signal
 import sys
@@ -22,32 +23,49 @@ def _end_by_signal(status: int) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
+def _on_uncaught_exit(note: Callable[[Any], None]) -> None:
+    """Call `note` with the status of the `SystemExit` that ends the program, however it was raised.
+
+    Python has no hook for this, and hides the status from the functions that run at exit. But it reads the exception's
+    `code` once no frame is left, so that attribute becomes a property that looks who is reading.
+    """
+    import ctypes
+
+    stored = vars(SystemExit)["code"]
+
+    def code(error: SystemExit) -> Any:
+        status = stored.__get__(error)
+        if sys._getframe().f_back is None:
+            note(status)
+        return status
+
+    (attributes,) = gc.get_referents(vars(SystemExit))
+    attributes["code"] = property(code, stored.__set__, stored.__delete__)
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(SystemExit))
+
+
 class Guard:
-    """Watches for an uncaught exception, and for `sys.exit` with a status other than 0."""
+    """Watches for an uncaught exception, and for an exit with a status other than 0."""
 
     def __init__(self) -> None:
         # What a job replaces once it has started.
         self.rank = f"rank {os.environ.get('PMI_RANK')} of {os.environ.get('PMI_SIZE')}"
         self.end_all: Callable[[int], None] = _end_by_signal
         self.leave: Callable[[], None] | None = None
-        # Of the latest `sys.exit`, since Python does not tell it to the functions that run at exit.
-        self.status: Any = None
+        self._status: Any = None
         self._pid: int | None = None
 
     def watch(self) -> None:
         if self._pid == os.getpid():
             return
-        self._pid, report, exit_ = os.getpid(), sys.excepthook, sys.exit
+        self._pid, report = os.getpid(), sys.excepthook
 
         def report_and_abort(kind: type[BaseException], error: BaseException, trace: Any) -> None:
             report(kind, error, trace)
             self.abort(f"raised {kind.__name__}")
 
-        def note_and_exit(status: Any = None, /) -> Any:
-            self.status = status
-            exit_(status)
-
-        sys.excepthook, sys.exit = report_and_abort, note_and_exit
+        sys.excepthook = report_and_abort
+        _on_uncaught_exit(lambda status: setattr(self, "_status", status))
         # After the engine's own function, so that this one runs while the engine still works.
         atexit.register(self._at_exit)
 
@@ -63,8 +81,8 @@ class Guard:
         self.end_all(status)
 
     def _at_exit(self) -> None:
-        if self.status:
-            self.abort(f"exited with the status {self.status!r}", self.status if isinstance(self.status, int) else 1)
+        if (status := self._status) not in (None, 0):
+            self.abort(f"exited with the status {status!r}", status if isinstance(status, int) else 1)
         elif self.leave is not None and self._pid == os.getpid():
             self.leave()
 

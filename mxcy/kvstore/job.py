@@ -147,7 +147,7 @@ class Job:
         """Serve until `is_done`, and until nothing that this rank has sent still depends on it."""
         if os.getpid() != self._pid:
             raise MXNetError("A dist store cannot be used in a forked process.")
-        GUARD.status, idle_since, done = None, time.monotonic(), False
+        idle_since, done = time.monotonic(), False
         try:
             while True:
                 moved = self._transfer() if done else self.advance()

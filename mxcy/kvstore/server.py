@@ -28,8 +28,8 @@ from mxcy.optimizer import Updater
 # What is done with pushed values. Their sum updates the stored value, or is only handed back; or else they are sums
 # already, and the first rank's updates the value.
 UPDATE, SUM_ONLY, APPLY = "update", "sum", "apply"
-# Messages about no key: a round that decides something, and a call for the optimizer's states.
-VOTE, STATES = "vote", "states"
+# A round that decides something; and calls for the optimizer's states of dense values, and for some rows of a table's.
+VOTE, STATES, STATE_ROWS = "vote", "states", "state rows"
 
 
 @dataclass(eq=False)
@@ -153,7 +153,9 @@ class Server:
     def on_call(self, message: Message) -> None:
         values = self._named(message.header)
         if message.header["mode"] == STATES:
-            self.job.send(message.source, REPLY, None, np.frombuffer(self.updater.get_states(), np.uint8))
+            self.job.send(message.source, REPLY, None, self._states_of(values))
+        elif message.header["mode"] == STATE_ROWS:
+            self.job.send(message.source, REPLY, None, self._state_rows(values[0], message.header))
         elif message.header["mode"] == UPDATE and values[0].is_table:
             self._update_tables(values, [message])
         elif message.header["mode"] == UPDATE:
@@ -164,6 +166,20 @@ class Server:
         else:
             parts = [flattened([value.array]).view(np.uint8) for value in values]
             self.job.send(message.source, REPLY, None, np.concatenate(parts))
+
+    def _states_of(self, values: list[Value]) -> np.ndarray:
+        owned, part = {value.index for value in values if value.owner == self.job.rank}, Updater(self.updater.optimizer)
+        part.states = {index: state for index, state in self.updater.states.items() if index in owned}
+        part._counts = {index: count for index, count in self.updater._counts.items() if index in owned}
+        return np.frombuffer(part.get_states(), np.uint8)
+
+    def _state_rows(self, table: Value, header: Any) -> np.ndarray:
+        states = self.updater.states
+        # A table's first asynchronous push may have reached the rank that asks, and not yet this one.
+        if table.index not in states:
+            states[table.index] = self.updater.optimizer.create_state_multi_precision(table.index, table.array)
+        array = _arrays_with(len(table.array), states[table.index])[header["array"]]
+        return flattened([array[slice(*header["rows"])].tostype(DENSE)]).view(np.uint8)
 
     def _update_tables(self, values: list[Value], messages: list[Message]) -> None:
         parcels, shards = [message.body for message in messages], [value.array for value in values]
@@ -206,6 +222,12 @@ class Server:
         finally:
             updater.optimizer = optimizer
         vars(optimizer).update({name: now for name, now in vars(stand_in).items() if before.get(name) is not now})
+
+
+def _arrays_with(rows: int, state: Any) -> list[NDArray]:
+    if isinstance(state, list | tuple):
+        return [array for part in state for array in _arrays_with(rows, part)]
+    return [state] if isinstance(state, NDArray) and state.shape[:1] == (rows,) else []
 
 
 def _decoded(message: Message, count: int, dtype: np.dtype) -> np.ndarray:

@@ -1,45 +1,64 @@
 """Between an optimizer's states as the ranks hold them, and as one process would."""
 
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from mxcy._core.array import from_numpy
+from mxcy.base import DENSE
 from mxcy.context import cpu
 from mxcy.dense import NDArray
-from mxcy.kvstore.server import Value
+from mxcy.kvstore.server import STATE_ROWS, STATES, Server, Value
+from mxcy.kvstore.tables import pieces_of
+from mxcy.ndarray.serialization import InPieces
 from mxcy.optimizer import Optimizer, Updater
 
-
-def _mapped(change: Callable[..., NDArray], rows: int, *states: Any) -> Any:
-    """Return the first of some like states, with `change` of their arrays wherever those have `rows` rows."""
-    first = states[0]
-    if isinstance(first, list | tuple):
-        return type(first)(_mapped(change, rows, *parts) for parts in zip(*states))
-    return change(*states) if isinstance(first, NDArray) and first.shape[:1] == (rows,) else first
+# Sends a request about some values to every rank, and returns their replies in order.
+Ask = Callable[[list[Value], dict[str, Any]], list[np.ndarray]]
 
 
-def merged(values: Iterable[Value], saved: Sequence[bytes], optimizer: Any) -> Updater:
-    """Return the whole states, given each rank's `get_states`."""
-    whole, parts = Updater(optimizer), [Updater(Optimizer()) for _ in saved]
-    for part, content in zip(parts, saved):
-        part.set_states(content)
+def _mapped(change: Callable[[NDArray], Any], rows: int, state: Any) -> Any:
+    """Return a state with `change` of those of its arrays that have `rows` rows."""
+    if isinstance(state, list | tuple):
+        return type(state)(_mapped(change, rows, part) for part in state)
+    return change(state) if isinstance(state, NDArray) and state.shape[:1] == (rows,) else state
+
+
+def merged(server: Server, ask: Ask) -> Updater:
+    """Return the whole states, to be saved. Those of tables are fetched in pieces while they are written."""
+    own, values = server.updater, list(server.values.values())
+    whole, parts = Updater(own.optimizer), [Updater(Optimizer()) for _ in range(server.job.size)]
+    for part, reply in zip(parts, ask([value for value in values if not value.is_table], {"mode": STATES})):
+        part.set_states(reply.tobytes())
     for value in values:
-        holder, index = parts[value.owner], value.index
-        if index not in holder.states:
-            continue
-
-        def interleaved(*shards: NDArray, rows: int = value.spec.shape[0] if value.is_table else 0) -> NDArray:
-            stacked = np.stack([shard.asnumpy() for shard in shards], axis=1)
-            return from_numpy(stacked.reshape(-1, *stacked.shape[2:])[:rows], cpu())
-
-        whole.states[index] = holder.states[index]
-        if value.is_table:
-            whole.states[index] = _mapped(interleaved, len(value.array), *(part.states[index] for part in parts))
+        holder, index = own if value.is_table else parts[value.owner], value.index
+        if index in holder.states:
+            state = holder.states[index]
+            whole.states[index] = _in_pieces(value, state, ask) if value.is_table else state
         if index in holder._counts:
             whole._counts[index] = holder._counts[index]
     return whole
+
+
+def _in_pieces(value: Value, state: Any, ask: Ask) -> Any:
+    """Return a table's whole state, given this rank's shard of it."""
+    numbers, length = itertools.count(), value.spec.shape[0]
+
+    def pieces(shard: NDArray, number: int) -> Iterator[np.ndarray]:
+        left = length
+        for piece in pieces_of(shard._spec, -(-length // len(shard))):
+            replies = ask([value], {"mode": STATE_ROWS, "array": number, "rows": [piece.start, piece.stop]})
+            rows = np.stack([reply.reshape(piece.stop - piece.start, -1) for reply in replies], axis=1)
+            yield (rows := rows.reshape(-1, rows.shape[2])[:left])
+            left -= len(rows)
+
+    def whole(shard: NDArray) -> InPieces:
+        spec = shard._spec.replace((length, *shard.shape[1:]), stype=DENSE)
+        return InPieces(spec, pieces(shard, next(numbers)))
+
+    return _mapped(whole, len(value.array), state)
 
 
 def keep_own(values: Iterable[Value], updater: Updater, rank: int, ranks: int) -> None:

@@ -39,9 +39,9 @@ def on_host(array: NDArray) -> NDArray:
     return array.copyto(cpu()) if array._spec.ctx.device_type == "gpu" else array
 
 
-def pieces_of(spec: Spec) -> Iterator[slice]:
-    """Cut the rows into runs that take a few megabytes each."""
-    step = max(1, _PIECE_VALUES // max(1, math.prod(spec.shape[1:])))
+def pieces_of(spec: Spec, shards: int = 1) -> Iterator[slice]:
+    """Cut the rows into runs that take a few megabytes each, in all of the `shards` together."""
+    step = max(1, _PIECE_VALUES // max(1, shards * math.prod(spec.shape[1:])))
     return (slice(start, min(start + step, spec.shape[0])) for start in range(0, spec.shape[0], step))
 
 

@@ -12,7 +12,8 @@ import io
 import math
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -36,6 +37,14 @@ _INT64 = DTYPES.index(np.dtype(np.int64))
 _MOST_AXES = 32
 # A CSR record with no entries may leave out its indptr, so the size of the file does not bound that.
 _MOST_IMPLIED_ROWS = 2**26
+
+
+@dataclass
+class InPieces:
+    """A dense array that can be saved without ever being whole. `pieces` yields its values in order, once."""
+
+    spec: Spec
+    pieces: Iterable[np.ndarray]
 
 
 def save(fname: str | os.PathLike[str], data: Any) -> None:
@@ -63,22 +72,26 @@ def load_frombuffer(buf: bytes | bytearray | memoryview) -> Any:
     return _Reader(io.BytesIO(buf)).contents("The buffer")
 
 
-def _contents(data: Any) -> tuple[list[NDArray], list[bytes]]:
+def _contents(data: Any) -> tuple[list[Any], list[bytes]]:
     if not isinstance(data, NDArray | Mapping | list | tuple):
         raise ValueError(f"Expected an NDArray, or a list or dict of them, not {type(data).__name__}.")
     names = list(data) if isinstance(data, Mapping) else []
     arrays = [data] if isinstance(data, NDArray) else list(data.values() if isinstance(data, Mapping) else data)
-    for values, expected in ((names, str), (arrays, NDArray)):
+    for values, expected in ((names, str), (arrays, NDArray | InPieces)):
         for value in values:
             if not isinstance(value, expected):
                 raise TypeError(f"Only NDArrays, with str names, can be saved: got {type(value).__name__}.")
     return arrays, [name.encode() for name in names]
 
 
-def _write(file: BinaryIO, arrays: list[NDArray], names: list[bytes]) -> None:
+def _write(file: BinaryIO, arrays: list[NDArray | InPieces], names: list[bytes]) -> None:
     file.write(struct.pack("<3Q", _FILE_MARK, 0, len(arrays)))
     for array in arrays:
-        borrow(lambda views, spec=array._spec: _write_record(file, spec, views), (array,))
+        if isinstance(array, InPieces):
+            _write_record(file, array.spec, np.empty(0))
+            file.writelines(map(_bytes_of, array.pieces))
+        else:
+            borrow(lambda views, spec=array._spec: _write_record(file, spec, views), (array,))
     file.write(struct.pack("<Q", len(names)))
     for name in names:
         file.write(struct.pack("<Q", len(name)) + name)

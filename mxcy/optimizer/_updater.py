@@ -15,7 +15,7 @@ from mxcy._core.array import Spec
 from mxcy.base import DENSE, MXNetError
 from mxcy.context import Context
 from mxcy.ndarray import NDArray
-from mxcy.ndarray.serialization import to_bytes
+from mxcy.ndarray.serialization import InPieces, to_bytes
 from mxcy.optimizer._base import Optimizer
 from mxcy.optimizer._rows import carried_over, renew
 from mxcy.optimizer._rules import NativeOptimizer
@@ -105,13 +105,16 @@ class Updater:
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
         """Return the states and update counts. `dump_optimizer` adds the optimizer's and scheduler's settings."""
-        arrays: list[NDArray] = []
+        return to_bytes(self._to_arrays(dump_optimizer))
+
+    def _to_arrays(self, dump_optimizer: bool) -> list[Any]:
+        arrays: list[Any] = []
         contents = {"states": self.states, "counts": self._counts, "num_update": self.optimizer.num_update}
         if dump_optimizer:
             contents["optimizer"] = _settings(self.optimizer)
             contents["scheduler"] = self.optimizer.lr_scheduler and _settings(self.optimizer.lr_scheduler)
         text = json.dumps({"format": _FORMAT, "version": _VERSION, "contents": _encode(contents, arrays)})
-        return to_bytes([nd.array(np.frombuffer(text.encode(), np.uint8), dtype=np.uint8), *arrays])
+        return [nd.array(np.frombuffer(text.encode(), np.uint8), dtype=np.uint8), *arrays]
 
     def set_states(self, states: bytes) -> None:
         """Take over what `get_states` returned. After an error, nothing has changed."""
@@ -192,9 +195,9 @@ def _settings(owner: object) -> tuple[str, dict[str, Any]]:
     return type(owner).__name__, kept
 
 
-def _encode(value: Any, arrays: list[NDArray]) -> Any:
+def _encode(value: Any, arrays: list[Any]) -> Any:
     """JSON has no arrays, no tuples, and only text as keys, so each of those is tagged."""
-    if isinstance(value, NDArray):
+    if isinstance(value, NDArray | InPieces):
         arrays.append(value)
         return {"array": len(arrays) - 1}
     if isinstance(value, dict):

@@ -1,10 +1,14 @@
 """Moving data between NumPy and a model's context."""
 
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import mxcy as mx
+
+VALUES_IN_A_PIECE = 1 << 20
 
 
 def to_ndarray(values: Any, ctx: mx.Context) -> Any:
@@ -17,3 +21,14 @@ def to_ndarray(values: Any, ctx: mx.Context) -> Any:
 def viewed(array: mx.nd.NDArray) -> np.ndarray:
     """Return an array's values to be read at once, without a copy if they are dense and on the host."""
     return np.from_dlpack(array) if array.stype == "default" and array.context == mx.cpu() else array.asnumpy()
+
+
+def pieces_of(parameter: mx.gluon.Parameter) -> Iterator[np.ndarray]:
+    """Yield a parameter's values to be read at once: whole, or if they are on several ranks a few rows at a time."""
+    if not parameter.is_sharded:
+        yield viewed(parameter.data())
+        return
+    rows, step = parameter.shape[0], max(1, VALUES_IN_A_PIECE // math.prod(parameter.shape[1:]))
+    for start in range(0, rows, step):
+        ids = to_ndarray(np.arange(start, min(start + step, rows)), parameter.list_ctx()[0])
+        yield parameter.row_sparse_data(ids).data.asnumpy()

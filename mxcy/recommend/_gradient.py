@@ -14,7 +14,7 @@ import numpy as np
 import mxcy as mx
 from mxcy import gluon
 from mxcy.recommend import _saved
-from mxcy.recommend._arrays import to_ndarray
+from mxcy.recommend._arrays import VALUES_IN_A_PIECE, to_ndarray
 from mxcy.recommend._model import Model, option, within
 from mxcy.recommend._text import InputError
 
@@ -134,18 +134,17 @@ class GradientModel(Model):
     def _attach(self) -> None:
         while self._dist_stores:
             self._dist_stores.pop().close()
-        trainers = [gluon.Trainer(*arguments, kvstore=self.kvstore) for arguments in self.optimizers()]
-        self._dist_stores = [trainer._kvstore for trainer in trainers if self._team.is_distributed]
+        optimizers = self.optimizers()
+        self._dist_stores = [mx.kv.create(self.kvstore) for _ in optimizers if self._team.is_distributed]
+        stores = self._dist_stores or itertools.repeat(self.kvstore)
+        trainers = [gluon.Trainer(*arguments, kvstore=store) for arguments, store in zip(optimizers, stores)]
         for trainer, states in zip(trainers, self._stored_states):
             _load_states(trainer, states.tobytes())
         self._objective, self._trainers, self._stored_states = _Objective(self.network, self.loss), trainers, []
         self._objective.hybridize(static_alloc=True)
 
-    def _states(self) -> list[np.ndarray]:
-        return list(map(_saved_states, self._trainers)) or self._stored_states
-
     def _grow(self, epochs_done: int) -> None:
-        states = self._states()
+        states = [np.concatenate(list(_saved_states(trainer))) for trainer in self._trainers] or self._stored_states
         super()._grow(epochs_done)
         self._stored_states = states
 
@@ -170,18 +169,21 @@ class GradientModel(Model):
         for at, trainer in enumerate(self._trainers):
             trainer.load_sharded(folder / description["shards"] / str(at))
 
-    def _learnt(self) -> dict[str, np.ndarray]:
-        return super()._learnt() | {f"optimizer/{at}": states for at, states in enumerate(self._states())}
+    def _learnt(self) -> dict[str, _saved.Savable]:
+        states: Sequence[_saved.Savable] = [*map(_saved_states, self._trainers)] or self._stored_states
+        return super()._learnt() | {f"optimizer/{at}": each for at, each in enumerate(states)}
 
     def _adopt(self, arrays: Mapping[str, np.ndarray]) -> None:
         super()._adopt(arrays)
         self._stored_states = list(within(arrays, "optimizer/").values())
 
 
-def _saved_states(trainer: gluon.Trainer) -> np.ndarray:
+def _saved_states(trainer: gluon.Trainer) -> Iterator[np.ndarray]:
+    """Yield the bytes of a Trainer's states, in pieces."""
     with tempfile.TemporaryDirectory(prefix="mxcy-") as scratch:
         trainer.save_states(path := os.path.join(scratch, "states"))
-        return np.fromfile(path, np.uint8)
+        for start in range(0, os.path.getsize(path), VALUES_IN_A_PIECE):
+            yield np.fromfile(path, np.uint8, VALUES_IN_A_PIECE, offset=start)
 
 
 def _load_states(trainer: gluon.Trainer, content: bytes) -> None:

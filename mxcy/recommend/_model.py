@@ -12,10 +12,10 @@ from typing import Any, ClassVar, Self, dataclass_transform
 import numpy as np
 
 import mxcy as mx
-from mxcy._files import StrPath
 from mxcy.recommend import _saved
-from mxcy.recommend._arrays import viewed
+from mxcy.recommend._arrays import pieces_of
 from mxcy.recommend._onnx import Scoring, write_onnx
+from mxcy.recommend._saved import Savable, StrPath
 from mxcy.recommend._search import Curve, Run, Setting, Trial, progress
 from mxcy.recommend._team import Team
 from mxcy.recommend._text import InputError
@@ -274,7 +274,7 @@ class Model(_Options, ABC):
                 parameter.set_data(old[name].data())
 
     def _finish(self) -> None:
-        weights = (viewed(parameter.data()) for parameter in self.network.collect_params().values())
+        weights = (piece for parameter in self.network.collect_params().values() for piece in pieces_of(parameter))
         self._is_fitted = self._team.lead(lambda: all(np.isfinite([x.min(), x.max()]).all() for x in weights))
         if not self._is_fitted:
             raise InputError("Training diverged: some weights are not finite. Try a lower learning rate.")
@@ -285,8 +285,8 @@ class Model(_Options, ABC):
     def _load_checkpoint(self, folder: Path, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
         self._adopt(arrays)
 
-    def _learnt(self) -> dict[str, np.ndarray]:
-        return {f"weights/{name}": viewed(each.data()) for name, each in self.network.collect_params().items()}
+    def _learnt(self) -> dict[str, Savable]:
+        return {f"weights/{name}": pieces_of(each) for name, each in self.network.collect_params().items()}
 
     def _adopt(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._build()

@@ -102,14 +102,14 @@ class Recommender(ItemModel):
         """Return the NDArray with the vectors of some users."""
         return self._factorization().user(self.on_ctx(codes))
 
-    def item_vectors(self) -> Any:
-        """Return the NDArray with a row for each of `items`."""
-        return self._for_all_items(self._factorization().item)
+    def item_vectors(self, codes: np.ndarray | None = None) -> Any:
+        """Return the NDArray with the vectors of some items, or of all `items`."""
+        return self._for_items(self._factorization().item, codes)
 
-    def item_biases(self) -> Any:
-        """Return the NDArray with what each item adds to a score, or None."""
+    def item_biases(self, codes: np.ndarray | None = None) -> Any:
+        """Return the NDArray with what each of those items adds to a score, or None."""
         bias = self._factorization().item_bias
-        return None if bias is None else self._for_all_items(bias).reshape(-1)
+        return None if bias is None else self._for_items(bias, codes).reshape(-1)
 
     def embed_history(self, items: np.ndarray) -> Any:
         """Return a vector, as a row, for a user of these items: by default a mean over those who are most alike."""
@@ -132,7 +132,9 @@ class Recommender(ItemModel):
         network = self.network
         if not isinstance(network, Factorization):
             return self._score_every_pair
-        score = by_product(self.user_vectors, self.item_vectors(), self.item_biases())
+        score: Scorer = self._score_fetched
+        if self._team.size == 1:
+            score = by_product(self.user_vectors, self.item_vectors(), self.item_biases())
         if network.user_bias is None:
             return score
         return lambda users, items: mx.nd.broadcast_add(score(users, items), network.user_bias(self.on_ctx(users)))
@@ -140,6 +142,11 @@ class Recommender(ItemModel):
     def scoring(self) -> Scoring:
         """Score the pairs of "users" and "items", which are their codes."""
         return scoring_pairs(self.network)
+
+    def _score_fetched(self, users: np.ndarray, items: slice) -> Any:
+        """Fetch only these items from the other ranks, since all of them may not fit here."""
+        codes = np.arange(items.start, items.stop, dtype=np.int32)
+        return by_product(self.user_vectors, self.item_vectors(codes), self.item_biases(codes))(users, slice(None))
 
     def _score_every_pair(self, users: np.ndarray, items: slice) -> Any:
         codes = np.arange(items.start, items.stop, dtype=np.int32)

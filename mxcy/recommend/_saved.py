@@ -15,12 +15,12 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 import mxcy as mx
-from mxcy._files import UNFINISHED, atomic_write
+from mxcy.gluon.utils import atomic_write
 from mxcy.recommend._text import InputError
 
 FORMAT, VERSION = "mxcy-model", 2
@@ -28,8 +28,14 @@ MODEL, CHECKPOINT = "model.json", "checkpoint.json"
 ARRAYS = re.compile(r"arrays-([0-9a-f]{16})\.(bin|params)")
 # A folder with the sharded checkpoints of a run on several ranks.
 SHARDS = re.compile(r"shards-[0-9a-f]{16}")
+# Files that a save which was cut off left behind.
+UNFINISHED = re.compile(r"\.[0-9a-f]{16}\.part")
 DTYPES = ("bool", "int8", "uint8", "int16", "int32", "int64", "uint64", "float16", "float32", "float64")
 ALIGNMENT = 64
+
+StrPath = str | os.PathLike[str]
+# An array to be saved: whole, or as runs of its rows.
+Savable = np.ndarray | Iterator[np.ndarray]
 
 
 def check_destination(folder: Path) -> None:
@@ -43,30 +49,47 @@ def check_destination(folder: Path) -> None:
         raise InputError(f"{folder} holds files, and is not a model. Choose a new or empty folder.")
 
 
-def write(folder: Path, manifest: str, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+def write(folder: Path, manifest: str, description: Mapping[str, Any], arrays: Mapping[str, Savable]) -> None:
     """Replace the model or the checkpoint in `folder`."""
     check_destination(folder)
-    layout, pieces, size, checksum = {}, [], 0, hashlib.sha256()
-    for name, values in arrays.items():
-        if values.dtype.name not in DTYPES:
-            raise TypeError(f"{name} is an array of {values.dtype}, and a model can store {', '.join(DTYPES)}.")
-        layout[name] = {"dtype": values.dtype.name, "shape": values.shape, "offset": size}
-        content = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data
-        for piece in (content, memoryview(bytes(-len(content) % ALIGNMENT))):
-            checksum.update(piece)
-            pieces.append(piece)
-            size += len(piece)
-    name = f"arrays-{checksum.hexdigest()[:16]}.bin"
-    text = json.dumps({"format": FORMAT, "version": VERSION, "arrays": name, "layout": layout, **description})
     folder.mkdir(parents=True, exist_ok=True)
     with _locked(folder, fcntl.LOCK_EX) as directory:
-        with atomic_write(folder / name) as file:
-            file.writelines(pieces)
+        try:
+            # The name is only known once the last piece has passed.
+            with open(unfinished := folder / f".{os.urandom(8).hex()}.part", "xb") as file:
+                name, layout = _write_arrays(file, arrays)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(unfinished, os.fspath(folder / name))
+        finally:
+            unfinished.unlink(missing_ok=True)
         os.fsync(directory)
+        text = json.dumps({"format": FORMAT, "version": VERSION, "arrays": name, "layout": layout, **description})
         with atomic_write(folder / manifest) as file:
             file.write(text.encode() + b"\n")
         os.fsync(directory)
         _sweep(folder)
+
+
+def _write_arrays(file: BinaryIO, arrays: Mapping[str, Savable]) -> tuple[str, dict[str, Any]]:
+    """Return the name that the file should get, and its layout."""
+    layout, checksum = {}, hashlib.sha256()
+
+    def put(content: Any) -> None:
+        checksum.update(content)
+        file.write(content)
+
+    for name, array in arrays.items():
+        offset, shapes = file.tell(), []
+        for values in [array] if isinstance(array, np.ndarray) else array:
+            if values.dtype.name not in DTYPES:
+                raise TypeError(f"{name} is an array of {values.dtype}, and a model can store {', '.join(DTYPES)}.")
+            put(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data)
+            shapes.append(values.shape)
+        put(bytes(-file.tell() % ALIGNMENT))
+        shape = shapes[0] and (sum(each[0] for each in shapes), *shapes[0][1:])
+        layout[name] = {"dtype": values.dtype.name, "shape": shape, "offset": offset}
+    return f"arrays-{checksum.hexdigest()[:16]}.bin", layout
 
 
 def remove(folder: Path, manifest: str) -> None:

@@ -43,11 +43,11 @@ class ItemModel(Model):
         """Return a NumPy array or a SciPy matrix as an NDArray on the model's context, in the same data type."""
         return to_ndarray(values, self.context)
 
-    def _for_all_items(self, block: Any) -> Any:
+    def _for_items(self, block: Any, codes: np.ndarray | None = None) -> Any:
         # A table is not copied, since it may be large, or a mapped file.
-        if type(block) is mx.gluon.nn.Embedding:
+        if codes is None and type(block) is mx.gluon.nn.Embedding:
             return block.weight.data()[: len(self.items)]
-        return block(self.on_ctx(np.arange(len(self.items), dtype=np.int32)))
+        return block(self.on_ctx(np.arange(len(self.items), dtype=np.int32) if codes is None else codes))
 
     def _nearest(self, codes: np.ndarray, k: int) -> Ranking:
         vectors = self.item_vectors()

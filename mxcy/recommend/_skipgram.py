@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mxcy._files import StrPath, atomic_write
+from mxcy.gluon.utils import atomic_write
 from mxcy.recommend._factorization import Factorization, squared_norms, table
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._ids import Ids
 from mxcy.recommend._model import LARGEST_DIM, option
 from mxcy.recommend._onnx import Scoring, scoring_pairs
+from mxcy.recommend._saved import StrPath
 from mxcy.recommend._sequences import Sequences, read_sequences
 from mxcy.recommend._similar import ItemModel, Ranking
 from mxcy.recommend._text import InputError, counted, log, shown
@@ -119,7 +120,7 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def item_vectors(self) -> Any:
         """Return the vectors of the centres."""
-        return self._for_all_items(self.network.user)
+        return self._for_items(self.network.user)
 
     def recommend_for(self, history: Iterable[Any], k: int = 10) -> Ranking:
         """Return the `k` other tokens that are nearest to the mean direction of those in `history`."""

@@ -164,9 +164,10 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
         """Return what the user tower makes of some users."""
         return self.network.user(*self._inputs("user", codes))
 
-    def item_vectors(self) -> Any:
-        """Return what the item tower makes of all items."""
-        return self.network.item(*self._inputs("item", np.arange(len(self.items), dtype=np.int32)))
+    def item_vectors(self, codes: np.ndarray | None = None) -> Any:
+        """Return what the item tower makes of some items, or of all."""
+        codes = np.arange(len(self.items), dtype=np.int32) if codes is None else codes
+        return self.network.item(*self._inputs("item", codes))
 
     def scoring(self) -> Scoring:
         """Score the pairs of "users" and "items", which are their codes, from what the towers make of every id."""

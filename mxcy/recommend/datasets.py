@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 
 from mxcy import gluon
-from mxcy._download import extract
 from mxcy.recommend._interaction_files import read_interactions
 from mxcy.recommend._interactions import Interactions
 from mxcy.recommend._text import InputError
@@ -46,7 +45,7 @@ def movielens(
             archive.unlink()
             raise OSError(f"{url.rstrip('/')}/{archive.name} does not match the checksum in {checksum.name}.")
     with tempfile.TemporaryDirectory(prefix="mxcy-") as scratch:
-        return read_interactions(extract(archive, scratch, [_RATINGS_FILES[name]], _LARGEST_RATINGS)[0])
+        return read_interactions(gluon.utils.extract(archive, scratch, [_RATINGS_FILES[name]], _LARGEST_RATINGS)[0])
 
 
 def _matches(archive: Path, checksum: Path) -> bool:

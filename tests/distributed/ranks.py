@@ -87,6 +87,11 @@ def everything(folder):
         except AssertionError:
             outcomes[check.__name__] = traceback.format_exc()
     (folder / f"checks{store.rank}.json").write_text(json.dumps(outcomes))
+    # Neither an exit that is caught nor one with the status 0 is a failure.
+    try:
+        sys.exit(2)
+    except SystemExit as error:
+        raise SystemExit(error.code - 2) from None
 
 
 def resumable(folder, fatal_step):
@@ -142,9 +147,18 @@ def on_cards(folder):
 
 
 def command(fatal_epoch, *arguments):
-    """Run the mxcy command with a checkpoint after each epoch. The last rank is killed as `fatal_epoch` begins."""
+    """Run the mxcy command with a checkpoint after each epoch. The last rank is killed as `fatal_epoch` begins.
+
+    Pieces and tiles are smaller than the tables, and to gather one of those is an error.
+    """
     from mxcy.cli import main
-    from mxcy.recommend import Model, _search
+    from mxcy.recommend import Model, _arrays, _search, _top_k
+
+    def gathered(table, spec):
+        raise AssertionError(f"A rank has gathered all of {spec}.")
+
+    mx.gluon.parameter.whole_of = mx.kv.supply.whole_of = gathered
+    _arrays.VALUES_IN_A_PIECE, mx.kv.tables._PIECE_VALUES, _top_k.ITEMS_IN_A_TILE = 100, 100, 5
 
     def epoch(model, examples, number, original=Model._epoch):
         if number == int(fatal_epoch) and model._team.rank == model._team.size - 1:
@@ -166,7 +180,7 @@ def failing(how):
     if store.rank == 0:
         time.sleep(600)
     elif how == "exit":
-        sys.exit(3)
+        raise SystemExit(3)
     else:
         raise ValueError("no such column")
 

@@ -3,6 +3,7 @@
 import contextlib
 import time
 import warnings
+from unittest import mock
 
 import numpy as np
 
@@ -94,7 +95,8 @@ def whole_states_cross_between_ranks_and_one_process(rank, ranks, folder):
         store.barrier()
         if rank == ranks - 1:
             net.save_parameters(folder / "crossing.params")
-            trainer.save_states(folder / "crossing.states")
+            with mock.patch.object(mx.kv.tables, "_PIECE_VALUES", 3 * ranks * models.WIDTH):
+                trainer.save_states(folder / "crossing.states")
         store.barrier()
         alone = models.start("adam", "local")
         models.train(*alone, range(3))

@@ -37,16 +37,19 @@ def test_a_killed_run_resumes_to_the_model_of_one_process(folder):
     shutil.copytree("job", "copy")
     assert main(f"{line} copy --resume".split()) == 0
 
+    (folder / "liked").write_text("user,item\n" + "".join(f"{at // 12},{at % 12}\n" for at in range(144)))
     others = [
         "train clicks --model linear --batch-size 400 --out searched --kvstore dist_sync",
         "train ratings --model mf --epochs 2 --batch-size 100 --out mf --kvstore dist_async --test ratings",
-        "train ratings --model two-tower --epochs 1 --batch-size 100 --out towers --kvstore dist_sync --test ratings",
+        "train ratings --model two-tower --epochs 1 --out towers --kvstore dist_sync --test liked --json",
     ]
     done = succeed(3, folder, f"{line} job --kvstore dist_sync --resume --json", *others)
     assert done.stderr.count("Resuming after 2 epochs") == 1 and done.stderr.count("Test ") == 2
     assert done.stderr.count("Validation log loss") == 2
     expected = recommend.load("alone")
-    assert json.loads(done.stdout)["history"][0]["loss"] == pytest.approx(expected.history[0].loss, rel=1e-5)
+    resumed, towers = map(json.loads, done.stdout.splitlines())
+    assert towers["metrics"] == pytest.approx(dict(recommend.load("towers").evaluate("liked")))
+    assert resumed["history"][0]["loss"] == pytest.approx(expected.history[0].loss, rel=1e-5)
     assert len(os.listdir("job")) == len(os.listdir("alone")), "the shards go once the model is saved"
     # The last bias starts with a gradient that is only rounding, and Adam makes a visible step of that.
     for name in ("job", "copy"):
