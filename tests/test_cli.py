@@ -148,7 +148,7 @@ def test_every_model_trains_evaluates_and_predicts(run, rng, model):
     report = json.loads(
         run(f"train rows --model {model} --out m --epochs 1 --json --test rows {columns}", rows=rows)[0]
     )
-    columns = "--sep ~" if clicks else columns * (model == "skipgram")
+    columns = "--sep ~" if clicks or model == "skipgram" else ""
     evaluation = json.loads(run(f"evaluate m rows --json {columns}")[0])
     assert evaluation == {name: report[name] for name in ("model", "metrics", "baseline")}
     assert (report["setting"]["epochs"], report["metrics"].keys()) == (1, report["baseline"].keys())
@@ -246,3 +246,12 @@ def test_quality_on_criteo_does_not_slip(run, shared_data, model, floor):
 def test_quality_on_a9a(run, shared_data):
     files = {name: (shared_data / "libsvm" / file).read_text() for name, file in (("train", "a9a"), ("test", "a9a.t"))}
     assert figure("AUC", run("train train --model fm --out model --epochs 2 --test test", **files)[1]) >= 0.90
+
+
+def test_a_test_that_skipgram_cannot_pass_is_refused_before_training(run):
+    assert "--split time" in run("train rows.csv --model skipgram --out m --split last", status=1)[1]
+
+
+def test_an_error_tells_what_is_remembered_of_the_training_file(run):
+    run("train rows --model popular --out m --sep ;", rows=RATINGS.replace(",", ";"))
+    assert "like the training file, with sep=';'" in run("predict m commas", status=1, commas=RATINGS)[1]

@@ -7,10 +7,10 @@ from mxcy import recommend
 from mxcy.cli._options import refuse
 from mxcy.recommend._clicks.layout import TABLE
 from mxcy.recommend._clicks.reading import format_of, read_like
+from mxcy.recommend._sequences import is_named_like_a_table
 from mxcy.recommend._source import Source
 
 COLUMNS = ("user", "item", "rating", "time", "sep")
-TABLE_SUFFIXES = (".csv", ".tsv", ".dat", ".parquet", ".pq")
 
 
 def read_training(model: recommend.Model, options: argparse.Namespace) -> Any:
@@ -49,7 +49,7 @@ def read_for(model: Any, options: argparse.Namespace, labelled: bool) -> Any:
         refuse(options, COLUMNS[:-1], f"{model.name}, which finds the columns of its training file")
         return model.read(options.file, labelled, options.sep)
     if isinstance(model, recommend.SkipGram):
-        return _read_for_skipgram(options.file, columns)
+        return model.read(options.file, **columns)
     return model.read(options.file, **{"rating": labelled and isinstance(model, recommend.MF)} | columns)
 
 
@@ -58,6 +58,6 @@ def _given(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _read_for_skipgram(path: str, columns: dict[str, Any]) -> Any:
-    if columns or path.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES):
+    if columns or is_named_like_a_table(path):
         return recommend.read_interactions(path, **columns)
     return recommend.read_sequences(path)

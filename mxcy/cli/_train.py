@@ -104,6 +104,8 @@ def _new_model(options: argparse.Namespace) -> Any:
     ):
         if not issubclass(kind, owner):
             refuse(options, names, kind.name)
+    if issubclass(kind, recommend.SkipGram) and options.split == "last":
+        raise recommend.InputError("skipgram is tested on neighbours, and one last row has none. Use --split time.")
     if not (options.test or options.split):
         refuse(options, ["k"], "training without --test or --split")
     given = {name: value for name in MODEL_OPTIONS if (value := getattr(options, name)) is not None}

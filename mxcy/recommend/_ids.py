@@ -51,7 +51,13 @@ class Ids(Sequence[str]):
         return iter(self._texts)
 
     def __contains__(self, value: object) -> bool:
-        return id_text(value) in self._codes
+        try:
+            return id_text(value) in self._codes
+        except InputError:
+            return False
+
+    def __eq__(self, other: object) -> bool:
+        return self._texts == other._texts if isinstance(other, Ids) else NotImplemented
 
     def __repr__(self) -> str:
         return f"Ids({self._texts[:5]}{f' and {len(self) - 5:,} more' if len(self) > 5 else ''})"

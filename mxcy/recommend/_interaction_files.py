@@ -62,6 +62,16 @@ def read_interactions(
     return rows
 
 
+def read_like_training(source: Any, remembered: dict[str, Any], given: dict[str, Any]) -> Interactions:
+    """Read with the `remembered` arguments where none are `given`. An error tells of those, since they may not fit."""
+    try:
+        return read_interactions(source, **remembered | given)
+    except InputError as error:
+        if used := [f"{role}={name!r}" for role, name in remembered.items() if name and role not in given]:
+            raise InputError(f"{error} It was read like the training file, with {', '.join(used)}.") from None
+        raise
+
+
 def read_features(
     source: Any, *, id: Name = None, columns: Sequence[str | int] | None = None, sep: str | None = None
 ) -> dict[str, list[str]]:

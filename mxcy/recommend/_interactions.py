@@ -46,8 +46,12 @@ class Interactions:
         (self.user_ids, self.user_codes), (self.item_ids, self.item_codes) = users, items
         if len(self.item_codes) != len(self):
             raise InputError(f"There are {len(self):,} users for {len(self.item_codes):,} items.")
-        if times is not None and (times := np.asarray(times)).dtype.kind == "M":
-            times = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        if times is not None:
+            times = times if hasattr(getattr(times, "dtype", None), "kind") else np.asarray(times)
+            if times.dtype.kind == "M":
+                # pandas gives times with a zone as datetime64, in UTC, only if it is asked for that type.
+                moments = np.asarray(times, times.dtype.base)
+                times = (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         self.ratings: Any = self._numbers(ratings, "rating", LARGEST_RATING)
         self.times: Any = self._numbers(times, "time", np.finfo(np.float64).max)
         self.user_features: Features = {}
@@ -60,7 +64,11 @@ class Interactions:
     def _numbers(self, values: Any, what: str, largest: float) -> np.ndarray | None:
         if values is None:
             return None
-        if (values := np.array(values, np.float64)).shape != (len(self),):
+        try:
+            values = np.array(values, np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The {what}s are not numbers ({error}). read_interactions also reads text.") from None
+        if values.shape != (len(self),):
             raise InputError(f"{counted(len(self), 'row')} cannot have {what}s of the shape {values.shape}.")
         if not (valid := np.abs(values) <= largest).all():
             raise InputError(f"The {what} at position {valid.argmin()} is {values[valid.argmin()]}.")

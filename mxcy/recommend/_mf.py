@@ -120,6 +120,8 @@ class MF(Recommender, GradientModel, name="mf"):
 
     def recommend_for(self, history: Mapping[Any, float] | Iterable[Any], k: int = 10) -> Ranking:
         """Return the best `k` other items for a new user, from ratings by item. Items in a list get the top rating."""
+        if hasattr(history, "to_dict") and np.asarray(history).dtype.kind in "iuf":
+            raise InputError("A Series of numbers may hold ratings or items. Give its to_dict(), or its tolist().")
         rated = history if isinstance(history, Mapping) else None
         codes = self._history(history)
         ratings = np.full(len(codes), self.range[1]) if rated is None else np.array(list(rated.values()), np.float64)

@@ -77,6 +77,10 @@ class Model(_Options, ABC):
             value = getattr(self, field.name)
             if "range" in field.metadata and not (value is None and field.default is None):
                 setattr(self, field.name, _in_range(field.name, value, *field.metadata["range"]))
+            elif field.type is bool:
+                if value not in (False, True):
+                    raise InputError(f"{field.name} must be True or False, not {value!r}.")
+                setattr(self, field.name, bool(value))
         self.context = mx.Context(self.ctx or mx.current_context())
         self._team = Team(getattr(self, "kvstore", None))
         self.network: Any = None

@@ -9,7 +9,7 @@ import numpy as np
 import mxcy as mx
 from mxcy.recommend._factorization import Factorization
 from mxcy.recommend._ids import Ids
-from mxcy.recommend._interaction_files import read_interactions
+from mxcy.recommend._interaction_files import read_interactions, read_like_training
 from mxcy.recommend._interactions import Interactions
 from mxcy.recommend._onnx import Scoring, scoring_pairs
 from mxcy.recommend._pairs import Pairs, Truth, matrix_of, matrix_state, stored_matrix
@@ -94,7 +94,7 @@ class Recommender(ItemModel):
             remembered.pop("sep", None)
         given = {role: name for role, name in columns.items() if name is not None}
         given = {role: remembered.get(role) or name if name is True else name for role, name in given.items()}
-        return read_interactions(source, **remembered | given)
+        return read_like_training(source, remembered, given)
 
     # Scoring
 
@@ -237,6 +237,8 @@ class Recommender(ItemModel):
         return self.examples(users, items, values)
 
     def _learn(self, rows: Interactions, afresh: bool) -> None:
+        if rows.user_features or rows.item_features:
+            log.warning(f"{self.name} makes no use of the side features of these rows. two-tower does.")
         self.users = rows.user_ids if afresh else self.users.extended(rows.user_ids)
         self.items = rows.item_ids if afresh else self.items.extended(rows.item_ids)
 

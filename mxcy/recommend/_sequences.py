@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from mxcy.recommend._ids import Ids, encode, several
+from mxcy.recommend._interaction_files import read_interactions
 from mxcy.recommend._interactions import Interactions
 from mxcy.recommend._source import Source
 from mxcy.recommend._text import InputError, counted
 
 BLOCK_LETTERS = 1 << 20
+TABLE_SUFFIXES = (".csv", ".tsv", ".dat", ".parquet", ".pq")
 
 
 class Sequences:
@@ -28,7 +30,12 @@ class Sequences:
 
 
 def read_sequences(source: Any) -> Sequences:
-    """Return the lines of a text file, split at white space, or lists of ids, or each user's `Interactions` by time."""
+    """Return the lines of a text file, split at white space, or lists of ids, or each user's `Interactions` by time.
+
+    A file whose name ends like a table's is read as interactions.
+    """
+    if is_named_like_a_table(source):
+        source = read_interactions(source)
     if isinstance(source, Sequences):
         return source
     if isinstance(source, Interactions):
@@ -42,9 +49,12 @@ def read_sequences(source: Any) -> Sequences:
     return Sequences(*encode(token for sequence in sequences for token in sequence), lengths)
 
 
+def is_named_like_a_table(source: Any) -> bool:
+    is_path = isinstance(source, str | os.PathLike)
+    return is_path and os.fspath(source).lower().removesuffix(".gz").endswith(TABLE_SUFFIXES)
+
+
 def _read_text(source: Source) -> Sequences:
-    if source.typed:
-        raise InputError(f"{source.name} is a table, and holds no text. Name its user and item columns.")
     known: dict[str, int] = {}
     codes, lengths, line = [], [], 1
     for text in source.blocks(BLOCK_LETTERS):

@@ -9,10 +9,12 @@ from mxcy.gluon.utils import atomic_write
 from mxcy.recommend._factorization import Factorization, squared_norms, table
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._ids import Ids
+from mxcy.recommend._interaction_files import NAMES, read_like_training
+from mxcy.recommend._interactions import Interactions
 from mxcy.recommend._model import LARGEST_DIM, option
 from mxcy.recommend._onnx import Scoring, scoring_pairs
 from mxcy.recommend._saved import StrPath
-from mxcy.recommend._sequences import Sequences, read_sequences
+from mxcy.recommend._sequences import Sequences, is_named_like_a_table, read_sequences
 from mxcy.recommend._similar import ItemModel, Ranking
 from mxcy.recommend._text import InputError, counted, log, shown
 from mxcy.recommend.metrics import Metrics, auc, log_loss
@@ -67,6 +69,10 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
     candidates = ({"regularization": 0.0}, {"regularization": 0.02})
     patience, most_epochs = 2, 20
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._columns: dict[str, Any] = {}
+
     def build(self) -> Any:
         """Return a `Factorization` whose users are the centres, and whose items are the contexts."""
         return Factorization(*(table(name, len(self.items), self.dim) for name in ("centres", "contexts")))
@@ -118,6 +124,12 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     # Using it
 
+    def read(self, source: Any, **columns: Any) -> Sequences:
+        """Return `read_sequences` of a source. A table has the columns that training named, unless others are."""
+        if columns or is_named_like_a_table(source):
+            source = read_like_training(source, self._columns, columns)
+        return read_sequences(source)
+
     def item_vectors(self) -> Any:
         """Return the vectors of the centres."""
         return self._for_items(self.network.user)
@@ -129,7 +141,7 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def predict(self, data: Any) -> np.ndarray:
         """Return for each sequence the mean score of each known token for the next, or NaN if there is no such pair."""
-        sequences = read_sequences(data)
+        sequences = self.read(data)
         codes, numbers = self._tokens(sequences)
         left = np.flatnonzero(numbers[:-1] == numbers[1:])
         sums = np.bincount(numbers[left], self._scores(codes[left], codes[left + 1]), len(sequences))
@@ -138,7 +150,7 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def evaluate(self, data: Any) -> Metrics:
         """Return how well real contexts are told from as many negatives, beside what the contexts' counts achieve."""
-        if (test := self._test(self._tokens(read_sequences(data)), np.random.default_rng(0))) is None:
+        if (test := self._test(self._tokens(self.read(data)), np.random.default_rng(0))) is None:
             raise InputError("No two tokens that training saw stand near each other in this data.")
         centres, contexts, labels = test
         real, noise = self.counts * self._chances(), np.bincount(self._noise())
@@ -191,11 +203,14 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def prepare(self, data: Any) -> Tokens:
         """Learn the tokens and their counts from the beginning."""
-        return self._absorb(read_sequences(data), Ids(), np.empty(0, np.int64))
+        tokens = self._absorb(read_sequences(data), Ids(), np.empty(0, np.int64))
+        named = data.columns if isinstance(data, Interactions) else {}
+        self._columns = {role: name for role, name in named.items() if role != "sep"}
+        return tokens
 
     def extend(self, data: Any) -> Tokens:
         """Add the new tokens after the known ones."""
-        return self._absorb(read_sequences(data), self.items, self.counts)
+        return self._absorb(self.read(data), self.items, self.counts)
 
     def _absorb(self, sequences: Sequences, known: Ids, known_counts: np.ndarray) -> Tokens:
         counts = np.bincount(sequences.codes, minlength=len(sequences.ids))
@@ -235,12 +250,13 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
         yield from examples
 
     def state(self) -> dict[str, Any]:
-        """Return the tokens and their counts."""
-        return {"items": list(self.items), "counts": self.counts}
+        """Return the tokens and their counts, and the columns that were named for a table."""
+        return {"items": list(self.items), "counts": self.counts, "columns": self._columns}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take over what `state` returned."""
         self.items, self.counts = Ids(state["items"]), state["counts"]
+        self._columns = {role: str(name) for role, name in state.get("columns", {}).items() if role in NAMES}
         if self.counts.shape != (len(self.items),) or self.counts.dtype != np.int64 or self.counts.min() < 1:
             raise ValueError("its counts are not those of its tokens")
 

@@ -29,8 +29,11 @@ class Source:
         self.names: list[str] | None = None
         self.typed = not isinstance(origin, str | os.PathLike)
         if self.typed:
-            if not hasattr(origin, "columns"):
-                raise TypeError(f"Rows come from a path or a DataFrame, and not from {type(origin).__name__}.")
+            if not (hasattr(origin, "columns") and hasattr(origin, "shape")):
+                raise TypeError(
+                    f"Rows come from a path or a DataFrame, and not from {type(origin).__name__}. Click models also "
+                    "take what read_clicks returns, and the others Interactions(users, items, ratings)."
+                )
             self.name = "The DataFrame"
             self._export(origin)
             return

@@ -130,7 +130,9 @@ def _exact(ids: Any) -> np.ndarray:
     if values.dtype.kind == "f":
         limit = 2 ** (np.finfo(values.dtype).nmant + 1)
         if not np.all((abs(values) < limit) & (values == np.trunc(values))):
-            raise MXNetError(f"Ids in {values.dtype} must be whole numbers below {limit}. Give them as int64.")
+            raise MXNetError(
+                f"Ids in {values.dtype} must be whole numbers below {limit}. Give them as int64 or uint64."
+            )
     elif values.dtype.kind not in "iu":
         raise TypeError(
             f"GrowingEmbedding takes an array of 64-bit integers, not {type(ids).__name__} of {values.dtype}."
