@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import mxcy as mx
-from mxcy._files import StrPath
+from mxcy.recommend._saved import StrPath
 
 
 class Scoring(NamedTuple):
