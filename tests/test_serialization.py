@@ -139,7 +139,7 @@ def test_every_truncation_is_refused_by_name(tmp_path):
         (file_of(rows_record(1, [3])), "row 3"),
         (file_of(csr_record((1, 2), [5], [2], [0, 1])), "column 2"),
         (file_of(csr_record((1, 2), [5], [0], [0, 9])), "indptr runs"),
-        (file_of(csr_record((2**40, 2), [], [], [])), "indptr has the shape"),
+        (file_of(csr_record((2**40, 2), [], [], [])), "without an indptr"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,12 +1,4 @@
-"""MXNet's binary format for lists and dicts of arrays. It is little-endian, with no padding.
-
-    file   = u64 0x112, u64 0, u64 n, n records, u64 m (0 or n), m x (u64 length, UTF-8 name)
-    record = u32 version, i32 storage type, [shape of the stored values], shape, i32 device type, i32 device id,
-             i32 data type, [i32 data type and shape of each index array], values, [index arrays]
-    shape  = i32 number of axes, i64 lengths
-
-Only sparse arrays have the parts in brackets. CSR has `indptr` before `indices`.
-"""
+"""MXNet's binary format for lists and dicts of arrays, as laid out in docs/formats.md."""
 
 import io
 import math
@@ -127,6 +119,7 @@ class _Reader:
         self.file = file
         self.size = file.seek(0, os.SEEK_END)
         self.place = "the header"
+        self.spare_rows = _MOST_IMPLIED_ROWS
         file.seek(0)
 
     def contents(self, source: str) -> Any:
@@ -219,7 +212,10 @@ class _Reader:
         indices, indptr = index_arrays[-1], None
         if spec.stype == CSR:
             indptr = index_arrays[0]
-            if not indptr.size and not indices.size and spec.shape[0] <= _MOST_IMPLIED_ROWS:
+            if not indptr.size and not indices.size:
+                self.spare_rows -= spec.shape[0]
+                if self.spare_rows < 0:
+                    raise MXNetError(f"CSR arrays without an indptr may have {_MOST_IMPLIED_ROWS:,} rows in all.")
                 indptr = np.zeros(spec.shape[0] + 1, np.int64)
             # MXNet's product of two CSR arrays leaves junk after the last entry.
             indices = indices[: max(0, indptr[-1])] if indptr.size else indices
