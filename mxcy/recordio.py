@@ -166,6 +166,8 @@ class MXIndexedRecordIO(MXRecordIO):
                 except ValueError:
                     message = f"{line.strip()[:60]!r} is not a new key, a tab and an offset"
                     raise MXNetError(f"{self.idx_path}, line {number}: {message}.") from None
+        if not self.keys and os.path.getsize(self.uri):
+            raise MXNetError(f"{self.idx_path} is empty, and {self.uri} has records.")
 
     def close(self) -> None:
         """Close both files."""

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import struct
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 import mxcy as mx
 from mxcy import gluon, nd, recommend
 from mxcy.cli._output import print_ranking
+from mxcy.ndarray import serialization
 from mxcy.ndarray.serialization import to_bytes
 from tests.saved.samples import HERE, SAMPLES
 
@@ -119,3 +121,29 @@ def test_text_stays_text_in_a_spreadsheet(capsys):
     users, items, _ = zip(*(line.split("\t") for line in capsys.readouterr().out.splitlines()))
     assert items == (r"\u003d1+1", r"\u0022a", r"\u0040SUM(A1)", r"\u002d2+cmd|x", "@ann", "-5", "a=b")
     assert set(users) == {r"\u003du"}
+
+
+def test_an_empty_index_does_not_hide_the_records(tmp_path):
+    with mx.recordio.MXRecordIO(tmp_path / "a.rec", "w") as records:
+        records.write(b"one")
+    (tmp_path / "a.idx").write_text("\n")
+    with pytest.raises(mx.MXNetError, match="is empty"):
+        gluon.data.RecordFileDataset(tmp_path / "a.rec")
+
+
+@pytest.mark.parametrize("label", ["NaN", "inf"])
+def test_a_listed_label_is_finite(tmp_path, label):
+    (tmp_path / "a.lst").write_text(f"0\t1\ta.jpg\n1\t{label}\tb.jpg\n")
+    with pytest.raises(mx.MXNetError, match="line 2"):
+        mx.image.ImageIter(1, (3, 2, 2), path_imglist=tmp_path / "a.lst")
+
+
+def test_empty_csr_arrays_share_one_limit(monkeypatch):
+    def file(count):
+        record = struct.pack("<Ii iq i2q 3i iiq iiq", 0xF993FAC9, 2, 1, 0, 2, 6, 3, 1, 0, 0, 6, 1, 0, 6, 1, 0)
+        return struct.pack("<3Q", 0x112, 0, count) + record * count + bytes(8)
+
+    monkeypatch.setattr(serialization, "_MOST_IMPLIED_ROWS", 10)
+    assert nd.load_frombuffer(file(1))[0].shape == (6, 3)
+    with pytest.raises(mx.MXNetError, match="10 rows in all"):
+        nd.load_frombuffer(file(2))

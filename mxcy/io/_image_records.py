@@ -1,6 +1,7 @@
 """Batches of images from RecordIO files."""
 
 import functools
+import math
 import os
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -165,9 +166,10 @@ def read_image_list(path: StrPath) -> dict[int, tuple[Any, str]]:
             try:
                 if line.strip():
                     key, first, *labels, name = line.strip().split("\t")
-                    if int(key) in entries:
+                    values = [float(label) for label in (first, *labels)]
+                    if int(key) in entries or not all(map(math.isfinite, values)):
                         raise ValueError
-                    entries[int(key)] = [float(label) for label in (first, *labels)], name.strip()
+                    entries[int(key)] = values, name.strip()
             except ValueError:
                 message = f"{line.strip()[:60]!r} is not a new id, labels and a path, with tabs between them"
                 raise MXNetError(f"{path}, line {number}: {message}.") from None

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
-from mxcy._files import StrPath
+from mxcy._files import StrPath, read_saved
 from mxcy.base import MXNetError
 from mxcy.graph.onnx.values import TYPES
 from mxcy.ops.shape import MOST_AXES
@@ -25,7 +25,7 @@ def read_model(path: StrPath) -> onnx.ModelProto:
     if os.path.getsize(path) > MOST_FILE_BYTES:
         raise MXNetError(f"{os.fspath(path)} is no ONNX model, which has less than 2 GiB.")
     try:
-        model = onnx.ModelProto.FromString(Path(path).read_bytes())
+        model = onnx.ModelProto.FromString(read_saved(path))
     except DecodeError as error:
         raise MXNetError(f"{os.fspath(path)} is no ONNX model, or is cut off or nested too deeply ({error}).") from None
     if not model.graph.output:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from mxcy._files import StrPath, atomic_write
+from mxcy._files import StrPath, atomic_write, together
 from mxcy.base import MXNetError, __version__
 from mxcy.onnx._export.builder import Builder, code_of
 from mxcy.onnx._files import MOST_FILE_BYTES
@@ -53,12 +53,13 @@ def save(g: Builder, inputs: list[Any], outputs: list[Any], path: StrPath, with_
         raise MXNetError(f"The network cannot be exported to opset {g.opset} of ONNX: {error}") from None
     model = inferred if with_shapes else model
     del model.graph.input[len(inputs) :]
-    if sum(values.nbytes for values in large.values()) > MOST_INLINE_BYTES:
-        model.graph.initializer.extend(_stored_apart(large, f"{os.fspath(path)}.data"))
-    else:
-        model.graph.initializer.extend(onnx.numpy_helper.from_array(values, name) for name, values in large.items())
-    with atomic_write(path) as file:
-        file.write(model.SerializeToString())
+    with together():
+        if sum(values.nbytes for values in large.values()) > MOST_INLINE_BYTES:
+            model.graph.initializer.extend(_stored_apart(large, f"{os.fspath(path)}.data"))
+        else:
+            model.graph.initializer.extend(onnx.numpy_helper.from_array(values, name) for name, values in large.items())
+        with atomic_write(path) as file:
+            file.write(model.SerializeToString())
 
 
 def _stored_apart(arrays: Mapping[str, np.ndarray], path: str) -> list[onnx.TensorProto]:
