@@ -15,8 +15,10 @@ from mxcy.graph.recipe import Recipe
 from mxcy.kvstore.tables import Table, fetch_rows, whole_of
 from mxcy.ops.binary import WithScalar
 from mxcy.ops.elementwise import BlockGrad, Copy
+from mxcy.ops.indexing import Pick
 from mxcy.ops.matrix import Dot
 from mxcy.ops.reduce import SquareSum
+from mxcy.ops.slicing import Concat
 from mxcy.ops.sparse import Retain
 from mxcy.ops.unary import Unary
 
@@ -64,6 +66,14 @@ def _can_run_first(entry: Entry, tables: Collection[Entry]) -> bool:
     )
 
 
+def _chosen_from(ids: Entry, tables: Collection[Entry]) -> list[Entry]:
+    """Return `ids`, or where a table's values choose them, as they do hard negatives, all the candidates."""
+    op, inputs = ids.node.op, ids.node.inputs
+    if not isinstance(op, Concat | Pick) or _can_run_first(ids, tables):
+        return [ids]
+    return [each for part in (inputs if isinstance(op, Concat) else inputs[:1]) for each in _chosen_from(part, tables)]
+
+
 class RowSupply:
     """Fetches the rows that a run of a graph reads of the tables in `names`, which are some or all of `tables`."""
 
@@ -80,6 +90,7 @@ class RowSupply:
         self._tables: list[tuple[int, str, list[tuple[int, bool]] | None]] = []
         for entry, at in ((entry, at) for entry, at in places.items() if entry.node.name in names):
             sources = _sources(entry, readers, heads)
+            sources = sources and [(x, is_csr) for ids, is_csr in sources for x in _chosen_from(ids, places)]
             if sources and all(_can_run_first(source, places) for source, _ in sources):
                 sources = [(computed.setdefault(x, len(computed)), is_csr) for x, is_csr in dict.fromkeys(sources)]
             else:

@@ -31,4 +31,5 @@ def pieces_of(parameter: mx.gluon.Parameter) -> Iterator[np.ndarray]:
     rows, step = parameter.shape[0], max(1, VALUES_IN_A_PIECE // math.prod(parameter.shape[1:]))
     for start in range(0, rows, step):
         ids = to_ndarray(np.arange(start, min(start + step, rows)), parameter.list_ctx()[0])
-        yield parameter.row_sparse_data(ids).data.asnumpy()
+        fetched: Any = parameter.row_sparse_data(ids)
+        yield fetched.data.asnumpy()

@@ -84,3 +84,20 @@ def test_quality_on_criteo(folder, shared_data, capsys):
     for report in (synchronous, asynchronous):
         assert report["metrics"]["auc"] >= alone["metrics"]["auc"] - 0.003 > 0.73
         assert report["metrics"]["log_loss"] <= alone["metrics"]["log_loss"] + 0.003
+
+
+def test_no_model_gathers_a_table_and_hard_negatives_train_as_in_one_process(folder):
+    (folder / "liked").write_text("user,item\n" + "".join(f"{at % 23},{at % 17}\n" for at in range(60)))
+    (folder / "genres").write_text("item,genre\n" + "".join(f"{at},g{at % 3}\n" for at in range(17)))
+    (folder / "text").write_text("a b c d\nb d e\n" * 10)
+    # An epoch is one batch, which rank 0 takes.
+    line = "train liked --model bpr --epochs 3 --batch-size 200 --out"
+    others = {
+        "two-tower": "liked --item-features genres",
+        "skipgram": "text",
+        **dict.fromkeys(["fm", "deepfm", "dlrm"], "clicks"),
+    }
+    lines = [f"{line} job", *(f"train {rows} --model {name} --epochs 1 --out {name}" for name, rows in others.items())]
+    succeed(2, folder, *(f"{each} --kvstore dist_sync" for each in lines))
+    assert main(f"{line} alone".split()) == 0
+    np.testing.assert_allclose(*(recommend.load(name).item_embeddings() for name in ("job", "alone")), atol=1e-5)
