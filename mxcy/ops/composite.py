@@ -1,6 +1,7 @@
 """Operators that are defined by other operators, which gives them their kernels and gradients on every device."""
 
 import abc
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -29,6 +30,11 @@ def shaped(value: Value, shape: Iterable[int]) -> Value:
     """Return `value` in a shape whose lengths are literal, unlike those that `NDArray.reshape` takes."""
     lengths = tuple(shape)
     return value if value.shape == lengths else View(lengths)(value)
+
+
+def as_matrix(value: Value, axis: int) -> Value:
+    """Merge the axes before `axis`, and those from it on."""
+    return shaped(value, (math.prod(value.shape[:axis]), math.prod(value.shape[axis:])))
 
 
 def counting(beside: Value, start: int, stop: int, dtype: Any = np.int64) -> Value:

@@ -5,9 +5,9 @@ from typing import Literal
 
 from mxcy._core.array import Spec
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
+from mxcy.ops.composite import shaped
 from mxcy.ops.inference import UNKNOWN, Shape
 from mxcy.ops.operator import OPERATORS, Gradients, Operator, Value, register
-from mxcy.ops.view import View
 
 
 class Product(Operator):
@@ -69,14 +69,14 @@ class Dot(Product):
             return self.factor_gradients(grad, lhs, rhs)
         rows, columns, depth = self.sizes(lhs.shape, rhs.shape)
         left, right = self.factor_gradients(
-            _shaped(grad, (rows, columns)),
-            _shaped(lhs, (depth, rows) if self.transpose_a else (rows, depth)),
-            _shaped(rhs, (columns, depth) if self.transpose_b else (depth, columns)),
+            shaped(grad, (rows, columns)),
+            shaped(lhs, (depth, rows) if self.transpose_a else (rows, depth)),
+            shaped(rhs, (columns, depth) if self.transpose_b else (depth, columns)),
         )
         if lhs.stype == CSR and not self.transpose_b:
             # Taken in the shape of `rhs`, since a row_sparse result cannot be reshaped.
             return left, Dot(not self.transpose_a)(lhs, grad)
-        return _shaped(left, lhs.shape), _shaped(right, rhs.shape)
+        return shaped(left, lhs.shape), shaped(right, rhs.shape)
 
 
 class PartialDots(Dot):
@@ -89,10 +89,6 @@ class PartialDots(Dot):
         out.require(self.parts, *self.sizes(lhs[:], rhs[:])[:2])
 
     gradient = Operator.gradient
-
-
-def _shaped(value: Value, shape: tuple[int, ...]) -> Value:
-    return value if value.shape == shape else View(shape)(value)
 
 
 @register("batch_dot")
@@ -163,6 +159,6 @@ class FullyConnected(Operator):
             grad = OPERATORS[self._activation]().gradient(grad, None, others[-1])
         leading, features = self.split(data.shape)
         rows = math.prod(leading)
-        grad = _shaped(grad, (rows, self.num_hidden))
-        left, right = Dot(False, True).factor_gradients(grad, _shaped(data, (rows, features)), weight)
-        return (_shaped(left, data.shape), right, grad.sum(0))[: len(self.used_inputs)]
+        grad = shaped(grad, (rows, self.num_hidden))
+        left, right = Dot(False, True).factor_gradients(grad, shaped(data, (rows, features)), weight)
+        return (shaped(left, data.shape), right, grad.sum(0))[: len(self.used_inputs)]

@@ -4,7 +4,7 @@ import math
 
 from mxcy.base import MXNetError
 from mxcy.ops.attributes import Ints
-from mxcy.ops.composite import counting, shaped
+from mxcy.ops.composite import as_matrix, counting, shaped
 from mxcy.ops.convolution import Convolution, Window
 from mxcy.ops.indexing import Take, Untake
 from mxcy.ops.inference import UNKNOWN, Shape
@@ -34,11 +34,7 @@ class Patching(Widening):
             inner = shaped(counting(beside, 0, window.kernel), (window.kernel, *later, *[1] * axes))
             outer = shaped(counting(beside, 0, moves), (moves, *later))
             total = total * (length + 2 * window.pad) + inner * window.dilate + outer * window.stride
-        return _as_matrix(total, axes)
-
-
-def _as_matrix(value: Value, axes: int) -> Value:
-    return shaped(value, (math.prod(value.shape[:axes]), math.prod(value.shape[axes:])))
+        return as_matrix(total, axes)
 
 
 @register("im2col")
@@ -55,7 +51,7 @@ class Im2col(Patching):
 
     def formula(self, data: Value) -> Value:
         places = self.places(data, data.shape[2:])
-        columns = Take(1)(_as_matrix(padded(data, self.pad), 2), places)
+        columns = Take(1)(as_matrix(padded(data, self.pad), 2), places)
         return shaped(columns, (data.shape[0], data.shape[1] * places.shape[0], places.shape[1]))
 
 

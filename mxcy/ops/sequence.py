@@ -1,11 +1,9 @@
 """Operators on batches of padded sequences. The first two axes are time and the batch, in the order `axis` says."""
 
-import math
-
 import numpy as np
 
 from mxcy.base import MXNetError
-from mxcy.ops.composite import counting, shaped
+from mxcy.ops.composite import as_matrix, counting, shaped
 from mxcy.ops.indexing import Take, Untake
 from mxcy.ops.inference import Shape, Type, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
@@ -21,7 +19,7 @@ def within(lengths: Value, steps: int, axis: int = 0) -> Value:
 
 def as_rows(data: Value) -> Value:
     """Return `data` with one row for each step of each sequence."""
-    return shaped(data, (math.prod(data.shape[:2]), math.prod(data.shape[2:])))
+    return as_matrix(data, 2)
 
 
 class Sequential(Operator):

@@ -13,6 +13,7 @@ from mxcy.ops.elementwise import as_type, stored_as
 from mxcy.ops.indexing import Put, Take
 from mxcy.ops.operator import OPERATORS
 from mxcy.ops.optimizer import SgdUpdate
+from mxcy.ops.real import at_least_single
 from mxcy.ops.terms import Term, fused
 from mxcy.sparse.parts import Parts
 
@@ -42,7 +43,7 @@ class StepRows:
     @property
     def grad(self) -> NDArray:
         """The gradient's rows."""
-        return self.read(self._grad) if self.ids is None else _wide(self._grad.data)
+        return self.read(self._grad) if self.ids is None else at_least_single(self._grad.data)
 
     def read(self, array: NDArray, squares: bool = False) -> NDArray:
         """Return the rows of a weight or state. The result may be the array itself."""
@@ -50,9 +51,9 @@ class StepRows:
         if array.shape[:1] != self._grad.shape[:1]:
             raise MXNetError(f"A gradient of {self._grad.shape} does not belong to an array of {array.shape}.")
         if self._padded:
-            rows = _wide(self._padded.read(array))
+            rows = at_least_single(self._padded.read(array))
         else:
-            rows = _wide(stored_as(array, DENSE) if self.ids is None else Take()(array, self.ids))
+            rows = at_least_single(stored_as(array, DENSE) if self.ids is None else Take()(array, self.ids))
         return fused(lambda s: (s < 0).choose(s * s, s), rows)[0] if squares and array.dtype == np.float16 else rows
 
     def write(self, array: NDArray, rows: NDArray, squares: bool = False) -> None:
@@ -85,7 +86,3 @@ class StepRows:
 def _refuse_csr(array: NDArray) -> None:
     if array.stype == CSR:
         raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
-
-
-def _wide(array: NDArray) -> NDArray:
-    return as_type(array, np.float32) if array.dtype == np.float16 else array

@@ -1,7 +1,6 @@
 """What converters are written with. Their tensors are entries with specs, so every shape is a plain tuple."""
 
 import contextvars
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -112,13 +111,3 @@ def padded(data: Entry, before: Iterable[int], after: Iterable[int], value: Any 
         if min(first, last) < 0:
             data = SliceAxis(axis, max(0, -first), data.shape[axis] + min(0, last))(data)
     return data
-
-
-def as_matrix(value: Entry, axis: int) -> Entry:
-    """Merge the axes before `axis`, and those from it on."""
-    return shaped(value, (math.prod(value.shape[:axis]), math.prod(value.shape[axis:])))
-
-
-def wide(value: Entry) -> Entry:
-    """Return float16 as float32, for a formula that would round too often."""
-    return as_type(value, np.float32) if value.dtype == np.float16 else value

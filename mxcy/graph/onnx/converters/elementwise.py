@@ -11,12 +11,13 @@ import numpy as np
 from mxcy.base import MXNetError
 from mxcy.graph.node import Entry
 from mxcy.graph.onnx.table import convert_all, converts
-from mxcy.graph.onnx.values import TYPES, constant, filled, number, where, wide, within_limit
+from mxcy.graph.onnx.values import TYPES, constant, filled, number, where, within_limit
 from mxcy.ops import binary, unary
 from mxcy.ops.binary import EQUAL, MAXIMUM, MINIMUM, NOT_EQUAL
 from mxcy.ops.elementwise import as_type
 from mxcy.ops.nn import SELU_SCALE, SELU_SLOPE, normal_cdf
 from mxcy.ops.operator import OPERATORS
+from mxcy.ops.real import at_least_single
 
 # ONNX's names for our operators of one input, with no attributes.
 UNARY = {
@@ -88,7 +89,7 @@ def _power(base: Entry, exponent: Entry) -> Entry:
 
 
 def _in_float32(function: Callable[..., Entry]) -> Callable[..., Entry]:
-    return functools.wraps(function)(lambda x, **settings: as_type(function(wide(x), **settings), x.dtype))
+    return functools.wraps(function)(lambda x, **settings: as_type(function(at_least_single(x), **settings), x.dtype))
 
 
 def _gelu(x: Entry, approximate: str = "none") -> Entry:

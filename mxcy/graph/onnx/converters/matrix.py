@@ -9,8 +9,8 @@ import numpy as np
 from mxcy.graph.node import Entry
 from mxcy.graph.onnx.converters.reduce import total
 from mxcy.graph.onnx.table import converts
-from mxcy.graph.onnx.values import as_matrix, stretched, taken, transposed
-from mxcy.ops.composite import shaped
+from mxcy.graph.onnx.values import stretched, taken, transposed
+from mxcy.ops.composite import as_matrix, shaped
 from mxcy.ops.elementwise import as_type
 from mxcy.ops.indexing import Take
 from mxcy.ops.matrix import BatchDot, Dot

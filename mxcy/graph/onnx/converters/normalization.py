@@ -7,10 +7,11 @@ import numpy as np
 from mxcy.graph.node import Entry
 from mxcy.graph.onnx.converters.reduce import REDUCTIONS, mean
 from mxcy.graph.onnx.table import converts
-from mxcy.graph.onnx.values import TYPES, along, padded, where, wide
+from mxcy.graph.onnx.values import TYPES, along, padded, where
 from mxcy.ops.composite import shaped
 from mxcy.ops.elementwise import as_type
 from mxcy.ops.inference import axis_of
+from mxcy.ops.real import at_least_single
 from mxcy.ops.slicing import SliceAxis
 from mxcy.ops.unary import rsqrt, square
 
@@ -41,7 +42,7 @@ def batch_norm(
     training_mode: int = 0,
 ) -> list[Entry]:
     """The shapes of the statistics already say what `spatial` does."""
-    data = wide(x)
+    data = at_least_single(x)
     if not training_mode:
         centre, variance = (_per_channel(each, data) for each in moving)
         return [as_type(_scaled(data, centre, variance, epsilon, scale, bias), x.dtype)]
@@ -54,7 +55,7 @@ def batch_norm(
 
 @converts("InstanceNormalization")
 def instance_norm(x: Entry, scale: Entry, bias: Entry, epsilon: float = 1e-5) -> Entry:
-    data = wide(x)
+    data = at_least_single(x)
     return as_type(_scaled(data, *_moments(data, range(2, x.ndim)), epsilon, scale, bias), x.dtype)
 
 
@@ -79,6 +80,6 @@ def lp_norm(x: Entry, axis: int = -1, p: int = 2) -> Entry:
 def local_response_norm(x: Entry, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0) -> Entry:
     channels, others = x.shape[1], [0] * (x.ndim - 2)
     before, after = min((size - 1) // 2, channels), min(size // 2, channels)
-    squares = padded(square(wide(x)), [before, *others], [after, *others])
+    squares = padded(square(at_least_single(x)), [before, *others], [after, *others])
     first, *rest = (SliceAxis(1, at, at + channels)(squares) for at in range(before + after + 1))
-    return as_type(wide(x) / (sum(rest, first) * (alpha / size) + bias) ** beta, x.dtype)
+    return as_type(at_least_single(x) / (sum(rest, first) * (alpha / size) + bias) ** beta, x.dtype)

@@ -9,15 +9,16 @@ import numpy as np
 
 from mxcy.graph.node import Entry
 from mxcy.graph.onnx.table import converts
-from mxcy.graph.onnx.values import along, as_matrix, constant, filled, ints, number, padded, where, wide
+from mxcy.graph.onnx.values import along, constant, filled, ints, number, padded, where
 from mxcy.ops import unary
 from mxcy.ops.binary import EQUAL
-from mxcy.ops.composite import counting, shaped
+from mxcy.ops.composite import as_matrix, counting, shaped
 from mxcy.ops.elementwise import BlockGrad, as_type
 from mxcy.ops.inference import axis_of
 from mxcy.ops.nn import Softmax
 from mxcy.ops.operator import OPERATORS
 from mxcy.ops.ordering import ArgMax, ArgMin, TopK
+from mxcy.ops.real import at_least_single
 from mxcy.ops.reduce import Max, Mean, Min, Prod, Sum
 from mxcy.ops.shape import Reverse, distinct_axes
 from mxcy.ops.statistics import CumSum
@@ -48,7 +49,7 @@ largest = _reducing(Max, lowest)
 
 
 def _real(x: Entry) -> Entry:
-    return wide(x) if x.dtype.kind == "f" else as_type(x, np.float64)
+    return at_least_single(x) if x.dtype.kind == "f" else as_type(x, np.float64)
 
 
 def _shift_and_log_sum(x: Entry, axes: Sequence[int]) -> tuple[Entry, Entry]:
@@ -64,7 +65,7 @@ def _log_sum_exp(x: Entry, axes: Sequence[int]) -> Entry:
 
 
 def _log_softmax(x: Entry, axis: int) -> Entry:
-    shift, log_sum = _shift_and_log_sum(data := wide(x), [axis])
+    shift, log_sum = _shift_and_log_sum(data := at_least_single(x), [axis])
     return as_type(data - shift - log_sum, x.dtype)
 
 
@@ -72,7 +73,7 @@ def _softmax(x: Entry, axis: int) -> Entry:
     if x.dtype != np.float16:
         return Softmax(axis)(x)
     # ONNX defines it by these steps, each of which rounds.
-    powers = as_type(unary.exp(wide(x - BlockGrad()(largest(x, [axis])))), x.dtype)
+    powers = as_type(unary.exp(at_least_single(x - BlockGrad()(largest(x, [axis])))), x.dtype)
     return powers / total(powers, [axis])
 
 
@@ -94,7 +95,7 @@ REDUCTIONS: dict[str, Reducing] = {
     "ReduceMin": _reducing(Min, _highest),
     "ReduceProd": _reducing(Prod, lambda _: 1),
     "ReduceSum": total,
-    "ReduceSumSquare": lambda x, axes: total(unary.square(wide(x)), axes),
+    "ReduceSumSquare": lambda x, axes: total(unary.square(at_least_single(x)), axes),
 }
 for _row in REDUCTIONS.items():
     _define_reduction(*_row)

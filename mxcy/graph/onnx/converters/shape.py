@@ -10,7 +10,6 @@ from mxcy.graph.node import Entry
 from mxcy.graph.onnx.table import converts
 from mxcy.graph.onnx.values import (
     TYPES,
-    as_matrix,
     constant,
     filled,
     ints,
@@ -24,7 +23,7 @@ from mxcy.graph.onnx.values import (
     within_limit,
 )
 from mxcy.ops.binary import EQUAL
-from mxcy.ops.composite import counting, shaped
+from mxcy.ops.composite import as_matrix, counting, shaped
 from mxcy.ops.elementwise import as_type
 from mxcy.ops.inference import axis_of
 from mxcy.ops.shape import Tile, distinct_axes

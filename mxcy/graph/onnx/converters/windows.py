@@ -10,11 +10,12 @@ from mxcy.graph.node import Entry
 from mxcy.graph.onnx.converters.indexing import gather_elements
 from mxcy.graph.onnx.converters.reduce import largest, lowest, mean, position_of_best, total
 from mxcy.graph.onnx.table import converts
-from mxcy.graph.onnx.values import along, constant, filled, padded, taken, wide, within_limit
+from mxcy.graph.onnx.values import along, constant, filled, padded, taken, within_limit
 from mxcy.ops.composite import shaped
 from mxcy.ops.convolution import Convolution, Pooling
 from mxcy.ops.deconvolution import Deconvolution
 from mxcy.ops.elementwise import as_type
+from mxcy.ops.real import at_least_single
 
 
 def _halves(amounts: Sequence[int], auto_pad: str) -> tuple[list[int], list[int]]:
@@ -139,7 +140,7 @@ def max_pool(x: Entry, outputs: int, storage_order: int = 0, **settings: Any) ->
 @converts("AveragePool")
 def average_pool(x: Entry, count_include_pad: int = 0, **settings: Any) -> Entry:
     windows = Windows(x.shape[2:], **settings)
-    sums = windows.pooled(wide(x), "sum")
+    sums = windows.pooled(at_least_single(x), "sum")
     if count_include_pad and max(windows.dilations) > 1:
         # ONNX's reference counts the overhang too. Without dilation, the frameworks that write such models do not.
         return as_type(sums / math.prod(windows.kernel), x.dtype)
@@ -151,12 +152,12 @@ def average_pool(x: Entry, count_include_pad: int = 0, **settings: Any) -> Entry
 
 @converts("LpPool")
 def lp_pool(x: Entry, p: int = 2, **settings: Any) -> Entry:
-    return as_type(Windows(x.shape[2:], **settings).pooled(abs(wide(x)) ** p, "sum") ** (1 / p), x.dtype)
+    return as_type(Windows(x.shape[2:], **settings).pooled(abs(at_least_single(x)) ** p, "sum") ** (1 / p), x.dtype)
 
 
 @converts("GlobalLpPool")
 def global_lp_pool(x: Entry, p: int = 2) -> Entry:
-    return as_type(total(abs(wide(x)) ** p, range(2, x.ndim)) ** (1 / p), x.dtype)
+    return as_type(total(abs(at_least_single(x)) ** p, range(2, x.ndim)) ** (1 / p), x.dtype)
 
 
 converts("GlobalAveragePool")(lambda x: mean(x, range(2, x.ndim)))
