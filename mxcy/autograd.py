@@ -6,7 +6,7 @@ from typing import Any, Self
 from mxcy._core.array import Kept
 from mxcy._core.dispatch import is_recording, is_training, set_recording, set_training
 from mxcy._tape import Leaf, Scope, Step, filled, propagate
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, as_list
 from mxcy.ndarray import NDArray
 from mxcy.symbol import Symbol
 from mxcy.symbol.tracing import trace
@@ -52,12 +52,8 @@ def predict_mode() -> Scope:
     return Scope(None, False)
 
 
-def _as_list(arrays: Any) -> list[Any]:
-    return list(arrays) if isinstance(arrays, list | tuple) else [arrays]
-
-
 def _as_arrays(arrays: Any, role: str) -> list[Any]:
-    for array in (listed := _as_list(arrays)):
+    for array in (listed := as_list(arrays)):
         if not isinstance(array, NDArray):
             raise TypeError(f"The {role} must be NDArrays, not {type(array).__name__}.")
     return listed
@@ -65,7 +61,7 @@ def _as_arrays(arrays: Any, role: str) -> list[Any]:
 
 def _heads_with_grads(heads: _Arrays, head_grads: _HeadGrads) -> tuple[list[Any], list[Any]]:
     head_list = _as_arrays(heads, "heads")
-    grad_list = [None] * len(head_list) if head_grads is None else _as_list(head_grads)
+    grad_list = [None] * len(head_list) if head_grads is None else as_list(head_grads)
     if len(head_list) != len(grad_list):
         raise ValueError(f"There are {len(head_list)} heads and {len(grad_list)} head gradients.")
     return head_list, grad_list
@@ -165,7 +161,7 @@ class _FunctionStep(Step):
             raise MXNetError(f"create_graph cannot pass through {self.name}: what its forward saved is not recorded.")
         self.kept.unchanged(self.name)
         arriving = [filled(spec, 0) if found is None else found for spec, found in zip(self.specs, grads)]
-        results = _as_list(self.function.backward(*arriving))
+        results = as_list(self.function.backward(*arriving))
         shapes = [shape if result is None else result.shape for result, shape in zip(results, self.shapes)]
         if len(results) != len(self.shapes) or shapes != self.shapes:
             raise MXNetError(

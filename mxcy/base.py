@@ -54,6 +54,11 @@ def as_float32(source: Any) -> np.ndarray:
     return converted
 
 
+def as_list(given: Any) -> list[Any]:
+    """Return the items of a list or a tuple, or anything else as the only item."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

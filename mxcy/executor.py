@@ -8,7 +8,7 @@ import numpy as np
 
 from mxcy._core.array import Kept, Spec, from_numpy
 from mxcy._tape import Leaf, Scope
-from mxcy.base import DENSE, MXNetError
+from mxcy.base import DENSE, MXNetError, as_list
 from mxcy.context import Context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.graph.compile import Options, Program
@@ -224,7 +224,7 @@ class Executor:
             if unknown := given.keys() - set(names):
                 raise MXNetError(f"The symbol has no output {min(unknown)!r}. It has {', '.join(names)}.")
             given = [given.get(name) for name in names]
-        grads = list(given) if isinstance(given, list | tuple) else [given]
+        grads = as_list(given)
         if not all(grad is None or isinstance(grad, NDArray) for grad in grads):
             raise TypeError("out_grads must be NDArrays.")
         if grads and len(grads) != len(names):

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextvars import copy_context
 from typing import Any
 
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, as_list
 from mxcy.io._batch import DataBatch, DataDesc, DataIter
 
 
@@ -77,7 +77,7 @@ class PrefetchingIter(_Wrapper):
         rename_data: Sequence[Mapping[str, str]] | None = None,
         rename_label: Sequence[Mapping[str, str]] | None = None,
     ) -> None:
-        self.iters = list(iters) if isinstance(iters, list | tuple) else [iters]
+        self.iters = as_list(iters)
         if not self.iters or any(len(names) != len(self.iters) for names in (rename_data, rename_label) if names):
             raise ValueError("PrefetchingIter needs at least one iterator, and to rename, one dict for each.")
         self.rename_data, self.rename_label = rename_data, rename_label

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mxcy import kvstore, optimizer
 from mxcy._files import StrPath, atomic_write, read_saved
 from mxcy._tape import Scope
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, as_list
 from mxcy.dense import NDArray
 from mxcy.graph.node import in_order
 from mxcy.kvstore import checkpoint
@@ -54,7 +54,7 @@ def checked_row_ids(row_ids: Mapping[str, Any], weights: Mapping[str, NDArray]) 
     for name, ids in row_ids.items():
         if name not in weights:
             raise MXNetError(f"sparse_row_id_fn gave rows of {name!r}, and the weights are {list(weights)}.")
-        parts = ids if isinstance(ids, list | tuple) else [ids]
+        parts = as_list(ids)
         checked[name] = [checked_rows(part, len(weights[name]), repr(name)) for part in parts or [[]]]
     return checked
 

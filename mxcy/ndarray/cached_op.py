@@ -6,7 +6,7 @@ from typing import Any
 from mxcy._core.array import Kept
 from mxcy._core.dispatch import is_recording, is_training
 from mxcy._tape import Step, filled, is_tracked, spec_of_array
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, as_list
 from mxcy.dense import NDArray
 from mxcy.graph.compile import Options, Program
 from mxcy.graph.infer import close_shapes
@@ -61,7 +61,7 @@ class CachedOp:
             if recording:
                 _ProgramStep(self, program, args, outputs, saved)
         if out is not None:
-            for output, target in zip(outputs, out if isinstance(out, list | tuple) else [out], strict=True):
+            for output, target in zip(outputs, as_list(out), strict=True):
                 output.copyto(target)
             return out
         return outputs[0] if len(outputs) == 1 else outputs

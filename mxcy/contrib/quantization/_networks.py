@@ -9,6 +9,7 @@ import numpy as np
 
 from mxcy import autograd, gluon, symbol
 from mxcy import ndarray as nd
+from mxcy.base import as_list
 from mxcy.context import Context, current_context
 from mxcy.contrib.quantization._calibration import Observed
 from mxcy.contrib.quantization._graph import Layers, Rebuilt
@@ -124,7 +125,7 @@ def _batches(source: Iterable[Any], names: Sequence[str], limit: int | None) -> 
         padding = 0
         if isinstance(batch, DataBatch):
             padding, batch = batch.pad or 0, [*batch.data, *(batch.label or ())]
-        given = zip(names, batch if isinstance(batch, list | tuple) else [batch])
+        given = zip(names, as_list(batch))
         arrays = {name: each if isinstance(each, nd.NDArray) else nd.array(each) for name, each in given}
         count = len(arrays[names[0]]) - padding
         count = count if limit is None else min(count, limit - seen)

@@ -12,7 +12,7 @@ from mxcy import ndarray as nd
 from mxcy import symbol
 from mxcy._core.array import from_numpy, spec_of
 from mxcy._files import StrPath
-from mxcy.base import DENSE, MXNetError, as_dtype
+from mxcy.base import DENSE, MXNetError, as_dtype, as_list
 from mxcy.context import cpu
 from mxcy.graph.infer import close_shapes
 from mxcy.graph.naming import name_of
@@ -142,7 +142,7 @@ def _without_loss(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
 
 def _arrays_of(params: Any) -> dict[str, nd.NDArray]:
     loaded = nd.load(params) if isinstance(params, str | os.PathLike) else params
-    groups = loaded if isinstance(loaded, list | tuple) else [loaded]
+    groups = as_list(loaded)
     if not all(isinstance(group, Mapping) for group in groups):
         raise TypeError("params must be a dict of arrays by name, a list of such dicts, or a file that holds one.")
 
