@@ -1,6 +1,7 @@
 """The error type, and the data and storage types that every layer shares."""
 
 import importlib
+from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
@@ -57,6 +58,13 @@ def as_float32(source: Any) -> np.ndarray:
 def as_list(given: Any) -> list[Any]:
     """Return the items of a list or a tuple, or anything else as the only item."""
     return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def one_of(name: str, value: str, choices: Collection[str]) -> str:
+    """Return the argument `name`'s value, or raise if it is not among `choices`."""
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

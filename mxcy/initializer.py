@@ -14,7 +14,7 @@ from mxcy import ndarray as nd
 from mxcy._core.array import borrow, from_numpy, wrap_numpy
 from mxcy._core.dispatch import invoke
 from mxcy._tape import Scope
-from mxcy.base import DENSE, ROW_SPARSE
+from mxcy.base import DENSE, ROW_SPARSE, one_of
 from mxcy.context import gpu_back_end
 from mxcy.ndarray import NDArray
 from mxcy.ops.allocation import StoredZeros
@@ -130,12 +130,6 @@ def _draw(array: NDArray, distribution: str, scale: float) -> None:
     """Overwrite `array` with random values around zero."""
     sample, first = (nd.random.uniform, -scale) if distribution == "uniform" else (nd.random.normal, 0.0)
     _write(array, lambda out: sample(first, scale, shape=out.shape, dtype=out.dtype, ctx=out.context, out=out))
-
-
-def _one_of(name: str, value: str, *choices: str) -> str:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-    return value
 
 
 class Initializer:
@@ -321,8 +315,8 @@ class Xavier(Initializer):
 
     def __init__(self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3) -> None:
         super().__init__(rnd_type=rnd_type, factor_type=factor_type, magnitude=magnitude)
-        self.rnd_type = _one_of("rnd_type", rnd_type, "uniform", "gaussian")
-        self.factor_type = _one_of("factor_type", factor_type, "avg", "in", "out")
+        self.rnd_type = one_of("rnd_type", rnd_type, ("uniform", "gaussian"))
+        self.factor_type = one_of("factor_type", factor_type, ("avg", "in", "out"))
         self.magnitude = float(magnitude)
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
@@ -351,7 +345,7 @@ class Orthogonal(Initializer):
 
     def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
         super().__init__(scale=scale, rand_type=rand_type)
-        self.scale, self.rand_type = scale, _one_of("rand_type", rand_type, "uniform", "normal")
+        self.scale, self.rand_type = scale, one_of("rand_type", rand_type, ("uniform", "normal"))
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         _draw(arr, self.rand_type, 1)

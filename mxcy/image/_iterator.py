@@ -11,7 +11,7 @@ import numpy as np
 from mxcy import ndarray as nd
 from mxcy import recordio
 from mxcy._files import StrPath
-from mxcy.base import MXNetError, as_dtype
+from mxcy.base import MXNetError, as_dtype, one_of
 from mxcy.image._augmenters import CreateAugmenter
 from mxcy.image._functions import imdecode
 from mxcy.io import DataBatch, DataDesc, DataIter
@@ -55,8 +55,7 @@ class ImageIter(DataIter):
     ) -> None:
         super().__init__(positive("batch_size", batch_size))
         self.check_data_shape(data_shape)
-        if last_batch_handle not in LAST_BATCH_HANDLES:
-            raise ValueError(f"last_batch_handle is one of {', '.join(LAST_BATCH_HANDLES)}, not {last_batch_handle!r}.")
+        one_of("last_batch_handle", last_batch_handle, LAST_BATCH_HANDLES)
         if not (path_imgrec or path_imglist or imglist):
             raise ValueError("ImageIter needs path_imgrec, path_imglist or imglist.")
         self.data_shape, self.label_width, self.path_root = tuple(data_shape), label_width, path_root

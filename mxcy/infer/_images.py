@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from mxcy import _codecs
-from mxcy.base import import_extra
+from mxcy.base import import_extra, one_of
 from mxcy.infer._checkpoint import Buffer
 from mxcy.ndarray import NDArray
 
@@ -52,8 +52,7 @@ class Preprocessing:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise ValueError(f"{name} is one of {', '.join(choices)}, not {getattr(self, name)!r}.")
+            one_of(name, getattr(self, name), choices)
         size = np.asarray(1 if self.size is None else self.size)
         if size.shape not in ((), (2,)) or size.dtype.kind not in "iu" or size.min() < 1:
             raise ValueError(f"size is a number of pixels, or (width, height), not {self.size!r}.")

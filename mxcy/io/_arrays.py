@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mxcy._core.array import borrow, from_numpy, from_parts, spec_of
-from mxcy.base import CSR, DENSE
+from mxcy.base import CSR, DENSE, one_of
 from mxcy.context import current_context
 from mxcy.io._batch import DataDesc, DataIter, positive
 from mxcy.ndarray import NDArray
@@ -40,8 +40,7 @@ class NDArrayIter(DataIter):
         layout: str = "NCHW",
     ) -> None:
         super().__init__(positive("batch_size", batch_size))
-        if last_batch_handle not in LAST_BATCH_HANDLES:
-            raise ValueError(f"last_batch_handle is one of {', '.join(LAST_BATCH_HANDLES)}, not {last_batch_handle!r}.")
+        one_of("last_batch_handle", last_batch_handle, LAST_BATCH_HANDLES)
         if DataDesc.get_batch_axis(layout) < 0:
             raise ValueError(f"The layout {layout!r} has no N to mark the axis of the batch.")
         self.shuffle, self.last_batch_handle, self.layout = shuffle, last_batch_handle, layout

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mxcy.base import one_of
 from mxcy.metric.base import EvalMetric, Names, alias, numpy_pairs, register
 
 
@@ -165,8 +166,7 @@ def _correlation(confusion: Confusion, undefined: float) -> float:
 
 class _BinaryMetric(EvalMetric, ABC):
     def __init__(self, name: str, output_names: Names, label_names: Names, average: str) -> None:
-        if average not in ("macro", "micro"):
-            raise ValueError(f"average is 'macro' or 'micro', not {average!r}.")
+        one_of("average", average, ("macro", "micro"))
         super().__init__(name, output_names, label_names, average=average, has_global_stats=True)
         self.average = average
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mxcy.base import one_of
 from mxcy.metric.base import EvalMetric, Names, alias, listed, numpy_pairs, register
 
 
@@ -116,8 +117,7 @@ class PearsonCorrelation(EvalMetric):
     def __init__(
         self, name: str = "pearsonr", output_names: Names = None, label_names: Names = None, average: str = "macro"
     ) -> None:
-        if average not in ("macro", "micro"):
-            raise ValueError(f"average is 'macro' or 'micro', not {average!r}.")
+        one_of("average", average, ("macro", "micro"))
         super().__init__(name, output_names, label_names, average=average, has_global_stats=True)
         self.average = average
 

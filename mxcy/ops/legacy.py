@@ -1,11 +1,10 @@
 """Variants of other operators that MXNet's files may name."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from mxcy.base import MXNetError
-from mxcy.ops.composite import shaped
+from mxcy.ops.composite import as_matrix, shaped
 from mxcy.ops.elementwise import as_type, full_like
 from mxcy.ops.indexing import Unpick
 from mxcy.ops.inference import Shape, Type, require_real, same_shape, same_type
@@ -50,7 +49,7 @@ class SVMOutput(Operator):
             label.require(data.dtype)
 
     def gradient(self, grad: Value, data: Value, label: Value, out: Value) -> Gradients:
-        scores = shaped(data, (data.shape[0], math.prod(data.shape[1:])))
+        scores = as_matrix(data, 1)
         twos = full_like(as_type(label, data.dtype), 2)
         signs = Unpick(scores.shape, 1, False, "raise")(twos, label) - 1
         shortfall = self.margin - signs * scores

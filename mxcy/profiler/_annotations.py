@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any, Self
 
 from mxcy._core.trace import clock
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, one_of
 from mxcy.profiler import _vtune
 from mxcy.profiler._control import is_recording, note
 from mxcy.profiler._report import MARKER_SCOPES, Record
@@ -150,7 +150,6 @@ class Marker(_Named):
 
     def mark(self, scope: str = "process") -> None:
         """Mark the present. A viewer draws the mark across everything ("global"), this "process" or this "thread"."""
-        if scope not in MARKER_SCOPES:
-            raise ValueError(f"A marker's scope is one of {', '.join(MARKER_SCOPES)}, not {scope!r}.")
+        one_of("scope", scope, MARKER_SCOPES)
         _vtune.mark(self._domain, self.name)
         _note_instant("marker", f"{self._domain},instant_marker", self.name, scope)

@@ -11,6 +11,7 @@ from pathlib import Path
 from mxcy._core import trace
 from mxcy._core.engine import finish_pending
 from mxcy._files import atomic_write
+from mxcy.base import one_of
 from mxcy.profiler._report import SORT_KEYS, Record, Totals, chrome_events
 
 _MODES = {bit: mode for mode, bit in trace.CATEGORIES.items()}
@@ -95,11 +96,6 @@ def note(record: Record) -> None:
     _session.annotations.append(record)
 
 
-def _require_choice(name: str, value: str, *choices: str) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
-
-
 def _require_worker(profile_process: str) -> None:
     if profile_process != "worker":
         raise ValueError(f"profile_process must be 'worker', not {profile_process!r}: there are no server processes.")
@@ -139,7 +135,7 @@ def set_config(
 
 def set_state(state: str = "stop", profile_process: str = "worker") -> None:
     """Start the profiler with "run", or stop it with "stop", once the work submitted so far is done."""
-    _require_choice("state", state, "run", "stop")
+    one_of("state", state, ("run", "stop"))
     _require_worker(profile_process)
     _session.switch(state == "run", state == "run")
     if state == "stop" and _session.dump_period:
@@ -173,8 +169,8 @@ def dumps(reset: bool = False, format: str = "table", sort_by: str = "total", as
 
     `sort_by` is one of "total", "avg", "min", "max" and "count".
     """
-    _require_choice("format", format, "table", "json")
-    _require_choice("sort_by", sort_by, *SORT_KEYS)
+    one_of("format", format, ("table", "json"))
+    one_of("sort_by", sort_by, SORT_KEYS)
     finish_pending()
     with _session.lock:
         _session.collect()
@@ -191,7 +187,7 @@ def _deprecated(old: str, new: str) -> None:
 def profiler_set_config(mode: str = "symbolic", filename: str | os.PathLike[str] = "profile.json") -> None:
     """The old form of `set_config`, in which `mode` is "symbolic" or "all"."""
     _deprecated("profiler_set_config", "set_config")
-    _require_choice("mode", mode, "symbolic", "all")
+    one_of("mode", mode, ("symbolic", "all"))
     others = mode == "all"
     set_config(filename=filename, profile_imperative=others, profile_memory=others, profile_api=others)
 

@@ -69,7 +69,7 @@ def test_channels_and_layout(pixels):
         (lambda: Preprocessing(crop=0.5), "needs a size"),
         (lambda: Preprocessing(mean=(1, 2, 3), channels="L"), "mean is one number"),
         (lambda: Preprocessing(std=0), "std must be"),
-        (lambda: Preprocessing(layout="CHW"), "layout is one of"),
+        (lambda: Preprocessing(layout="CHW"), "layout must be one of"),
         (lambda: ObjectDetector(MEAN_COLOUR, {}, preprocessing=IMAGENET).detect(Image.new("L", (2, 2))), "outputs="),
     ],
 )

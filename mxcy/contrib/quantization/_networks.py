@@ -9,7 +9,7 @@ import numpy as np
 
 from mxcy import autograd, gluon, symbol
 from mxcy import ndarray as nd
-from mxcy.base import as_list
+from mxcy.base import as_list, one_of
 from mxcy.context import Context, current_context
 from mxcy.contrib.quantization._calibration import Observed
 from mxcy.contrib.quantization._graph import Layers, Rebuilt
@@ -41,10 +41,10 @@ def quantize_model(
     Nodes and operators that are excluded by name stay float32. `quantize_granularity` gives a scale to each filter, or
     with "tensor-wise" to each layer. Every `quantized_dtype` and `quantize_mode` of MXNet's gives the same model.
     """
-    _require("calib_mode", calib_mode, "none", "naive", "entropy")
-    _require("quantized_dtype", quantized_dtype, "int8", "uint8", "auto")
-    _require("quantize_mode", quantize_mode, "smart", "full")
-    _require("quantize_granularity", quantize_granularity, "channel-wise", "tensor-wise")
+    one_of("calib_mode", calib_mode, ("none", "naive", "entropy"))
+    one_of("quantized_dtype", quantized_dtype, ("int8", "uint8", "auto"))
+    one_of("quantize_mode", quantize_mode, ("smart", "full"))
+    one_of("quantize_granularity", quantize_granularity, ("channel-wise", "tensor-wise"))
     names, operators = _as_set(excluded_sym_names), _as_set(excluded_op_names)
     if unknown := names - {node.name for node in in_order(sym._heads)}:
         raise ValueError(f"{min(unknown)!r} is to be excluded, but the graph has no node of that name.")
@@ -105,11 +105,6 @@ def quantize_net(
     block.params.setattr("grad_req", "null")
     block.params.load_dict(arguments | states, ctx, cast_dtype=True, dtype_source="saved")
     return block
-
-
-def _require(name: str, value: str, *choices: str) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def _as_set(names: Sequence[str] | None) -> set[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mxcy.base import one_of
 from mxcy.io._batch import positive
 
 __all__ = ["BatchSampler", "FilterSampler", "RandomSampler", "Sampler", "SequentialSampler"]
@@ -65,8 +66,7 @@ class BatchSampler(Sampler):
     """
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
-        if last_batch not in ("keep", "discard", "rollover"):
-            raise ValueError(f"last_batch is one of keep, discard, rollover, not {last_batch!r}.")
+        one_of("last_batch", last_batch, ("keep", "discard", "rollover"))
         self._sampler, self._batch_size, self._last_batch = sampler, positive("batch_size", batch_size), last_batch
         self._carried: list[Any] = []
 

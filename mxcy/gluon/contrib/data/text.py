@@ -11,7 +11,7 @@ import numpy as np
 from mxcy import ndarray as nd
 from mxcy._files import StrPath
 from mxcy._vocabulary import Vocabulary
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, one_of
 from mxcy.context import cpu
 from mxcy.gluon.data._public import archived_files, folder_of
 from mxcy.gluon.data.dataset import Dataset
@@ -29,8 +29,7 @@ class _WikiText(Dataset):
     def __init__(
         self, root: StrPath | None = None, segment: str = "train", vocab: Vocabulary | None = None, seq_len: int = 35
     ) -> None:
-        if segment not in _SEGMENTS:
-            raise ValueError(f"segment is one of {', '.join(_SEGMENTS)}, not {segment!r}.")
+        one_of("segment", segment, _SEGMENTS)
         positive("seq_len", seq_len)
         (path,) = archived_files(self._name, folder_of(self._name, root), f"{self._name}-v1.zip", [_SEGMENTS[segment]])
         self.frequencies = Counter(itertools.chain.from_iterable(_lines(path)))
