@@ -260,7 +260,8 @@ def propagate(
             step.release()
 
     if variables:
-        return [arrived[step][at] if step in arrived else None for step, at in (array._source for array in variables)]
+        sources = (array._source or (None, 0) for array in variables)
+        return [arrived[step][at] if step in arrived else None for step, at in sources]
     for leaf in leaves:
         leaf.receive(arrived[leaf][0] if leaf in arrived else None)
     return []

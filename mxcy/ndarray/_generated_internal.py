@@ -16,8 +16,24 @@ __all__ = [
     "_CrossDeviceCopy",
     "_Div",
     "_DivScalar",
+    "_Equal",
+    "_EqualScalar",
+    "_Greater",
+    "_GreaterEqualScalar",
+    "_GreaterScalar",
+    "_Greater_Equal",
     "_Hypot",
     "_HypotScalar",
+    "_Lesser",
+    "_LesserEqualScalar",
+    "_LesserScalar",
+    "_Lesser_Equal",
+    "_LogicalAndScalar",
+    "_LogicalOrScalar",
+    "_LogicalXorScalar",
+    "_Logical_And",
+    "_Logical_Or",
+    "_Logical_Xor",
     "_Maximum",
     "_MaximumScalar",
     "_Minimum",
@@ -28,6 +44,8 @@ __all__ = [
     "_ModScalar",
     "_Mul",
     "_MulScalar",
+    "_NotEqualScalar",
+    "_Not_Equal",
     "_Plus",
     "_PlusScalar",
     "_Power",
@@ -162,6 +180,38 @@ def _DivScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = Non
     return invoke(OPERATORS["_div_scalar"](scalar=scalar, is_int=is_int), (data,), out)
 
 
+def _Equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs == rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_equal"](), (lhs, rhs), out)
+
+
+def _EqualScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where data == scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Greater(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs > rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_greater"](), (lhs, rhs), out)
+
+
+def _GreaterEqualScalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data >= scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_greater_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _GreaterScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where data > scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_greater_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Greater_Equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs >= rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_greater_equal"](), (lhs, rhs), out)
+
+
 def _Hypot(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Return sqrt(lhs ** 2 + rhs ** 2), for arrays of one shape."""
     return invoke(OPERATORS["_hypot"](), (lhs, rhs), out)
@@ -170,6 +220,64 @@ def _Hypot(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None)
 def _HypotScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
     """Return sqrt(data ** 2 + scalar ** 2)."""
     return invoke(OPERATORS["_hypot_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Lesser(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs < rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_lesser"](), (lhs, rhs), out)
+
+
+def _LesserEqualScalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data <= scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_lesser_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _LesserScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where data < scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_lesser_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Lesser_Equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs <= rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_lesser_equal"](), (lhs, rhs), out)
+
+
+def _LogicalAndScalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data and scalar is true, and 0 elsewhere."""
+    return invoke(OPERATORS["_logical_and_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _LogicalOrScalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data or scalar is true, and 0 elsewhere."""
+    return invoke(OPERATORS["_logical_or_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _LogicalXorScalar(
+    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
+) -> Any:
+    """Return 1 where data xor scalar is true, and 0 elsewhere."""
+    return invoke(OPERATORS["_logical_xor_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Logical_And(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs and rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_logical_and"](), (lhs, rhs), out)
+
+
+def _Logical_Or(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs or rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_logical_or"](), (lhs, rhs), out)
+
+
+def _Logical_Xor(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs xor rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_logical_xor"](), (lhs, rhs), out)
 
 
 def _Maximum(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -220,6 +328,16 @@ def _Mul(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -
 def _MulScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
     """Return data * scalar."""
     return invoke(OPERATORS["_mul_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _NotEqualScalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where data != scalar, and 0 elsewhere."""
+    return invoke(OPERATORS["_not_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+
+
+def _Not_Equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
+    """Return 1 where lhs != rhs, and 0 elsewhere, for arrays of one shape."""
+    return invoke(OPERATORS["_not_equal"](), (lhs, rhs), out)
 
 
 def _Plus(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
@@ -329,14 +447,10 @@ _div = _Div
 _div_scalar = _DivScalar
 
 
-def _equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs == rhs, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_equal"](), (lhs, rhs), out)
+_equal = _Equal
 
 
-def _equal_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where data == scalar, and 0 elsewhere."""
-    return invoke(OPERATORS["_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_equal_scalar = _EqualScalar
 
 
 def _eye(
@@ -367,26 +481,16 @@ def _full(
 _grad_add = _Plus
 
 
-def _greater(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs > rhs, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_greater"](), (lhs, rhs), out)
+_greater = _Greater
 
 
-def _greater_equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs >= rhs, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_greater_equal"](), (lhs, rhs), out)
+_greater_equal = _Greater_Equal
 
 
-def _greater_equal_scalar(
-    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
-) -> Any:
-    """Return 1 where data >= scalar, and 0 elsewhere."""
-    return invoke(OPERATORS["_greater_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_greater_equal_scalar = _GreaterEqualScalar
 
 
-def _greater_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where data > scalar, and 0 elsewhere."""
-    return invoke(OPERATORS["_greater_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_greater_scalar = _GreaterScalar
 
 
 def _histogram(
@@ -518,26 +622,16 @@ def _int8_pooling(
     )
 
 
-def _lesser(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs < rhs, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_lesser"](), (lhs, rhs), out)
+_lesser = _Lesser
 
 
-def _lesser_equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs <= rhs, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_lesser_equal"](), (lhs, rhs), out)
+_lesser_equal = _Lesser_Equal
 
 
-def _lesser_equal_scalar(
-    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
-) -> Any:
-    """Return 1 where data <= scalar, and 0 elsewhere."""
-    return invoke(OPERATORS["_lesser_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_lesser_equal_scalar = _LesserEqualScalar
 
 
-def _lesser_scalar(data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where data < scalar, and 0 elsewhere."""
-    return invoke(OPERATORS["_lesser_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_lesser_scalar = _LesserScalar
 
 
 def _linspace(
@@ -556,40 +650,22 @@ def _linspace(
     )
 
 
-def _logical_and(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs and rhs is true, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_logical_and"](), (lhs, rhs), out)
+_logical_and = _Logical_And
 
 
-def _logical_and_scalar(
-    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
-) -> Any:
-    """Return 1 where data and scalar is true, and 0 elsewhere."""
-    return invoke(OPERATORS["_logical_and_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_logical_and_scalar = _LogicalAndScalar
 
 
-def _logical_or(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs or rhs is true, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_logical_or"](), (lhs, rhs), out)
+_logical_or = _Logical_Or
 
 
-def _logical_or_scalar(
-    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
-) -> Any:
-    """Return 1 where data or scalar is true, and 0 elsewhere."""
-    return invoke(OPERATORS["_logical_or_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_logical_or_scalar = _LogicalOrScalar
 
 
-def _logical_xor(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs xor rhs is true, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_logical_xor"](), (lhs, rhs), out)
+_logical_xor = _Logical_Xor
 
 
-def _logical_xor_scalar(
-    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
-) -> Any:
-    """Return 1 where data xor scalar is true, and 0 elsewhere."""
-    return invoke(OPERATORS["_logical_xor_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_logical_xor_scalar = _LogicalXorScalar
 
 
 _maximum = _Maximum
@@ -622,16 +698,10 @@ _mul = _Mul
 _mul_scalar = _MulScalar
 
 
-def _not_equal(lhs: NDArray, rhs: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return 1 where lhs != rhs, and 0 elsewhere, for arrays of one shape."""
-    return invoke(OPERATORS["_not_equal"](), (lhs, rhs), out)
+_not_equal = _Not_Equal
 
 
-def _not_equal_scalar(
-    data: NDArray, scalar: float, is_int: bool = True, out: Any = None, name: str | None = None
-) -> Any:
-    """Return 1 where data != scalar, and 0 elsewhere."""
-    return invoke(OPERATORS["_not_equal_scalar"](scalar=scalar, is_int=is_int), (data,), out)
+_not_equal_scalar = _NotEqualScalar
 
 
 def _np_cumsum(

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 from numpy.typing import DTypeLike
 
 from mxcy.context import Context
-from mxcy.dense import NDArray
 from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.operator import OPERATORS
 from mxcy.util import chosen_dtype, is_np_shape
@@ -41,7 +40,9 @@ class Sampler:
             if isinstance(shape, tuple) and not shape and (is_np_shape() if out is None else not out.ndim):
                 # The operators take () for one value in the shape (1,).
                 drawn = draw(out=None if out is None else out.reshape(1))
-                return out if out is not None else drawn.reshape(()) if isinstance(drawn, NDArray) else drawn
+                if out is not None:
+                    return out
+                return drawn.reshape_like(self._operators._zeros(shape=(), ctx=ctx))
             return draw(shape=shape, out=out)
         if name == "randint" or not all(arrays):
             raise TypeError(

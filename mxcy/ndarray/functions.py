@@ -11,6 +11,7 @@ from mxcy.dense import NDArray
 from mxcy.ndarray.creation import array
 from mxcy.ops import binary
 from mxcy.ops.binary import Function, is_number
+from mxcy.ops.indexing import OneHot
 from mxcy.ops.rearranging import split_v2
 from mxcy.ops.shape import Concat, Transpose
 from mxcy.ops.statistics import Histogram
@@ -34,6 +35,7 @@ __all__ = [
     "moveaxis",
     "multiply",
     "not_equal",
+    "onehot_encode",
     "power",
     "split_v2",
     "subtract",
@@ -153,6 +155,11 @@ def moveaxis(tensor: NDArray, source: int | Sequence[int], destination: int | Se
     # Each axis has its own number as its length, so NumPy's result spells out the new order.
     numbered = np.empty(tuple(range(tensor.ndim)))
     return Transpose(np.moveaxis(numbered, source, destination).shape)(tensor)
+
+
+def onehot_encode(indices: NDArray, out: NDArray) -> NDArray:
+    """Fill the matrix `out` with `one_hot` of `indices`, and return it."""
+    return OneHot(out.shape[-1], dtype=out.dtype)(indices).copyto(out)
 
 
 def histogram(a: NDArray, bins: int | NDArray = 10, range: Sequence[float] | None = None) -> Any:

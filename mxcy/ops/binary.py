@@ -116,14 +116,18 @@ def _log(operand: Any) -> Any:
     return unary.log(operand) if not is_number(operand) else math.log(operand) if operand > 0 else math.nan
 
 
+def _names(name: str) -> tuple[str, str, str]:
+    title = name.title()
+    return f"_{name} _{title}", f"broadcast_{name}", f"_{name}_scalar _{title.replace('_', '')}Scalar"
+
+
 def _comparison(primitive: str, name: str, symbol: str, test: Callable[[float, float], Any]) -> Function:
-    names = (f"_{name}", f"broadcast_{name}", f"_{name}_scalar")
+    names = _names(name)
     return Function(primitive, f"1 where {{}} {symbol} {{}}, and 0 elsewhere", names, None, lambda s: not test(0, s))
 
 
 def _logical(name: str) -> Function:
-    names = (f"_logical_{name}", f"broadcast_logical_{name}", f"_logical_{name}_scalar")
-    return Function(name, f"1 where {{}} {name} {{}} is true, and 0 elsewhere", names)
+    return Function(name, f"1 where {{}} {name} {{}} is true, and 0 elsewhere", _names(f"logical_{name}"))
 
 
 ADD = Function(

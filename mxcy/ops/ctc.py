@@ -27,7 +27,7 @@ class CTCLoss(Operator):
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return "out", "grad"
+        return "output0", "output1"
 
     @property
     def visible_outputs(self) -> int:

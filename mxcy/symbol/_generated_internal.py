@@ -15,8 +15,24 @@ __all__ = [
     "_CrossDeviceCopy",
     "_Div",
     "_DivScalar",
+    "_Equal",
+    "_EqualScalar",
+    "_Greater",
+    "_GreaterEqualScalar",
+    "_GreaterScalar",
+    "_Greater_Equal",
     "_Hypot",
     "_HypotScalar",
+    "_Lesser",
+    "_LesserEqualScalar",
+    "_LesserScalar",
+    "_Lesser_Equal",
+    "_LogicalAndScalar",
+    "_LogicalOrScalar",
+    "_LogicalXorScalar",
+    "_Logical_And",
+    "_Logical_Or",
+    "_Logical_Xor",
     "_Maximum",
     "_MaximumScalar",
     "_Minimum",
@@ -27,6 +43,8 @@ __all__ = [
     "_ModScalar",
     "_Mul",
     "_MulScalar",
+    "_NotEqualScalar",
+    "_Not_Equal",
     "_Plus",
     "_PlusScalar",
     "_Power",
@@ -184,6 +202,93 @@ def _DivScalar(
     )
 
 
+def _Equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs == rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_equal"](), (lhs, rhs), "_equal", name, attr, out, kwargs)
+
+
+def _EqualScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data == scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_equal_scalar"](scalar=scalar, is_int=is_int), (data,), "_equalscalar", name, attr, out, kwargs
+    )
+
+
+def _Greater(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs > rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_greater"](), (lhs, rhs), "_greater", name, attr, out, kwargs)
+
+
+def _GreaterEqualScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data >= scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_greater_equal_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_greaterequalscalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _GreaterScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data > scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_greater_scalar"](scalar=scalar, is_int=is_int), (data,), "_greaterscalar", name, attr, out, kwargs
+    )
+
+
+def _Greater_Equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs >= rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_greater_equal"](), (lhs, rhs), "_greater_equal", name, attr, out, kwargs)
+
+
 def _Hypot(
     lhs: Symbol | None = None,
     rhs: Symbol | None = None,
@@ -209,6 +314,165 @@ def _HypotScalar(
     return Symbol._create(
         OPERATORS["_hypot_scalar"](scalar=scalar, is_int=is_int), (data,), "_hypotscalar", name, attr, out, kwargs
     )
+
+
+def _Lesser(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs < rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_lesser"](), (lhs, rhs), "_lesser", name, attr, out, kwargs)
+
+
+def _LesserEqualScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data <= scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_lesser_equal_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_lesserequalscalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _LesserScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data < scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_lesser_scalar"](scalar=scalar, is_int=is_int), (data,), "_lesserscalar", name, attr, out, kwargs
+    )
+
+
+def _Lesser_Equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs <= rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_lesser_equal"](), (lhs, rhs), "_lesser_equal", name, attr, out, kwargs)
+
+
+def _LogicalAndScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data and scalar is true, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_logical_and_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_logicalandscalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _LogicalOrScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data or scalar is true, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_logical_or_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_logicalorscalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _LogicalXorScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data xor scalar is true, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_logical_xor_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_logicalxorscalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _Logical_And(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs and rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_logical_and"](), (lhs, rhs), "_logical_and", name, attr, out, kwargs)
+
+
+def _Logical_Or(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs or rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_logical_or"](), (lhs, rhs), "_logical_or", name, attr, out, kwargs)
+
+
+def _Logical_Xor(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs xor rhs is true, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_logical_xor"](), (lhs, rhs), "_logical_xor", name, attr, out, kwargs)
 
 
 def _Maximum(
@@ -344,6 +608,39 @@ def _MulScalar(
     return Symbol._create(
         OPERATORS["_mul_scalar"](scalar=scalar, is_int=is_int), (data,), "_mulscalar", name, attr, out, kwargs
     )
+
+
+def _NotEqualScalar(
+    data: Symbol | None = None,
+    scalar: float | None = None,
+    is_int: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where data != scalar, and 0 elsewhere."""
+    return Symbol._create(
+        OPERATORS["_not_equal_scalar"](scalar=scalar, is_int=is_int),
+        (data,),
+        "_notequalscalar",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def _Not_Equal(
+    lhs: Symbol | None = None,
+    rhs: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 where lhs != rhs, and 0 elsewhere, for arrays of one shape."""
+    return Symbol._create(OPERATORS["_not_equal"](), (lhs, rhs), "_not_equal", name, attr, out, kwargs)
 
 
 def _Plus(
@@ -582,16 +879,7 @@ def _div_scalar(
     )
 
 
-def _equal(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs == rhs, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_equal"](), (lhs, rhs), "_equal", name, attr, out, kwargs)
+_equal = _Equal
 
 
 def _equal_scalar(
@@ -652,28 +940,10 @@ def _grad_add(
     return Symbol._create(OPERATORS["elemwise_add"](), (lhs, rhs), "_grad_add", name, attr, out, kwargs)
 
 
-def _greater(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs > rhs, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_greater"](), (lhs, rhs), "_greater", name, attr, out, kwargs)
+_greater = _Greater
 
 
-def _greater_equal(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs >= rhs, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_greater_equal"](), (lhs, rhs), "_greater_equal", name, attr, out, kwargs)
+_greater_equal = _Greater_Equal
 
 
 def _greater_equal_scalar(
@@ -895,28 +1165,10 @@ def _int8_pooling(
     )
 
 
-def _lesser(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs < rhs, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_lesser"](), (lhs, rhs), "_lesser", name, attr, out, kwargs)
+_lesser = _Lesser
 
 
-def _lesser_equal(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs <= rhs, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_lesser_equal"](), (lhs, rhs), "_lesser_equal", name, attr, out, kwargs)
+_lesser_equal = _Lesser_Equal
 
 
 def _lesser_equal_scalar(
@@ -979,16 +1231,7 @@ def _linspace(
     )
 
 
-def _logical_and(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs and rhs is true, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_logical_and"](), (lhs, rhs), "_logical_and", name, attr, out, kwargs)
+_logical_and = _Logical_And
 
 
 def _logical_and_scalar(
@@ -1012,16 +1255,7 @@ def _logical_and_scalar(
     )
 
 
-def _logical_or(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs or rhs is true, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_logical_or"](), (lhs, rhs), "_logical_or", name, attr, out, kwargs)
+_logical_or = _Logical_Or
 
 
 def _logical_or_scalar(
@@ -1045,16 +1279,7 @@ def _logical_or_scalar(
     )
 
 
-def _logical_xor(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs xor rhs is true, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_logical_xor"](), (lhs, rhs), "_logical_xor", name, attr, out, kwargs)
+_logical_xor = _Logical_Xor
 
 
 def _logical_xor_scalar(
@@ -1168,16 +1393,7 @@ def _mul_scalar(
     )
 
 
-def _not_equal(
-    lhs: Symbol | None = None,
-    rhs: Symbol | None = None,
-    name: str | None = None,
-    attr: Mapping[str, str] | None = None,
-    out: None = None,
-    **kwargs: Any,
-) -> Any:
-    """Return 1 where lhs != rhs, and 0 elsewhere, for arrays of one shape."""
-    return Symbol._create(OPERATORS["_not_equal"](), (lhs, rhs), "_not_equal", name, attr, out, kwargs)
+_not_equal = _Not_Equal
 
 
 def _not_equal_scalar(

@@ -19,6 +19,8 @@ def scoped_attrs(attr: Mapping[str, Any] | None, keywords: Mapping[str, Any]) ->
 
 def default_hint(op: Operator) -> str:
     """Return the stem of an operator's automatic names. MXNet's arithmetic goes through aliases such as `_Plus`."""
+    if op.name.startswith(("_equal", "_not_equal", "_greater", "_lesser", "_logical")):
+        return op.name
     return next((alias for alias in op.aliases if alias[0] == "_" and alias[1].isupper()), op.name).lower()
 
 

@@ -194,7 +194,9 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
 
     def attr(self, key: str) -> str | None:
         """Return one attribute of the variable or operator, or None if it lacks that."""
-        return None if self.name is None else self._heads[0].node.attrs.get(full_key(key))
+        if self.name is None or key == "name":
+            return self.name
+        return self._heads[0].node.attrs.get(full_key(key))
 
     def _set_attr(self, **kwargs: str) -> None:
         """Annotate the variable or operator in place, as model definitions written for MXNet do."""
@@ -309,7 +311,8 @@ def _with_shorthands(node: Node) -> dict[str, str]:
 
 def _without_amp_casts(heads: Sequence[Entry]) -> list[Entry]:
     def bypass(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
-        if isinstance(node.op, AmpCast | AmpMulticast):
+        # A cast that gives an output stays, or the output would change its name and type.
+        if isinstance(node.op, AmpCast | AmpMulticast) and all(head.node is not node for head in heads):
             return inputs
         return node.outputs if inputs == node.inputs else Node(node.op, inputs, node.name, node.attrs).outputs
 
