@@ -8,6 +8,13 @@ from examples import mnist_convnet
 from mxcy._core import dispatch, engine
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--mxnet", metavar="PYTHON", help="compare with MXNet 1.9.1 in this interpreter, not its recording"
+    )
+    parser.addoption("--renew", action="store_true", help="with --mxnet, write all recordings of MXNet anew")
+
+
 @pytest.fixture(autouse=True)
 def clean_engine():
     """Seed every test alike, and fail the one that leaves an error behind."""
