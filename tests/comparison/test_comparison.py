@@ -20,7 +20,7 @@ NOT_IN_TABLES = (
     "_contrib_Quantized",
     "_contrib_quantize_rows",
 )
-NOT_IN_TABLES += ("Custom", "_foreach", "_while_loop", "_cond")
+NOT_IN_TABLES += ("_onnx", "Custom", "_foreach", "_while_loop", "_cond")
 # Attributes that mxcy's operators inherit, and MXNet's lack.
 INHERITED = {
     "_contrib_SyncBatchNorm": {"axis", "cudnn_off", "min_calib_range", "max_calib_range"},
