@@ -81,6 +81,12 @@ def test_the_last_value_for_a_row_stays(warp_order, rng):
     assert_agree(Put(), rng.normal(size=(9, 4)), rng.integers(0, 8, 600), rng.normal(size=(600, 4)), tolerance=0)
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_clipping_makes_no_index_of_what_is_not_finite(gpu, value):
+    with pytest.raises(mx.MXNetError, match=f"index {value} at position 1"):
+        nd.take(nd.ones((3, 2)), nd.array([1, value])).asnumpy()
+
+
 def test_a_bad_row_leaves_an_array_as_it_was(gpu):
     data = nd.ones((3, 2))
     result = Put()(data, nd.array([1, 3]), nd.zeros((2, 2)))

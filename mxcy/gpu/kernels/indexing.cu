@@ -8,9 +8,10 @@ KERNEL resolve(Values indices, Index count, Index length, Index mode, Index appe
                Fault fault) {
     FOR_EACH(at, count) {
         Index position = indices.get<Index>(at);
-        if (position < 0 || position >= length) {
-            if (!length || mode == RAISE || (mode == FROM_END && (position >= 0 || position < -length))) {
-                fault.report(position, at, length);
+        const bool is_index = indices.dtype > FLOAT16 || fabs(indices.get<double>(at)) < 9223372036854775808.0;
+        if (!is_index || position < 0 || position >= length) {
+            if (!is_index || !length || mode == RAISE || (mode == FROM_END && (position >= 0 || position < -length))) {
+                fault.report(indices.get<double>(at), at, length);
                 if (failed) *failed = 1;
                 position = 0;
             } else {
