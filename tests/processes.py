@@ -12,11 +12,11 @@ PREAMBLE = "import os, signal, sys, threading\nimport numpy as np\nimport mxcy a
 PATIENCE = 120
 
 
-def output_of(program, cwd=ROOT, **environment):
+def output_of(program, cwd=ROOT, preamble=PREAMBLE, **environment):
     """Return the words that `program` prints. It must end well, and write nothing to standard error."""
     paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     done = subprocess.run(
-        [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PREAMBLE + textwrap.dedent(program)],
+        [sys.executable, "-W", "ignore::DeprecationWarning", "-c", preamble + textwrap.dedent(program)],
         env=os.environ | {"PYTHONPATH": paths} | environment,
         cwd=cwd,
         capture_output=True,
