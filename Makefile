@@ -4,7 +4,7 @@ NATIVE := $(shell find mxcy -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 # Installed into .venv, so that later builds need no isolated environment and can reuse their objects.
 REQUIREMENTS := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 
-.PHONY: build demo test lint fuzz generate benchmark gpu-check clean
+.PHONY: build demo test lint fuzz generate benchmark sanitize gpu-check clean
 
 build: .venv/built
 
@@ -47,6 +47,11 @@ generate: build .venv/dev
 
 benchmark: build .venv/dev
 	$(BIN)/pytest --benchmark
+
+# Needs gcc on Linux. Each sanitizer has a build of its own in build/.
+sanitize: build
+	$(BIN)/python -m tools.sanitize address
+	$(BIN)/python -m tools.sanitize thread
 
 # With the Python and the packages that the machine has, and no network. The tests that measure memory run alone.
 gpu-check:
