@@ -215,7 +215,13 @@ def device_of(ctx: Context) -> Device:
             raise MXNetError(f"There is no {ctx}: CuPy finds no NVIDIA GPU with a driver that it can use. {ADVICE}")
         if not 0 <= ctx.device_id < count:
             raise MXNetError(f"There is no {ctx}: the GPUs of this machine are numbered from 0 to {count - 1}.")
-        device = devices.setdefault(ctx.device_id, Device(ctx))
+        try:
+            device = devices.setdefault(ctx.device_id, Device(ctx))
+        except RuntimeError as error:
+            raise MXNetError(
+                f"CUDA cannot start on {ctx} ({error}). The card may be full or reserved, or this process was forked "
+                "from one that had used or counted the GPUs, as a DataLoader's workers are."
+            ) from error
     return device
 
 

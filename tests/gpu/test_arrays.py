@@ -74,6 +74,16 @@ except mx.MXNetError as error:
     assert 'pip install ".[gpu]"' in " ".join(output_of(program))
 
 
+def test_a_card_that_cannot_start_says_why(monkeypatch):
+    def refuse(number):
+        raise RuntimeError("cudaErrorInitializationError")
+
+    with monkeypatch.context() as patch, pytest.raises(mx.MXNetError, match=r"InitializationError.*forked"):
+        patch.setattr(device, "devices", {})
+        patch.setattr(device, "Stream", refuse)
+        device.device_of(mx.gpu())
+
+
 def test_memory_is_counted_and_given_back(gpu):
     gpu.empty_cache()
     free, total = mx.context.gpu_memory_info(0)
