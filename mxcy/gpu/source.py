@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 FOLDER = Path(__file__).parent / "kernels"
-OPTIONS = ("--std=c++17",)
+# A fused multiply-add rounds only one product of `a * a - b * b`, which could then be negative where a equals b.
+OPTIONS = ("--std=c++17", "--fmad=false")
 C_TYPES = {
     "float32": "float",
     "float64": "double",
@@ -44,10 +45,17 @@ class Source:
 
     def __init__(self, filename: str, **choices: Sequence[str | int]) -> None:
         self.filename, self.choices = filename, choices
+        self._functions: dict[tuple[Any, ...], Function] = {}
         SOURCES.append(self)
 
     def __call__(self, name: str, **parameters: Any) -> Function:
         """Return the kernel `name` in one of the declared variants."""
+        key = (name, *parameters.items())
+        if (function := self._functions.get(key)) is None:
+            function = self._functions[key] = self._function(name, parameters)
+        return function
+
+    def _function(self, name: str, parameters: dict[str, Any]) -> Function:
         chosen = {key: value if isinstance(value, int) else np.dtype(value).name for key, value in parameters.items()}
         assert chosen.keys() == self.choices.keys() and all(chosen[key] in self.choices[key] for key in chosen), chosen
         return Function(text_of(self.filename, tuple(sorted(chosen.items()))), name)

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import re
 
 import cupy
 import pytest
@@ -44,6 +45,20 @@ def test_nvrtc_compiles(name, architecture):
             nvrtc.compileProgram(program, options)
         assert nvrtc.getProgramLog(program).strip() == ""
         assert nvrtc.getCUBIN(program)
+    finally:
+        nvrtc.destroyProgram(program)
+
+
+def test_a_formula_rounds_each_product():
+    """The emulation does, and so do the same operators when they are not fused."""
+    steps = [("subtract", ("multiply", 0, 0), ("multiply", 1, 1))]
+    text = formulas.function_of(steps, [0], T="float32", RANK=4, INPUTS=2, SCALARS=0).text
+    nvrtc = cupy.cuda.nvrtc
+    program = nvrtc.createProgram(text, "elementwise.cu", (), ())
+    try:
+        nvrtc.compileProgram(program, (*OPTIONS, "-default-device", "-arch=compute_80"))
+        # Only instructions that name their rounding are safe from being fused later.
+        assert set(re.findall(rb"\b(?:fma|mul|sub)\S*f32", nvrtc.getPTX(program))) == {b"mul.rn.f32", b"sub.rn.f32"}
     finally:
         nvrtc.destroyProgram(program)
 
