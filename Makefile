@@ -28,7 +28,7 @@ demo: build
 	$(BIN)/mxcy demo
 
 test: build .venv/dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 --dist=loadfile
 
 lint: build .venv/dev
 	$(BIN)/ruff check .

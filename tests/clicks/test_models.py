@@ -94,7 +94,9 @@ def test_two_ranks_train_the_model_of_one_process(put, rng):
     program = """if True:
         import sys, numpy as np
         from mxcy import recommend
-        one, two = (recommend.FM(epochs=2, kvstore=store).fit(sys.argv[1]) for store in ("device", "dist_sync"))
+        # Each rank shuffles its own rows, so only a batch of all rows is the same as one process's.
+        models = (recommend.FM(epochs=4, batch_size=50, kvstore=store) for store in ("device", "dist_sync"))
+        one, two = (model.fit(sys.argv[1]) for model in models)
         np.testing.assert_allclose(two.predict(sys.argv[1]), one.predict(sys.argv[1]), rtol=1e-4)
     """
     job = launch(2, "-c", program, put(text(rng, 50)))

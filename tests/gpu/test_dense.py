@@ -83,7 +83,7 @@ def test_the_last_value_for_a_row_stays(warp_order, rng):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_clipping_makes_no_index_of_what_is_not_finite(gpu, value):
-    with pytest.raises(mx.MXNetError, match=f"index {value} at position 1"):
+    with pytest.raises(mx.MXNetError, match=f"value {value} at position 1 cannot be an index"):
         nd.take(nd.ones((3, 2)), nd.array([1, value])).asnumpy()
 
 

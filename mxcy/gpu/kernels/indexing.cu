@@ -2,13 +2,17 @@
 
 enum { CLIP, WRAP, RAISE, FROM_END };
 
+__device__ inline bool fits_an_index(const Values& indices, Index at) {
+    return indices.dtype > FLOAT16 || fabs(indices.get<double>(at)) < 9223372036854775808.0;
+}
+
 // A bad position is reported, sets `failed` if there is one, and goes on as 0.
 // With `appends`, the positions are one more coordinate of the flat ones in `out`.
 KERNEL resolve(Values indices, Index count, Index length, Index mode, Index appends, Index* out, Word* failed,
                Fault fault) {
     FOR_EACH(at, count) {
         Index position = indices.get<Index>(at);
-        const bool is_index = indices.dtype > FLOAT16 || fabs(indices.get<double>(at)) < 9223372036854775808.0;
+        const bool is_index = fits_an_index(indices, at);
         if (!is_index || position < 0 || position >= length) {
             if (!is_index || !length || mode == RAISE || (mode == FROM_END && (position >= 0 || position < -length))) {
                 fault.report(indices.get<double>(at), at, length);
@@ -73,8 +77,9 @@ struct Scalar {
     Index whole;
 };
 
-KERNEL one_hot(Values indices, Index count, Index depth, Scalar on, Scalar off, Values out) {
+KERNEL one_hot(Values indices, Index count, Index depth, Scalar on, Scalar off, Values out, Fault fault) {
     FOR_EACH(item, count * depth) {
+        if (!fits_an_index(indices, item / depth)) fault.report(indices.get<double>(item / depth), item / depth, depth);
         const Scalar value = indices.get<Index>(item / depth) == item % depth ? on : off;
         if (out.dtype <= FLOAT16 || out.dtype == BOOL) out.set(item, value.real);
         else out.set(item, value.whole);

@@ -29,6 +29,8 @@ _WIDEST_COPY = 16
 
 
 def _describe_index(value: float, position: int, limit: int) -> str:
+    if not abs(value) < 2**63:
+        return f"the value {value:g} at position {position} cannot be an index."
     return f"the index {value:.0f} at position {position} is outside an axis of the length {limit}."
 
 
@@ -132,7 +134,7 @@ def put(device: Device, op: Put, data: Dense, rows: Dense, values: Any, out: Den
 @launcher(OneHot)
 def one_hot(device: Device, op: OneHot, indices: Dense, out: Dense) -> None:
     scalars = [[float(value), int(value) if -(2**63) <= value < 2**63 else 0] for value in op.scalars]
-    arguments = indices.values, indices.spec.size, op.depth, *scalars, out.values
+    arguments = indices.values, indices.spec.size, op.depth, *scalars, out.values, device.fault(_describe_index)
     device.launch(INDEXING("one_hot"), blocks_for(out.spec.size), *arguments)
 
 
