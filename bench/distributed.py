@@ -98,9 +98,14 @@ def report(options):
     )
     print("| --- " * 9 + "|")
     for library, python in {"mxcy": sys.executable, "torch": options.torch}.items():
-        first = None
-        for ranks, divisor in [(1, 1), (2, 1), (2, 2)] if python else ():
-            found = run_job(library, os.path.expanduser(python), ranks, divisor, options.scale)
+        first, jobs = None, [(1, 1), (2, 1), (2, 2)] if python else []
+        # In turns, so that a change in the machine's speed meets all of them.
+        rounds = [
+            [run_job(library, os.path.expanduser(python), *job, options.scale) for job in jobs]
+            for _ in range(options.rounds)
+        ]
+        for (ranks, _), results in zip(jobs, zip(*rounds)):
+            found = {name: statistics.median(result[name] for result in results) for name in results[0]}
             rate = ranks * found["rows"] / found["seconds"]
             first = first or rate
             sizes = (f"{found[name] / 1e6:.1f}" if found[name] else "" for name in ("held", "resident", "sent"))
@@ -112,6 +117,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torch", metavar="PYTHON", help="an interpreter that has PyTorch")
     parser.add_argument("--scale", type=float, default=1.0, help="shrink the work, for a quick trial")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each job runs; the medians count")
     for name, kind in (("--library", str), ("--folder", str), ("--divisor", int)):
         parser.add_argument(name, type=kind, help=argparse.SUPPRESS)
     given = parser.parse_args()

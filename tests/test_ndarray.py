@@ -131,7 +131,7 @@ NUMPY_NAMES = {"modulo": "mod", "lesser": "less", "lesser_equal": "less_equal"}
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(nd.functions.__all__) - {"concatenate", "histogram", "moveaxis", "split_v2"})
+    "name", sorted(set(nd.functions.__all__) - {"concatenate", "histogram", "moveaxis", "onehot_encode", "split_v2"})
 )
 def test_functions_take_arrays_and_numbers(name):
     function, expect = getattr(nd, name), getattr(np, NUMPY_NAMES.get(name, name))

@@ -147,3 +147,20 @@ def test_features_and_info_report_it(capsys):
         assert not mx.runtime.Features().is_enabled("ONEDNN")
     with pytest.raises(RuntimeError, match="no feature 'warp'"):
         mx.runtime.Features().is_enabled("warp")
+
+
+@pytest.mark.parametrize("transpose_b", [False, True])
+def test_large_products_and_their_gradients(rng, transpose_b):
+    x, weight, bias, head = (rng.normal(size=shape) for shape in [(515, 520), (530, 520), 530, (515, 530)])
+    arrays = [nd.array(each) for each in (x, weight, bias)]
+    for array in arrays:
+        array.attach_grad()
+    with autograd.record():
+        out = nd.FullyConnected(*arrays, num_hidden=530)
+    out.backward(nd.array(head))
+    product = nd.dot(arrays[0], arrays[1] if transpose_b else arrays[1].T, transpose_b=transpose_b)
+    found = out, product, arrays[0].grad, arrays[1].grad
+    for array, expected in zip(found, (x @ weight.T + bias, x @ weight.T, head @ weight, head.T @ x)):
+        np.testing.assert_allclose(array.asnumpy(), expected, atol=1e-3)
+    program, _ = compile_function(lambda F, *inputs: F.FullyConnected(*inputs, num_hidden=530), arrays)
+    assert "_onednn_convolution" in program.describe()

@@ -78,6 +78,16 @@ cdef inline void prefetch_row(const char* row, Index size) noexcept nogil:
         prefetch(row + 64 * line)
 
 
+cdef inline void copy_row(char* out, const char* row, Index size) noexcept nogil:
+    """Copies of a constant size need no call, which would cost as much as a short row."""
+    cdef Index line
+    if size % 64 or size > 512:
+        memcpy(out, row, size)
+        return
+    for line in range(size // 64):
+        memcpy(out + 64 * line, row + 64 * line, 64)
+
+
 cdef Storage* finished(Array array) except NULL:
     """Return the storage of an array on the host, once it is computed. Nobody may write it while it is read."""
     cdef Tensor tensor
@@ -158,7 +168,7 @@ def split(list arrays, Index ranks):
                 cursor.places[0] = place_of(row, ranks)
                 cursor.places += 1
                 if size:
-                    memcpy(cursor.rows, source.data + i * size, size)
+                    copy_row(cursor.rows, source.data + i * size, size)
                     cursor.rows += size
     return parcels
 
@@ -178,7 +188,7 @@ def rows_for(cnp.ndarray request not None, list shards):
         with nogil:
             for i in range(count):
                 prefetch_row(data + cursor.places[min(i + AHEAD, count - 1)] * size, size)
-                memcpy(out + i * size, data + cursor.places[i] * size, size)
+                copy_row(out + i * size, data + cursor.places[i] * size, size)
         cursor.places += count
         out += count * size
     return reply
@@ -223,7 +233,7 @@ def assemble(list groups, list specs, list replies, list shards):
                 if ends[rank] - cursors[rank] < size:
                     sound = False
                     break
-                memcpy(out + i * size, cursors[rank], size)
+                copy_row(out + i * size, cursors[rank], size)
                 cursors[rank] += size
     if not sound:
         raise MXNetError("Another rank sent fewer rows than it was asked for.")
@@ -258,7 +268,7 @@ cdef Index sum_runs(Storage* out, const Layout* layout, const char** rows, const
     cdef char* total
     while first < end:
         last, total = first + 1, out.data + count * size
-        memcpy(total, rows[first.second], size)
+        copy_row(total, rows[first.second], size)
         while last < end and last.first == first.first:
             if layout.dtype == FLOAT32:
                 add_row(<float*>total, rows[last.second], layout.width)

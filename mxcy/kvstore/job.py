@@ -30,7 +30,7 @@ ROUND, MEETING, CALL, REPLY, SUM = range(5)
 _HEADER_TAG, _BODY_TAG = range(2)
 # Before version 4, MPI counts in 32 bits.
 _LONGEST_PIECE = 1 << 30
-_SPIN_SECONDS, _LONGEST_NAP, _LONGEST_PERIOD = 0.002, 0.004, 0.02
+_SPIN_SECONDS, _LONGEST_NAP, _LONGEST_PERIOD = 0.02, 0.004, 0.02
 NOTHING = np.empty(0, np.uint8)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mxcy.base import MXNetError
+from mxcy.ops.composite import Composite
 from mxcy.ops.elementwise import as_type
 from mxcy.ops.inference import Shape, Type, axis_of, require_real, same_shape, same_type
 from mxcy.ops.nn import Modal
@@ -82,15 +83,58 @@ class BatchNorm(Modal):
     def gradient(self, grad: Value, mean_grad: Value, inverse_grad: Value, *values: Value) -> Gradients:
         # The moving statistics may have changed by now, so the outputs that repeat them are read instead.
         data, gamma, *_, mean, inverse = values
-        grad, centred = as_type(grad, mean.dtype), as_type(data, mean.dtype) - self.aligned(mean, data)
-        beta_grad, moment, scale = self.totals(grad), self.totals(grad * centred), self.scale(gamma, inverse)
-        data_grad = grad * self.aligned(scale, data)
+        grad, wide, scale = as_type(grad, mean.dtype), as_type(data, mean.dtype), self.scale(gamma, inverse)
+        beta_grad, moment = self.totals(grad), Moment(self)(wide, mean, grad)
         if self.uses_batch:
             count = data.size // mean.size
             through_mean = (mean_grad - beta_grad * scale) / count
-            through_variance = (inverse_grad * inverse + moment * scale) * inverse * inverse / count
-            data_grad = data_grad + self.aligned(through_mean, data) - centred * self.aligned(through_variance, data)
+            through_variance = (inverse_grad * inverse + moment * scale) * inverse * inverse / -count
+            data_grad = Rescale(self)(wide, mean, through_variance, through_mean, grad, scale)
+        else:
+            data_grad = grad * self.aligned(scale, data)
         return as_type(data_grad, data.dtype), None if self.fix_gamma else moment * inverse, beta_grad, None, None
+
+
+class Moment(Composite):
+    """Each channel's sum of `data` - `centre`, times a third input or else times itself."""
+
+    name = "_channel_moment"
+    variadic = True
+    norm: BatchNorm
+
+    def shapes(self, data: Shape, centre: Shape, *others: Shape) -> None:
+        same_shape(centre, others[-1])
+
+    def compose(self, data: Value, centre: Value, factor: Value = None) -> Value:
+        centred = data - self.norm.aligned(centre, data)
+        return self.norm.totals(centred * (centred if factor is None else factor))
+
+
+class PartialMoments(Operator):
+    """`Moment` with the channels last, for each run of `rows`."""
+
+    name = "_channel_moments"
+    variadic = True
+    rows: int
+
+    def shapes(self, data: Shape, centre: Shape, *others: Shape) -> None:
+        others[-1].require(-(-data.size // (self.rows * centre[0])), centre[0])
+
+
+class Rescale(Composite):
+    """(`data` - `centre`) * `scale` + `shift`, with vectors along the channels, and perhaps + `other` * `factor`."""
+
+    name = "_channel_rescale"
+    variadic = True
+    norm: BatchNorm
+
+    def shapes(self, data: Shape, *others: Shape) -> None:
+        same_shape(data, others[-1])
+
+    def compose(self, data: Value, centre: Value, scale: Value, shift: Value, *more: Value) -> Value:
+        centre, scale, shift = (self.norm.aligned(vector, data) for vector in (centre, scale, shift))
+        out = (data - centre) * scale + shift
+        return out + more[0] * self.norm.aligned(more[1], data) if more else out
 
 
 class Track(Operator):

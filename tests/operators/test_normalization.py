@@ -112,3 +112,19 @@ def test_folding_into_a_convolution_keeps_the_result(options, axis, training, fo
         features = nd.Convolution(*arrays[:-4], kernel=3, pad=1, num_filter=3, **options)
         expected = nd.BatchNorm(features, *arrays[-4:], axis=axis, fix_gamma=False)
         np.testing.assert_allclose(nd.CachedOp(net)(*arrays).asnumpy(), expected.asnumpy(), 1e-5, 1e-5)
+
+
+def test_the_loops_for_channels_last_agree_with_the_general_steps(rng):
+    values = [rng.normal(3, 1, shape) for shape in [(7, 90, 19), 19, 19, (7, 90, 19)]]
+    results = []
+    for dtype in ("float32", "float64"):
+        *arrays, head = (nd.array(each, dtype=dtype) for each in values)
+        states = nd.zeros(19, dtype=dtype), nd.ones(19, dtype=dtype)
+        for array in arrays:
+            array.attach_grad()
+        with autograd.record():
+            out = nd.BatchNorm(*arrays, *states, axis=-1, fix_gamma=False)
+        out.backward(head)
+        results.append([each.asnumpy() for each in (out, *states, *(array.grad for array in arrays))])
+    for found, expected in zip(*results):
+        np.testing.assert_allclose(found, expected, 1e-4, 1e-3)

@@ -24,7 +24,8 @@ __attribute__((always_inline)) inline void int8_columns(const Int8Product &p, in
     typedef typename Int8Vectors<BYTES>::Pairs Pairs;
     typedef int32_t Quad __attribute__((aligned(1), may_alias));
     constexpr int LANES = BYTES / 4, ROWS = VECTORS == 2 ? 2 : 4;
-    const Pairs ones = Pairs{} + 1;
+    Pairs ones = Pairs{} + 1;
+    asm("" : "+v"(ones));  // Keeps it in a register.
     for (int64_t row = 0; row < p.rows; row += ROWS) {
         Vector totals[ROWS][VECTORS] = {}, weights[VECTORS][2], wide;
         for (int64_t k = 0; k < p.depth; k += 8) {
@@ -35,7 +36,9 @@ __attribute__((always_inline)) inline void int8_columns(const Int8Product &p, in
             }
             _Pragma("GCC unroll 4") for (int i = 0; i < ROWS; i++) {
                 const Quad *quads = (const Quad *)(p.codes + (row + i) * p.depth + k);
-                Vector codes[2] = {Vector{} + quads[0], Vector{} + quads[1]};
+                Vector codes[2];
+                asm("vpbroadcastd %1, %0" : "=v"(codes[0]) : "m"(quads[0]));
+                asm("vpbroadcastd %1, %0" : "=v"(codes[1]) : "m"(quads[1]));
                 _Pragma("GCC unroll 4") for (int v = 0; v < VECTORS; v++) {
                     Pairs pairs[2];
                     asm("vpmaddubsw %2, %1, %0" : "=v"(pairs[0]) : "v"(codes[0]), "v"(weights[v][0]));

@@ -188,7 +188,7 @@ def reorder(op: Reorder, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...]) ->
     return Primitives([(dnn.reorder(layer.library, *ends), {dnn.RESULT: (1, 0), dnn.SOURCE: (0, 0)})], inputs[0].size)
 
 
-def _serves(result: Spec) -> bool:
+def serves(result: Spec) -> bool:
     return result.dtype == np.float32 and result.ctx.device_type != "gpu"
 
 
@@ -197,7 +197,7 @@ def convolution(op: Convolution, inputs: tuple[Spec, ...], outputs: tuple[Spec, 
     order = range(inputs[0].ndim) if op.channels_last else last_order(inputs[0].ndim)
     data, output = (tuple(spec.shape[axis] for axis in order) for spec in (inputs[0], outputs[0]))
     problem = Problem("forward", op.for_last(len(data)), data, output)
-    if not _serves(outputs[0]) or not (layer := _layer(problem)):
+    if not serves(outputs[0]) or not (layer := _layer(problem)):
         return None
     packing, product = Reorder(problem, (layer.packed_size,), op.channels_last), Convolve(problem, output)
     if op.channels_last:
@@ -208,7 +208,7 @@ def convolution(op: Convolution, inputs: tuple[Spec, ...], outputs: tuple[Spec, 
 @kernel(DataGradient, first=True)
 def data_gradient(op: DataGradient, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...]) -> Expansion | None:
     problem = Problem("backward_data", op.convolution, op.shape, inputs[0].shape)
-    if not _serves(outputs[0]) or not (layer := _layer(problem)):
+    if not serves(outputs[0]) or not (layer := _layer(problem)):
         return None
     packing = Reorder(problem, (layer.packed_size,))
     return Expansion(lambda op, grad, weight: Convolve(problem, op.shape)(grad, packing.kept(weight)))
@@ -217,7 +217,7 @@ def data_gradient(op: DataGradient, inputs: tuple[Spec, ...], outputs: tuple[Spe
 @kernel(WeightGradient, first=True)
 def weight_gradient(op: WeightGradient, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...]) -> Expansion | None:
     problem = Problem("backward_weights", op.convolution, inputs[1].shape, inputs[0].shape)
-    if not _serves(outputs[0]) or not (layer := _layer(problem)):
+    if not serves(outputs[0]) or not (layer := _layer(problem)):
         return None
 
     def in_parts(op: WeightGradient, grad: Value, data: Value) -> Value:

@@ -66,11 +66,16 @@ class Library:
 
     def memory(self, shape: Sequence[int], order: Sequence[int] | None = None) -> c_void_p:
         """Describe float32 values of `shape` whose axes lie in memory in `order`, or else as a primitive prefers."""
-        layout: Any = _ANY_FORMAT
         if order is not None:
-            layout = lengths([math.prod(shape[a] for a in order[order.index(axis) + 1 :]) for axis in sorted(order)])
-        function = f"memory_desc_create_with_{'tag' if order is None else 'strides'}"
-        return self.create("memory_desc", len(shape), lengths(shape), _FLOAT32, layout, function=function)
+            return self.strided(
+                shape, [math.prod(shape[a] for a in order[order.index(x) + 1 :]) for x in sorted(order)]
+            )
+        arguments = len(shape), lengths(shape), _FLOAT32, _ANY_FORMAT
+        return self.create("memory_desc", *arguments, function="memory_desc_create_with_tag")
+
+    def strided(self, shape: Sequence[int], strides: Sequence[int]) -> c_void_p:
+        arguments = len(shape), lengths(shape), _FLOAT32, lengths(strides)
+        return self.create("memory_desc", *arguments, function="memory_desc_create_with_strides")
 
     def layout(self, shape: tuple[int, ...], memory: c_void_p) -> object:
         """Return a token that only equal descriptions of `shape` share."""
