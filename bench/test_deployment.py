@@ -13,6 +13,7 @@ from mxcy._core.kernel import kernel
 from mxcy.contrib.quantization import quantize_net
 from mxcy.dense.onednn import library as dnn
 from mxcy.dense.onednn.run import Primitives
+from mxcy.gluon import nn
 from mxcy.ops.convolution import last_order
 from mxcy.ops.operator import Operator
 from tests.onednn import without_onednn

@@ -164,3 +164,25 @@ def test_large_products_and_their_gradients(rng, transpose_b):
         np.testing.assert_allclose(array.asnumpy(), expected, atol=1e-3)
     program, _ = compile_function(lambda F, *inputs: F.FullyConnected(*inputs, num_hidden=530), arrays)
     assert "_onednn_convolution" in program.describe()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda F, x: F.LRN(x, nsize=5, alpha=0.5),
+        lambda F, x: F.Pooling(x, kernel=(3, 2), stride=(2, 2), pad=(1, 0), pool_type="avg"),
+        lambda F, x: F.Pooling(x, kernel=(3, 3), pad=(1, 1), pool_type="avg", count_include_pad=False),
+    ],
+)
+def test_large_images_give_what_float64_gives(rng, function):
+    values, results = rng.normal(size=(7, 20, 37, 31)), []
+    values[6, 3, 4, 5] = np.nan
+    for dtype in ("float32", "float64"):
+        x = nd.array(values, dtype=dtype)
+        x.attach_grad()
+        with autograd.record():
+            out = function(nd, x)
+        out.backward(out)
+        results.append([out.asnumpy(), x.grad.asnumpy()])
+    for found, expected in zip(*results):
+        np.testing.assert_allclose(found, expected, 1e-4, 1e-5)

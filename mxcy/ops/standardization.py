@@ -11,7 +11,7 @@ from mxcy.ops.elementwise import as_type
 from mxcy.ops.inference import Shape, axis_of, same_shape
 from mxcy.ops.operator import Gradients, Value, register
 from mxcy.ops.real import Real, at_least_single
-from mxcy.ops.unary import rsqrt, sqrt
+from mxcy.ops.unary import rsqrt, sqrt, square
 
 Folded = tuple[int, int, int]
 
@@ -190,6 +190,9 @@ class LRN(Dividing):
         reach = min(self.nsize // 2, value.shape[1] - 1)
         sums = Pooling(2 * reach + 1, "sum", pad=reach, layout="NWC")(shaped(value, around(value.shape, 1)))
         return shaped(sums, value.shape)
+
+    def norm_of(self, data: Value) -> Value:
+        return self.nearby_sums(square(data)) * (self.alpha / self.nsize) + self.knorm
 
     def factor(self, norm: Value) -> Value:
         # For the usual exponent, two roots are much quicker than a power.

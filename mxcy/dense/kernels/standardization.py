@@ -6,7 +6,7 @@ from mxcy.ops.operator import Value
 from mxcy.ops.real import at_least_single
 from mxcy.ops.reduce import SquareSum
 from mxcy.ops.standardization import LRN, L2Normalization, Standardizing
-from mxcy.ops.unary import sqrt, square
+from mxcy.ops.unary import sqrt
 
 
 @expansion(Standardizing)
@@ -31,5 +31,5 @@ def l2_normalization(op: L2Normalization, data: Value) -> Value:
 @expansion(LRN)
 def local_response(op: LRN, data: Value) -> Value:
     wide = at_least_single(data)
-    norm = op.nearby_sums(square(wide)) * (op.alpha / op.nsize) + op.knorm
+    norm = op.norm_of(wide)
     return wide * op.factor(norm), norm
