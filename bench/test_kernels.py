@@ -13,8 +13,7 @@ from bench.problems import Problem, scaled
 from mxcy import nd
 from mxcy._core import engine
 from mxcy.ops.operator import OPERATORS
-from mxcy.recommend import read_interactions
-from mxcy.recommend._clicks import read_training_clicks
+from mxcy.recommend import read_clicks, read_interactions
 
 call = functools.partial
 
@@ -216,9 +215,7 @@ def ratings(x):
 
 
 def clicks(x):
-    return call(
-        read_training_clicks, table_file(x, "clicked,site,ad,hour", (0, 2), (0, 500), (0, 5000), (0, 24)), None, ()
-    )
+    return call(read_clicks, table_file(x, "clicked,site,ad,hour", (0, 2), (0, 500), (0, 5000), (0, 24)))
 
 
 READERS = {
