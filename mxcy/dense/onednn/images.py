@@ -41,7 +41,7 @@ def _averaging(op: Pooling, data: Spec, out: Spec, backward: bool) -> _Maker | N
     if op.pool_type != "avg" or op.pooling_convention != "valid" or op.global_pool or not op.channels_last:
         return None
     sizes, strides, pads, _ = zip(*op.windows(data.shape[1:-1]))
-    window = [dnn.lengths(each) for each in (strides, sizes, [], pads, pads)]
+    window = [dnn.lengths(each) for each in (strides, sizes, [0] * len(sizes), pads, pads)]
     kind = _MEAN if op.count_include_pad is False else _PADDED_MEAN
 
     def make(library: dnn.Library, examples: int) -> dnn.Primitive:
