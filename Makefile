@@ -49,7 +49,7 @@ benchmark: build .venv/dev
 	$(BIN)/pytest --benchmark
 
 # Needs gcc on Linux. Each sanitizer has a build of its own in build/.
-sanitize: build
+sanitize: build .venv/dev
 	$(BIN)/python -m tools.sanitize address
 	$(BIN)/python -m tools.sanitize thread
 

@@ -12,6 +12,8 @@ from tests.gpu.conftest import HOST_SECTION, LISTED
 
 # Their builders are written in Cython and only expand, or only the CPU's own expansions lead to them.
 EXPANDED_OR_FOR_THE_CPU = {"gather_nd", "_view", "_contrib_als_solve", "_partial_dots"}
+# Batch norm's loops. Their builders decline on a GPU, which gets the steps of `compose`.
+EXPANDED_OR_FOR_THE_CPU |= {"_channel_moment", "_channel_moments", "_channel_rescale"}
 EXPANDED_OR_FOR_THE_CPU |= {"_convolution_weight_gradients", "_int8_product", "ArgExtreme"}
 
 
