@@ -139,21 +139,53 @@ def test_a_shape_beyond_any_memory_is_refused_at_the_call():
         nd.ones((2**40, 2**40))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and an enforced limit on the address space")
-def test_cached_blocks_are_given_up_before_memory_counts_as_exhausted():
-    program = """
+LIMITS = """
         import resource
 
-        def fits(megabytes):
+        def leave_room(megabytes):
+            mx.engine.release_memory()
+            mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+            resource.setrlimit(resource.RLIMIT_AS, (mapped + megabytes * 2**20, hard))
+
+        def fits(compute, *arguments):
             try:
-                nd.zeros(megabytes * 2**20, dtype="uint8").wait_to_read()
-            except mx.MXNetError:
+                compute(*arguments).wait_to_read()
+            except mx.MXNetError as error:
+                assert "out of memory" in str(error), error
                 return False
             return True
+"""
+needs_limits = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and a limit on the address space")
 
-        fits(1)
-        mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (mapped + 100 * 2**20, resource.getrlimit(resource.RLIMIT_AS)[1]))
-        print(fits(64), fits(56), fits(128), fits(64))
+
+@needs_limits
+def test_cached_blocks_are_given_up_before_memory_counts_as_exhausted():
+    program = """
+        nd.zeros(2**18).wait_to_read()
+        leave_room(100)
+        print(*(fits(nd.zeros, megabytes * 2**18) for megabytes in (64, 56, 128, 64)))
     """
-    assert output_of(program, MXCY_NUM_THREADS="1") == ["True", "True", "False", "True"]
+    assert output_of(LIMITS + program, MXCY_NUM_THREADS="1") == ["True", "True", "False", "True"]
+
+
+@needs_limits
+def test_blas_never_asks_for_memory_that_is_not_there():
+    """It would hang or end the process: when it is loaded, and at each thread's first large product."""
+    program = """
+        small, large = nd.eye(2, dtype="float64"), nd.eye(600, dtype="float64")
+        nd.waitall()
+        leave_room(20)
+        print(fits(nd.linalg.inverse, small))
+        leave_room(60)
+        print(fits(nd.dot, small, small), fits(nd.gammaln, small))
+        leave_room(10_000)
+        import scipy.linalg
+        leave_room(20)
+        print(fits(nd.dot, small, small))
+        leave_room(10_000)
+        print(fits(nd.dot, small, small))
+        leave_room(20)
+        print(fits(nd.dot, large, large), nd.dot(large, large).sum().asscalar())
+    """
+    assert " ".join(output_of(LIMITS + program, MXCY_NUM_THREADS="2")) == "True False False False True True 600.0"

@@ -1,1 +1,3 @@
 # Everything here is for other Cython modules: see blas.pxd.
+
+def prepare_blas() -> None: ...

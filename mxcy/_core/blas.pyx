@@ -1,12 +1,30 @@
-"""SciPy's BLAS, kept to one thread while our own pool spreads the work. It is loaded on first use."""
+"""SciPy's BLAS, kept to one thread while our own pool spreads the work. It is loaded on first use.
+
+OpenBLAS hangs or ends the process when it gets no memory for a work buffer, but keeps those that it has got. So it is
+made to take them early, while a lack of memory can still be an error.
+"""
 
 import os
+import sys
+
+import numpy as np
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from posix.dlfcn cimport RTLD_LAZY, dlopen, dlsym
+from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap
 
 from mxcy._core.platform cimport Index, pthread_atfork, real, spin_lock, spin_unlock
-from mxcy._core.threads cimport help_until, is_idle
+from mxcy._core.threads cimport help_until, is_idle, thread_count
+
+from mxcy._core.memory import release_cached
+from mxcy.base import MXNetError
+
+# The address space that OpenBLAS takes, little of which is ever touched, and the most threads that it is built for.
+cdef enum:
+    LIBRARY_SIZE = 96 << 20
+    BUFFER_SIZE = 33 << 20
+    STACK_SIZE = 8 << 20
+    MOST_THREADS = 64
 
 # Fortran takes everything by address, so one signature serves both precisions.
 ctypedef void (*Gemm)(const char*, const char*, int*, int*, int*, void*, const void*, int*, const void*, int*, void*,
@@ -18,8 +36,13 @@ cdef Gemm sgemm = NULL, dgemm = NULL
 cdef Gemv sgemv = NULL, dgemv = NULL
 cdef int (*get_threads)() noexcept nogil
 cdef void (*set_threads)(int) noexcept nogil
+cdef void* (*take_buffer)(int) noexcept nogil
+cdef void (*return_buffer)(void*) noexcept nogil
 cdef Index lock = 0, holders = 0
-cdef int usual_threads = 1
+cdef int usual_threads = 1, buffer_count = 0
+
+# NumPy has an OpenBLAS of its own, which takes the calling thread's buffer here.
+np.linalg.inv(np.eye(1))
 
 
 cdef void* address(module, str name) except NULL:
@@ -34,10 +57,51 @@ cdef void before_fork() noexcept nogil:
         pass
 
 
+cdef bint has_room(size_t size) noexcept:
+    cdef void* probe = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+    return probe != MAP_FAILED and munmap(probe, size) == 0
+
+
+cdef int require_room(size) except -1:
+    if not has_room(size):
+        release_cached()
+        if not has_room(size):
+            raise MXNetError(f"BLAS is out of memory: it needs {size} bytes, or less with a lower OMP_NUM_THREADS.")
+    return 0
+
+
+def own_thread_count():
+    """Return how many threads OpenBLAS starts when it is loaded."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    setting = os.environ.get("OPENBLAS_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
+    return min(setting.isdecimal() and int(setting) or cores, cores, MOST_THREADS)
+
+
+def prepare_blas():
+    """Call this before importing a part of SciPy that links to BLAS, or calling its LAPACK."""
+    load_blas()
+
+
 cdef int load_blas() except -1:
-    global sgemm, dgemm, sgemv, dgemv, get_threads, set_threads
-    if sgemm:
-        return 0
+    global buffer_count
+    if not sgemm:
+        link_blas()
+    cdef void* buffers[MOST_THREADS]
+    cdef int count = min(thread_count(), MOST_THREADS), i
+    if take_buffer and return_buffer and count > buffer_count:
+        require_room((count - buffer_count) * <Index>BUFFER_SIZE)
+        for i in range(count):
+            buffers[i] = take_buffer(0)
+        for i in range(count):
+            return_buffer(buffers[i])
+        buffer_count = count
+    return 0
+
+
+cdef int link_blas() except -1:
+    global sgemm, dgemm, sgemv, dgemv, get_threads, set_threads, take_buffer, return_buffer
+    if "scipy.linalg" not in sys.modules:
+        require_room(LIBRARY_SIZE + own_thread_count() * (BUFFER_SIZE + STACK_SIZE))
     from scipy.linalg import cython_blas
 
     # A module's handle also finds the symbols of the libraries that it links to.
@@ -51,6 +115,9 @@ cdef int load_blas() except -1:
             get_threads = <int (*)() noexcept nogil>dlsym(library, getter)
             set_threads = <void (*)(int) noexcept nogil>dlsym(library, setter)
             break
+    if library:
+        take_buffer = <void* (*)(int) noexcept nogil>dlsym(library, b"blas_memory_alloc")
+        return_buffer = <void (*)(void*) noexcept nogil>dlsym(library, b"blas_memory_free")
     pthread_atfork(before_fork, NULL, NULL)
     sgemv, dgemv = <Gemv>address(cython_blas, "sgemv"), <Gemv>address(cython_blas, "dgemv")
     dgemm, sgemm = <Gemm>address(cython_blas, "dgemm"), <Gemm>address(cython_blas, "sgemm")

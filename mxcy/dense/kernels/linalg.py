@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mxcy._core.blas import prepare_blas
 from mxcy.base import MXNetError
 from mxcy.dense.kernels.adapters import computing_type, numpy_kernel
 from mxcy.ops.linalg import Cofactors, Det, Gelqf, Inverse, Potrf, SLogDet, Syevd, Trsm
@@ -47,6 +48,7 @@ def trsm(op: Trsm, triangles: np.ndarray, other: np.ndarray) -> np.ndarray:
         triangles, lower = _transposed(triangles), not lower
     targets = (_transposed(other) if op.rightside else other) * op.alpha
     if isinstance(triangles, np.ndarray) and triangles.shape[-1] >= _LARGE_SIDE and targets.size:
+        prepare_blas()
         from scipy.linalg import solve_triangular
 
         for at in np.ndindex(triangles.shape[:-2]):

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from mxcy._core.blas import prepare_blas
 from mxcy.dense.kernels.adapters import numpy_kernel
 from mxcy.ops.special import Polygamma, Special
 
 
 @numpy_kernel(Special)
 def special(op: Special, data: np.ndarray) -> np.ndarray:
+    prepare_blas()
     import scipy.special
 
     return getattr(scipy.special, op.function)(data.astype(np.float64))
@@ -15,6 +17,7 @@ def special(op: Special, data: np.ndarray) -> np.ndarray:
 
 @numpy_kernel(Polygamma)
 def polygamma(op: Polygamma, data: np.ndarray) -> np.ndarray:
+    prepare_blas()
     import scipy.special
 
     values = data.astype(np.float64)
