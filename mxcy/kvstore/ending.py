@@ -1,10 +1,12 @@
 """Making the failure of one rank the end of its job. Otherwise the other ranks would wait for it for ever."""
 
 import atexit
-import gc
+import builtins
+import functools
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -23,25 +25,50 @@ def _end_by_signal(status: int) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _on_uncaught_exit(note: Callable[[Any], None]) -> None:
-    """Call `note` with the status of the `SystemExit` that ends the program, however it was raised.
+class _Exit(SystemExit):
+    """Tells the guard if it ends the program.
 
-    Python has no hook for this, and hides the status from the functions that run at exit. But it reads the exception's
-    `code` once no frame is left, so that attribute becomes a property that looks who is reading.
+    Python has no hook for that, and hides the status from the functions that run at exit. But it reads the `code` of
+    the exception once no frame is left.
     """
-    import ctypes
 
-    stored = vars(SystemExit)["code"]
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        if name == "code" and sys._getframe().f_back is None:
+            GUARD.status = value
+        return value
 
-    def code(error: SystemExit) -> Any:
-        status = stored.__get__(error)
-        if sys._getframe().f_back is None:
-            note(status)
-        return status
 
-    (attributes,) = gc.get_referents(vars(SystemExit))
-    attributes["code"] = property(code, stored.__set__, stored.__delete__)
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(SystemExit))
+def _telling(exit: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function like `exit` whose failures raise `_Exit`."""
+
+    @functools.wraps(exit)
+    def telling(*arguments: Any, **named: Any) -> Any:
+        try:
+            return exit(*arguments, **named)
+        except SystemExit as error:
+            if error.code in (None, 0) or threading.current_thread() is not threading.main_thread():
+                raise
+            raise _Exit(*error.args) from None
+
+    return telling
+
+
+@functools.cache
+def _watch_exits() -> None:
+    for owner, name in ((sys, "exit"), (builtins, "exit"), (builtins, "quit")):
+        if hasattr(owner, name):
+            setattr(owner, name, _telling(getattr(owner, name)))
+    # `python -m mpi4py` sees a plain `raise SystemExit` too. Its own abort would come after this rank has served the
+    # others to their end.
+    if (runner := sys.modules.get("mpi4py.run")) is not None:
+        set_abort_status = runner.set_abort_status
+
+        def note(status: Any) -> None:
+            GUARD.status = getattr(status, "code", status)
+            set_abort_status(status)
+
+        vars(runner)["set_abort_status"] = note
 
 
 class Guard:
@@ -52,7 +79,7 @@ class Guard:
         self.rank = f"rank {os.environ.get('PMI_RANK')} of {os.environ.get('PMI_SIZE')}"
         self.end_all: Callable[[int], None] = _end_by_signal
         self.leave: Callable[[], None] | None = None
-        self._status: Any = None
+        self.status: Any = None
         self._pid: int | None = None
 
     def watch(self) -> None:
@@ -65,7 +92,7 @@ class Guard:
             self.abort(f"raised {kind.__name__}")
 
         sys.excepthook = report_and_abort
-        _on_uncaught_exit(lambda status: setattr(self, "_status", status))
+        _watch_exits()
         # After the engine's own function, so that this one runs while the engine still works.
         atexit.register(self._at_exit)
 
@@ -81,7 +108,7 @@ class Guard:
         self.end_all(status)
 
     def _at_exit(self) -> None:
-        if (status := self._status) not in (None, 0):
+        if (status := self.status) not in (None, 0):
             self.abort(f"exited with the status {status!r}", status if isinstance(status, int) else 1)
         elif self.leave is not None and self._pid == os.getpid():
             self.leave()
@@ -90,3 +117,6 @@ class Guard:
 GUARD = Guard()
 if os.environ.get("PMI_SIZE", "1") != "1":
     GUARD.watch()
+elif was_launched_with_others():
+    # In `sys.exit(main())`, the function is looked up before `main` can start a job.
+    _watch_exits()

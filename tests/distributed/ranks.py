@@ -1,5 +1,6 @@
 """What the ranks of the tests' jobs run. A job holds many checks, since starting one takes longer than they do."""
 
+import builtins
 import json
 import os
 import signal
@@ -178,8 +179,12 @@ def failing(how):
     store = mx.kv.create("dist_sync")
     store.init(0, nd.zeros(2))
     if store.rank == 0:
-        time.sleep(600)
+        store.barrier() if how == "raise exit at a barrier" else time.sleep(600)
     elif how == "exit":
+        sys.exit(3)
+    elif how == "quit":
+        builtins.quit("no such column")
+    elif how.startswith("raise exit"):
         raise SystemExit(3)
     else:
         raise ValueError("no such column")

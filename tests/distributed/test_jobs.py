@@ -9,7 +9,7 @@ import pytest
 
 import mxcy as mx
 from tests.distributed import models, store_checks
-from tests.distributed.jobs import run
+from tests.distributed.jobs import launch, run
 from tests.distributed.models import STEPS, start, train, weights_of
 from tests.distributed.ranks import lengths_for
 
@@ -140,9 +140,16 @@ def test_a_job_with_a_killed_rank_ends_and_resumes_on_other_ranks(tmp_path):
     [
         ("raise", "rank 1 of 2 raised ValueError"),
         ("exit", "rank 1 of 2 exited with the status 3"),
+        ("quit", "rank 1 of 2 exited with the status 'no such column'"),
+        ("raise exit at a barrier", "rank 1 to the end of the program"),
         ("early", "rank 1 of 2 raised ValueError"),
     ],
 )
 def test_a_failure_on_one_rank_ends_the_job(how, words):
     done = run(2, "failing", how, patience=40)
     assert done.returncode != 0 and words in done.stderr
+
+
+def test_under_the_runner_of_mpi4py_a_raised_exit_ends_the_job_at_once():
+    done = launch(2, "-m", "mpi4py", "-m", "tests.distributed.ranks", "failing", "raise exit", patience=40)
+    assert done.returncode != 0 and "rank 1 of 2 exited with the status 3" in done.stderr
