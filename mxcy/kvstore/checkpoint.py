@@ -23,6 +23,7 @@ from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
 from mxcy.kvstore.job import Job
+from mxcy.kvstore.server import Server
 from mxcy.kvstore.tables import on_host, pieces_of
 from mxcy.optimizer import Updater
 from mxcy.optimizer._updater import _decode, _encode
@@ -68,6 +69,16 @@ class Holdings(NamedTuple):
             if problem is not None:
                 raise MXNetError(f"Rank {rank} could not {purpose}: {problem}")
         return [result for _, result in outcomes]
+
+
+def holdings_of(server: Server, is_async: bool) -> Holdings:
+    """Describe one rank's part of a dist store. Dense values are saved by their owners."""
+    items = []
+    for value in server.values.values():
+        arrays = value.copies + [x for x in [value.array] if x is not None and (is_async or not value.copies)]
+        place = value.is_table, value.owner, value.array is not None
+        items.append(Item(value.name, value.index, value.spec, arrays, *place))
+    return Holdings(items, server.updater, server.job)
 
 
 # Saving

@@ -1,7 +1,6 @@
 """The stores that join the processes of an MPI job."""
 
 import functools
-import itertools
 import json
 from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
@@ -21,14 +20,13 @@ from mxcy.kvstore import checkpoint, states
 from mxcy.kvstore._routing import assemble, split
 from mxcy.kvstore.arrays import checksum, rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
-from mxcy.kvstore.blueprint import Blueprint
 from mxcy.kvstore.cards import join_cards, packed
 from mxcy.kvstore.compression import to_bits
-from mxcy.kvstore.filling import fill_table
+from mxcy.kvstore.filling import fill_dense, fill_table, require_alike
 from mxcy.kvstore.job import CALL, NOTHING, ROUND, current_job
 from mxcy.kvstore.local import KVStore, by_key
 from mxcy.kvstore.server import SUM_ONLY, UPDATE, VOTE, Server, Value, flattened, slice_of, unflattened
-from mxcy.kvstore.tables import Sharded, fetch_rows, on_host, whole_of
+from mxcy.kvstore.tables import Sharded, Table, fetch_rows, on_host, whole_of
 from mxcy.ndarray.serialization import save
 from mxcy.optimizer import Updater, get_updater
 
@@ -44,8 +42,8 @@ class DistKVStore(KVStore):
 
     In a synchronous store, a push takes effect once every rank has made it, and a pull waits for that. In "dist_async"
     each push takes effect alone. Every rank must call `init`, `broadcast`, `set_optimizer`, `barrier`, `gather`,
-    `close`, `save_sharded` and the two `load` methods, in the same order. A rank that waits in one of those, or has
-    ended, counts as pushing nothing.
+    `exchange`, `close`, `save_sharded` and the two `load` methods, in the same order. A rank that waits in one of
+    those, or has ended, counts as pushing nothing.
     """
 
     def __init__(self, handle: str = "dist_sync") -> None:
@@ -90,6 +88,13 @@ class DistKVStore(KVStore):
         """Wait for all ranks, and return each one's `value`, which is plain data that JSON can hold, such as a loss."""
         return self._job.agree("gather", json.loads(json.dumps(value)))
 
+    def exchange(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Wait for all ranks, send each one its NumPy array of numbers, and return the array that each sent here.
+
+        The arrays may differ only in length.
+        """
+        return self._job.exchange(arrays)
+
     def close(self) -> None:
         """Wait for all ranks, and free the store's values and states. A model loses the tables that it held."""
         with self._job.lock:
@@ -123,14 +128,8 @@ class DistKVStore(KVStore):
         job = self._job
         if taken := [value.key for value in values if value.key in self._held]:
             raise MXNetError(f"The store already holds {taken}. Give each model a store of its own.")
-        own = [f"store {self._type!r}", *[f"key {value.key!r} as {value.spec}{_on_gpu(value)}" for value in values]]
         with job.lock, Scope(False, None):
-            everyone = job.agree("init", own)
-            for rank, theirs in enumerate(everyone):
-                for at, (first, other) in enumerate(itertools.zip_longest(everyone[0], theirs, fillvalue="nothing")):
-                    if first != other:
-                        name = f" (here {values[at - 1].name!r})" if 0 < at <= len(values) else ""
-                        raise MXNetError(f"The ranks disagree{name}: rank 0 has {first}, and rank {rank} has {other}.")
+            require_alike(job, self._type, values)
             if self._number is None:
                 self._number = len(job.services)
                 job.services.append(self._server)
@@ -148,19 +147,15 @@ class DistKVStore(KVStore):
                 elif value.owner == job.rank or not self._is_async:
                     value.array = zeros_of(value.spec)
 
-    def _set(self, key: Key, source: NDArray | Blueprint | Sharded) -> None:
+    def _set(self, key: Key, source: NDArray | Table) -> None:
         """Overwrite a value with rank 0's `source`. Every rank calls this."""
         job, value, purpose = self._job, self._held[key], f"set the key {key!r}"
         with job.lock, Scope(False, None):
             if value.is_table:
                 fill_table(job, value, source, purpose)
-                return
-            assert isinstance(source, NDArray)
-            body = flattened([self._conformed(value, [source])]).view(np.uint8) if job.rank == 0 else NOTHING
-            (array,) = unflattened(job.meet(purpose, None, [body] * job.size)[0].body, [value.spec])
-            if value.array is not None:
-                value.array._assign(array)
-            value.spread(array)
+            else:
+                assert isinstance(source, NDArray)
+                fill_dense(job, value, None if job.rank else self._conformed(value, [source]), purpose)
 
     def _follow(self, key: Key, copies: Sequence[NDArray], is_learnt: bool) -> None:
         """Make other arrays those of a model's dense weight, as after a cast or a move."""
@@ -347,15 +342,9 @@ class DistKVStore(KVStore):
 
     def save_optimizer_states(self, fname: StrPath, dump_optimizer: bool = False) -> None:
         """Save all of the optimizer's states as one process would. Those of tables pass through here in pieces."""
-        job = self._job
-
-        def ask(values: list[Value], details: dict[str, Any]) -> list[np.ndarray]:
-            replies = job.ask(dict.fromkeys(range(job.size), (self._request(values) | details, NOTHING)))
-            return [replies[rank] for rank in range(job.size)]
-
         self._stateful_updater()
-        with job.lock, Scope(False, None):
-            save(fname, states.merged(self._server, ask)._to_arrays(dump_optimizer))
+        with self._job.lock, Scope(False, None):
+            save(fname, states.merged(self._server, self._request)._to_arrays(dump_optimizer))
 
     def load_optimizer_states(self, fname: StrPath) -> None:
         """Keep this rank's part of what any store's `save_optimizer_states` saved. Every rank calls this."""
@@ -364,15 +353,6 @@ class DistKVStore(KVStore):
             super().load_optimizer_states(fname)
             states.keep_own(self._held.values(), self._updater, self.rank, self.num_workers)
 
-    def _checkpoint(self) -> checkpoint.Holdings:
-        """Describe what this rank holds. Dense values are saved by their owners."""
-        items = []
-        for value in self._held.values():
-            arrays = value.copies + [x for x in [value.array] if x is not None and (self._is_async or not value.copies)]
-            place = value.is_table, value.owner, value.array is not None
-            items.append(checkpoint.Item(value.name, value.index, value.spec, arrays, *place))
-        return checkpoint.Holdings(items, self._server.updater, self._job)
-
     def save_sharded(self, folder: StrPath, extra: Any = None) -> None:
         """Save all values, the optimizer's states and rank 0's `extra`, which is plain data. Every rank calls this.
 
@@ -380,13 +360,13 @@ class DistKVStore(KVStore):
         """
         with self._job.lock:
             self.barrier()
-            checkpoint.save(folder, self._checkpoint(), extra)
+            checkpoint.save(folder, checkpoint.holdings_of(self._server, self._is_async), extra)
 
     def load_sharded(self, folder: StrPath) -> Any:
         """Go on from `save_sharded`, with any number of ranks, and return its `extra`. Every rank calls this."""
         with self._job.lock, Scope(False, None):
             self.barrier()
-            extra = checkpoint.load(folder, self._checkpoint())
+            extra = checkpoint.load(folder, checkpoint.holdings_of(self._server, self._is_async))
             for value in self._held.values():
                 if value.copies:
                     value.spread(value.copies[0])
@@ -394,10 +374,6 @@ class DistKVStore(KVStore):
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("A dist store, and a model whose tables it holds, cannot be copied. Use save_sharded.")
-
-
-def _on_gpu(value: Value) -> str:
-    return " on a GPU" if value.spec.ctx.device_type == "gpu" else ""
 
 
 KVStoreBase.kv_registry.update({name: functools.partial(DistKVStore, name) for name in NAMES})

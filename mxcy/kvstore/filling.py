@@ -1,18 +1,43 @@
-"""Giving the shards of a table rank 0's values, a few megabytes at a time."""
+"""Starting keys alike on all ranks, with rank 0's values. Those of a table pass a few megabytes at a time."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from mxcy._core.array import borrow, from_parts, to_numpy
-from mxcy.base import ROW_SPARSE
+from mxcy.base import ROW_SPARSE, MXNetError
 from mxcy.dense import NDArray
 from mxcy.kvstore._routing import split, summed
 from mxcy.kvstore.blueprint import Blueprint
-from mxcy.kvstore.job import Job
-from mxcy.kvstore.server import Value
+from mxcy.kvstore.job import NOTHING, Job
+from mxcy.kvstore.server import Value, flattened, unflattened
 from mxcy.kvstore.tables import Sharded, Table, on_host, pieces_of
+
+
+def require_alike(job: Job, kind: str, values: list[Value]) -> None:
+    """Raise an error on every rank unless all start the same keys, in the same kind of store."""
+    own = [f"store {kind!r}", *[f"key {value.key!r} as {value.spec}{_on_gpu(value)}" for value in values]]
+    everyone = job.agree("init", own)
+    for rank, theirs in enumerate(everyone):
+        for at, (first, other) in enumerate(itertools.zip_longest(everyone[0], theirs, fillvalue="nothing")):
+            if first != other:
+                name = f" (here {values[at - 1].name!r})" if 0 < at <= len(values) else ""
+                raise MXNetError(f"The ranks disagree{name}: rank 0 has {first}, and rank {rank} has {other}.")
+
+
+def _on_gpu(value: Value) -> str:
+    return " on a GPU" if value.spec.ctx.device_type == "gpu" else ""
+
+
+def fill_dense(job: Job, value: Value, source: NDArray | None, purpose: str) -> None:
+    """Every rank calls this, and only rank 0 has a `source`."""
+    body = NOTHING if source is None else flattened([source]).view(np.uint8)
+    (array,) = unflattened(job.meet(purpose, None, [body] * job.size)[0].body, [value.spec])
+    if value.array is not None:
+        value.array._assign(array)
+    value.spread(array)
 
 
 def fill_table(job: Job, value: Value, source: NDArray | Table, purpose: str) -> None:

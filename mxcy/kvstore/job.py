@@ -134,6 +134,16 @@ class Job:
         """Meet, and return every rank's `facts`, which are plain data."""
         return [message.header for message in self.meet(purpose, facts)]
 
+    def exchange(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Meet, send each rank its array, and return the arrays that came."""
+        kinds = {(array.dtype, array.shape[1:]) if array.ndim else None for array in arrays}
+        if len(arrays) != self.size or len(kinds) > 1 or None in kinds or arrays[0].dtype.hasobject:
+            raise MXNetError(f"exchange takes {self.size} arrays of numbers, one for each rank, alike but for length.")
+        dtype, row = arrays[0].dtype, arrays[0].shape[1:]
+        bodies = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in arrays]
+        messages = self.meet(f"exchange rows of {dtype}{list(row)}", list(map(len, arrays)), bodies)
+        return [message.body.view(dtype).reshape(message.header[self.rank], *row) for message in messages]
+
     # Waiting
 
     def settle(self) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from mxcy._core.array import Spec
 from mxcy._files import StrPath, atomic_write, read_saved
 from mxcy._tape import Scope
-from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
+from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError, as_list
 from mxcy.dense import NDArray
 from mxcy.kvstore.arrays import checked_rows, rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
@@ -186,17 +186,13 @@ class KVStore(KVStoreBase):
         return self._updater
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
 def _pairs(key: Keys, value: Values | None) -> list[tuple[Key, list[NDArray]]]:
     """Return each key, as often as it is given, with its arrays."""
-    keys, values = (list(key), _listed(value)) if isinstance(key, list | tuple | range) else ([key], [value])
+    keys, values = (list(key), as_list(value)) if isinstance(key, list | tuple | range) else ([key], [value])
     if len(keys) != len(values):
         raise MXNetError(f"There are {len(keys)} keys and {len(values)} values.")
     pairs: list[tuple[Key, list[NDArray]]] = []
-    for name, arrays in zip(keys, map(_listed, values)):
+    for name, arrays in zip(keys, map(as_list, values)):
         if not isinstance(name, str | int | numbers.Integral):
             raise TypeError(f"A key is an integer or a string, not {type(name).__name__}.")
         if not arrays or not all(isinstance(array, NDArray) for array in arrays):
@@ -214,7 +210,7 @@ def by_key(key: Keys, value: Values | None) -> dict[Key, list[NDArray]]:
 
 def _with_ids(pairs: list[tuple[Key, list[NDArray]]], row_ids: Any) -> list[tuple[Key, list[NDArray], Any]]:
     """Match ids to targets: one array for all of them, one for each key, or one for each target."""
-    ids = [each for group in _listed(row_ids) for each in _listed(group)]
+    ids = [each for group in as_list(row_ids) for each in as_list(group)]
     if any(isinstance(each, numbers.Number) for each in ids):
         ids = [row_ids]
     single = [(name, [target]) for name, targets in pairs for target in targets]

@@ -10,6 +10,7 @@ from mxcy._core.array import from_numpy
 from mxcy.base import DENSE
 from mxcy.context import cpu
 from mxcy.dense import NDArray
+from mxcy.kvstore.job import NOTHING
 from mxcy.kvstore.server import STATE_ROWS, STATES, Server, Value
 from mxcy.kvstore.tables import pieces_of
 from mxcy.ndarray.serialization import InPieces
@@ -26,10 +27,15 @@ def _mapped(change: Callable[[NDArray], Any], rows: int, state: Any) -> Any:
     return change(state) if isinstance(state, NDArray) and state.shape[:1] == (rows,) else state
 
 
-def merged(server: Server, ask: Ask) -> Updater:
+def merged(server: Server, request: Callable[[list[Value]], dict[str, Any]]) -> Updater:
     """Return the whole states, to be saved. Those of tables are fetched in pieces while they are written."""
-    own, values = server.updater, list(server.values.values())
-    whole, parts = Updater(own.optimizer), [Updater(Optimizer()) for _ in range(server.job.size)]
+    own, values, ranks = server.updater, list(server.values.values()), range(server.job.size)
+
+    def ask(wanted: list[Value], details: dict[str, Any]) -> list[np.ndarray]:
+        replies = server.job.ask(dict.fromkeys(ranks, (request(wanted) | details, NOTHING)))
+        return [replies[rank] for rank in ranks]
+
+    whole, parts = Updater(own.optimizer), [Updater(Optimizer()) for _ in ranks]
     for part, reply in zip(parts, ask([value for value in values if not value.is_table], {"mode": STATES})):
         part.set_states(reply.tobytes())
     for value in values:

@@ -71,6 +71,17 @@ def values_start_as_rank_0s_and_become_sums(rank, ranks, folder):
 
 
 @check
+def arrays_of_any_length_are_exchanged(rank, ranks, folder):
+    store = mx.kv.create("dist_sync")
+    arrived = store.exchange([np.full((rank + to, 2), 10 * rank + to, np.int16) for to in range(ranks)])
+    assert [each.tolist() for each in arrived] == [[[10 * at + rank] * 2] * (at + rank) for at in range(ranks)]
+    with refused("arrays of numbers"):
+        store.exchange([np.array([None])] * ranks)
+    with refused("rank 0 came to exchange rows of float64[1]"):
+        store.exchange([np.zeros((1, 1 + rank))] * ranks)
+
+
+@check
 def rows_are_summed_and_pulled_by_one_rank_alone(rank, ranks, folder):
     store, shape = mx.kv.create("dist_sync"), (11, 2)
     store.init("table", rows([1, 4, 10], 5 + rank, shape))
