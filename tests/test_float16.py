@@ -6,7 +6,6 @@ import pytest
 import mxcy as mx
 from mxcy import autograd, gluon, nd, recommend
 from mxcy.contrib import amp
-from mxcy.sparse.updating import StepRows
 
 
 def test_conversions_agree_with_numpy_on_every_value_and_every_tie():
@@ -80,23 +79,6 @@ def test_rounding_follows_the_seed_and_not_the_threads(name):
 
     assert (run(1, 1) == run(1, 3)).all()
     assert (run(1, 1) != run(2, 1)).any()
-
-
-@pytest.mark.parametrize("name", ["sgd", "adam", "groupadagrad"])
-def test_the_way_of_other_devices_stores_the_same_states(name):
-    native, general = (mx.optimizer.create(name, learning_rate=0.1) for _ in range(2))
-    general._update_rounding = lambda rule, numbers, weight, grad, states: general._update_through_copies(
-        rule, numbers, StepRows(grad, True, True), (weight, *states)
-    )
-    weights = [nd.ones((3, 2), dtype="float16") for _ in range(2)]
-    grad, state = nd.array([[0, 0], [1, 2], [3, -4]], dtype="float16"), native.create_state(0, weights[0])
-    for optimizer in (native, general, native):
-        optimizer.update(0, weights[0], grad.tostype("row_sparse"), state)
-        general._index_update_count = native._index_update_count
-    update = mx.optimizer.get_updater(mx.optimizer.create(name, learning_rate=0.1, multi_precision=True))
-    for _ in range(3):
-        update(0, grad.tostype("row_sparse"), weights[1])
-    np.testing.assert_allclose(*(weight.asnumpy() for weight in weights), atol=3e-3)
 
 
 def test_float16_factors_lose_little_on_movielens(shared_data):

@@ -39,7 +39,9 @@ class Device:
 
     def __init__(self, ctx: Context) -> None:
         self.ctx, self.stream = ctx, Stream(ctx.device_id)
-        self.operator_name, self.seed = "", 0
+        self.operator_name = ""
+        # The fields of a `Seed` in random.cu.
+        self.seed: list[Any] = [None, 0]
         # While this is a list, it collects the commands. Whatever cannot be repeated from them sets it to None.
         self.recording: list[Command] | None = None
         self.workspace, self.workspace_size, self._workspace_used = None, 0, 0
@@ -70,11 +72,12 @@ class Device:
         finally:
             self._lock.release()
 
-    def begin(self, operator_name: str, seed: int = 0) -> None:
+    def begin(self, operator_name: str, seed: int | Pointer = 0) -> None:
         """Start the work of an operator, which may reuse the scratch memory of all before it."""
         self.operator_name, self._workspace_used = operator_name, 0
         self._outgrown.clear()
-        self.seed = seed - (seed >> 63 << 64)  # Signed, as all integer arguments are.
+        # Signed, as all integer arguments are.
+        self.seed = [seed, 0] if isinstance(seed, Pointer) else [None, seed - (seed >> 63 << 64)]
 
     # Memory
 

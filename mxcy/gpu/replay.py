@@ -9,9 +9,13 @@ import itertools
 from collections.abc import Callable, Hashable
 from typing import Any
 
+import numpy as np
+
+from mxcy._core.dispatch import draw_seed
 from mxcy._core.plan import DeviceSegment
 from mxcy.base import DENSE
 from mxcy.context import Context
+from mxcy.gpu.arguments import INDEX, Pointer
 from mxcy.gpu.device import Device, device_of
 from mxcy.gpu.runtime import Command, Stream
 from mxcy.gpu.tensors import Dense, Sparse, tensor_of
@@ -38,6 +42,9 @@ class _Steps:
         self._sparse = [buffer for buffer, spec in slots.items() if spec.stype != DENSE]
         self._sparse_inputs = [buffer for buffer in self._sparse if buffer not in made]
         self._sparse_outputs = [buffer for buffer in self._sparse if buffer in made]
+        # The random steps read their seeds from memory, which is written before each run.
+        self._seed_count = sum(bool(op.random) for _, op, _, _ in steps)
+        self._seeds = Pointer(None, 0, INDEX)
         # What the launchers reserved in the sparse outputs, for given bounds of the sparse inputs.
         self._reservations: dict[Hashable, list[tuple[int, bool]]] = {}
         self._sightings: set[Hashable] = set()
@@ -46,6 +53,8 @@ class _Steps:
     def __call__(self, arrays: list[Any]) -> None:
         with device_of(self._ctx) as device:
             tensors = {buffer: tensor_of(device, arrays[buffer], written) for buffer, written in self._buffers}
+            if self._seed_count:
+                self._draw_seeds(device)
             bounds = tuple([(tensors[buffer].bound, tensors[buffer].is_full) for buffer in self._sparse_inputs])
             if (reservations := self._reservations.get(bounds)) is None:
                 self._launch(device, tensors)
@@ -55,6 +64,12 @@ class _Steps:
                     tensors[buffer].reserve(*reservation)
                 self._replay(device, tensors, bounds)
             device.finish()
+
+    def _draw_seeds(self, device: Device) -> None:
+        if not self._seeds.address:
+            self._seeds = Pointer(device.allocate(self._seed_count * INDEX.itemsize), 0, INDEX)
+        seeds = np.array([draw_seed(self._ctx) for _ in range(self._seed_count)], np.uint64)
+        device.upload(self._seeds, seeds.view(INDEX))
 
     def _keep_reservations(self, bounds: Hashable, outputs: list[Sparse]) -> None:
         if len(self._reservations) >= _MOST_SIGHTINGS:
@@ -97,6 +112,7 @@ class _Steps:
             whole = tensors[buffer]
             return Dense(whole.block, whole.offset + offset, spec) if spec.stype == DENSE else whole
 
+        seeds = (self._seeds + at for at in itertools.count())
         for wave in self._waves:
             shared: dict[Any, list[Any]] = {}
             for binding, op, inputs, outputs in wave:
@@ -104,7 +120,7 @@ class _Steps:
                 if binding.kernel.together:
                     shared.setdefault(binding.kernel.together, []).append(step)
                 else:
-                    device.begin(op.name)
+                    device.begin(op.name, next(seeds) if op.random else 0)
                     binding.kernel.run(device, *step)
             for together, steps in shared.items():
                 device.begin(steps[0][0].name)
@@ -112,7 +128,7 @@ class _Steps:
 
 
 def _as_graphs(stream: Stream, commands: list[Command]) -> list[Command]:
-    """Put a graph in the place of each run of commands. CuPy does not let cuBLAS be captured, so products stay."""
+    """Put a graph in the place of each run of commands. CuPy refuses cuBLAS in a capture, so products stay."""
     result: list[Command] = []
     for is_product, group in itertools.groupby(commands, lambda command: command[0] is Stream.multiply):
         run = list(group)

@@ -46,7 +46,7 @@ def find_kernel(op: Operator, inputs: Specs, outputs: Specs) -> Kernel | None:
         found = kernel_of(operator_class, "gpu", op, inputs, outputs)
         found = found or kernel_of(operator_class, "cpu", op, inputs, outputs)
         if isinstance(found, Launcher):
-            found.lane = lane_on(contexts[0]) if found.replays and not op.random else None
+            found.lane = lane_on(contexts[0]) if found.replays else None
         elif isinstance(found, NumpyKernel):
             # Without inputs, the values would come from the host all the same.
             return with_cupy(found.compute) if all_dense and inputs else ON_HOST

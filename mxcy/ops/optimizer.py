@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from mxcy._core.array import Spec
-from mxcy.ops.attributes import Scalar, Scalars
+from mxcy.ops.attributes import Ints, Scalar, Scalars
 from mxcy.ops.inference import Shape, Type, same_shape, same_type
 from mxcy.ops.operator import Operator, register
 
@@ -140,7 +142,8 @@ class UpdateMany(Operator):
     """One rule applied in place to many weights, as one task. The inputs are each one's weight, gradient and states.
 
     `numbers` holds the rescaling, the clipping and the rule's three constants, and then each weight's rate and decay.
-    With `stochastic`, which is only for the CPU, a seed follows, and float16 values are stored as `StepRows` says.
+    With `stochastic`, a seed follows, and float16 values are stored as `StepRows` says. With `has_copy`, which is only
+    for a GPU, the weight is in float32, and a last input in float16 gets its new rows too.
     """
 
     name = "_optimizer_step"
@@ -150,10 +153,17 @@ class UpdateMany(Operator):
     count: int
     numbers: Scalars
     stochastic: bool = False
+    has_copy: bool = False
+
+    @property
+    def squares(self) -> tuple[bool, ...]:
+        """For each state, whether it holds squares. The adaptive rules keep those last."""
+        count = STATE_COUNTS[self.rule]
+        return tuple(at == count - 1 and self.rule != "momentum" for at in range(count))
 
     @property
     def span(self) -> int:
-        return 2 + STATE_COUNTS[self.rule]
+        return 2 + STATE_COUNTS[self.rule] + self.has_copy
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -161,15 +171,45 @@ class UpdateMany(Operator):
 
     @property
     def mutated(self) -> Sequence[int]:
-        return [position for position in range(self.count * self.span) if position % self.span != 1]
+        span = self.span
+        return [position for position in range(self.count * span) if position % span != 1]
 
     def input_names(self, count: int) -> tuple[str, ...]:
-        return ("weight", "grad", "state", "state")[: self.span] * self.count
+        return ("weight", "grad", *["state"] * len(self.squares), *["copy"] * self.has_copy) * self.count
 
     def shapes(self, *shapes: Shape) -> None:
         for first in range(0, len(shapes), self.span):
-            _require_alike(self.rule, *shapes[first : first + self.span])
+            table = shapes[first : first + self.span]
+            _require_alike(self.rule, *table)
+            same_shape(table[0], table[-self.has_copy])
 
     def dtypes(self, *types: Type) -> None:
         for first in range(0, len(types), self.span):
-            same_type(*types[first : first + self.span])
+            weight, grad, *others = types[first : first + self.span]
+            if self.has_copy:
+                weight.require(np.float32)
+                others.pop().require(np.float16)
+            same_type(weight, *([] if self.has_copy else [grad]), *others)
+
+
+class UpdateManyByFormula(UpdateMany):
+    """The same on a GPU, for a `rule` that is the `formulas` of a `Chain`. Each weight has all the numbers of its own.
+
+    The operands are the weight, `MOST_STATES` states, the gradient, noise, and `NORMS` norms. The steps that are `kept`
+    are the values of which those are the norms, and then the new weight and states. A seed always follows the numbers.
+    """
+
+    MOST_STATES: ClassVar[int] = 3
+    NORMS: ClassVar[int] = 2
+
+    kept: Ints = ()
+    state_squares: Ints = ()
+    has_norms: bool = False
+
+    @property
+    def squares(self) -> tuple[bool, ...]:
+        return tuple(map(bool, self.state_squares))
+
+    @property
+    def span(self) -> int:
+        return 2 + len(self.state_squares) + self.has_copy

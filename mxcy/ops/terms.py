@@ -1,11 +1,14 @@
 """Arithmetic that is written in Python, and runs as one pass over memory on any device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from mxcy.base import MXNetError
 from mxcy.ops.elementwise import Chain
 from mxcy.ops.operator import Value
+
+# What only an optimizer's step can use. `Term(NOISE)` is a standard normal value in each place.
+NORM, NOISE = "norm", "noise"
 
 
 def _forms(primitive: str) -> tuple[Callable[..., "Term"], Callable[..., "Term"]]:
@@ -46,6 +49,10 @@ class Term:
     def at_most(self, highest: "Term | float") -> "Term":
         return Term("minimum", self, highest)
 
+    def norm(self) -> "Term":
+        """The norm over all the values of an optimizer's step. It is no primitive, and `fused` does not take it."""
+        return Term(NORM, self)
+
     def clipped(self, limit: float) -> "Term":
         """Limit the values to ±`limit`, unless that is negative."""
         return self.at_least(-limit).at_most(limit) if limit >= 0 else self
@@ -64,9 +71,20 @@ def fused(rule: Callable[..., Any], *arrays: Value) -> tuple[Value, ...]:
     for array in arrays:
         if array.shape != shape and (array.size != 1 or array.ndim > len(shape)):
             raise MXNetError(f"An array of the shape {array.shape} does not go with one of {shape}.")
-    inputs = [Term("") for _ in arrays]
-    made = rule(*inputs)
-    results = made if isinstance(made, tuple) else (made,)
+    known = {Term(""): array for array in arrays}
+    made = rule(*known)
+    return computed(made if isinstance(made, tuple) else (made,), known)
+
+
+def computed(results: Sequence[Term], known: Mapping[Term, Value]) -> tuple[Value, ...]:
+    """Return the values of terms, given those of the `known` ones, in the shape and type of the first of these."""
+    formulas, kept, numbers = flattened(results, known)
+    first, *others = known.values()
+    return Chain(formulas, kept, first.shape, first.dtype, numbers, "update").all_outputs(first, *others)
+
+
+def steps_to(results: Iterable[Term], inputs: Collection[Term]) -> list[Term]:
+    """Return the terms on the way from `inputs` to `results`, each after its operands."""
     ordered = dict.fromkeys(inputs)
 
     def visit(term: Term) -> None:
@@ -78,7 +96,12 @@ def fused(rule: Callable[..., Any], *arrays: Value) -> tuple[Value, ...]:
 
     for term in results:
         visit(term)
-    steps = list(ordered)[len(inputs) :]
+    return list(ordered)[len(inputs) :]
+
+
+def flattened(results: Sequence[Term], inputs: Collection[Term]) -> tuple[str, tuple[int, ...], tuple[float, ...]]:
+    """Return the `formulas`, `kept` and `values` of a `Chain`."""
+    steps = steps_to(results, inputs)
     numbers = tuple(each for term in steps for each in term.operands if not isinstance(each, Term))
     first_step = len(inputs) + len(numbers)
     places = {term: at for at, term in enumerate(inputs)} | {term: first_step + at for at, term in enumerate(steps)}
@@ -87,5 +110,4 @@ def fused(rule: Callable[..., Any], *arrays: Value) -> tuple[Value, ...]:
         (term.primitive, *(places[each] if isinstance(each, Term) else next(next_number) for each in term.operands))
         for term in steps
     ]
-    kept = tuple(places[term] - first_step for term in results)
-    return Chain(repr(formulas), kept, shape, arrays[0].dtype, numbers, "update").all_outputs(*arrays)
+    return repr(formulas), tuple(places[term] - first_step for term in results), numbers

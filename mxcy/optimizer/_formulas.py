@@ -4,19 +4,22 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from mxcy import ndarray as nd
 from mxcy._tape import filled
 from mxcy.base import MXNetError
 from mxcy.ndarray import NDArray
 from mxcy.ops import updates
-from mxcy.ops.terms import Term, fused
+from mxcy.ops.terms import NOISE, Term
 from mxcy.ops.updates import Terms
-from mxcy.optimizer._base import Optimizer, arrays_of, register
-from mxcy.sparse.updating import StepRows
+from mxcy.optimizer._base import arrays_of, register
+from mxcy.optimizer._together import BuiltInOptimizer, GpuSteps, is_on_gpu
+from mxcy.sparse.updating import StepRows, stepped
+
+# Gives the new weight and states, from the gradient, the weight and the states.
+Step = Callable[..., Terms]
 
 
-class FormulaOptimizer(Optimizer):
-    """A subclass defines `_formula`, or `_step` if it needs more than that. Its `update` also takes lists."""
+class FormulaOptimizer(BuiltInOptimizer):
+    """A subclass defines `_formula`."""
 
     # For each state, whether it holds squares.
     _squares: tuple[bool, ...] = ()
@@ -25,44 +28,40 @@ class FormulaOptimizer(Optimizer):
         super().__init__(**kwargs)
         self.lazy_update = lazy_update
 
-    def _is_lazy(self) -> bool:
-        return self.lazy_update and type(self).update is FormulaOptimizer.update
-
     def create_state(self, index: Any, weight: NDArray) -> Any:
         """Return the state as dense zeros, also for a row_sparse weight."""
         states = tuple(filled(weight._spec, 0) for _ in self._squares)
         return states[0] if len(states) == 1 else states or None
 
-    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        """Change `weight` and `state` in place, by one step. All four arguments may be lists."""
-        if not isinstance(weight, NDArray):
-            for arguments in zip(index, weight, grad, state, strict=True):
-                FormulaOptimizer.update(self, *arguments)
-            return
-        if (grad.shape, grad.dtype) != (weight.shape, weight.dtype) or weight._spec.dtype.kind != "f":
-            raise MXNetError(f"{type(self).__name__}: a weight of {weight._spec} cannot follow a grad of {grad._spec}.")
-        self._apply(index, weight, grad, state, self._next_rate(index))
+    def _update_all(self, indices: Any, weights: Any, grads: Any, states: Any, copies: Any) -> None:
+        name, on_gpus = type(self).__name__, GpuSteps(self)
+        for index, weight, grad, state, copy in zip(indices, weights, grads, states, copies, strict=True):
+            seen = weight if copy is None else copy
+            if (grad.shape, grad.dtype) != (seen.shape, seen.dtype) or seen._spec.dtype.kind != "f":
+                raise MXNetError(f"{name}: a weight of {seen._spec} cannot follow a grad of {grad._spec}.")
+            if (begun := self._begin(index, weight, grad, state)) is None:
+                continue
+            (grad, lr), kept = begun, arrays_of(state)
+            if len(kept) != len(self._squares):
+                raise MXNetError(f"{name}: the states are not those that create_state makes.")
+            step = self._formula(index, lr, self._get_wd(index), self._index_update_count[index])
+            if is_on_gpu(weight):
+                on_gpus.add_formula(step, self._squares, (weight, grad, *kept), copy)
+                continue
+            arrays, squares = (weight, *kept), (False, *self._squares)
+            rows = StepRows(grad, self.lazy_update, self._rounds_at_random(grad))
+            results = stepped(step, rows.grad, *map(rows.read, arrays, squares))
+            for array, values, are_squares in zip(arrays, results, squares):
+                rows.write(array, values, are_squares)
+        on_gpus.run()
 
-    def _next_rate(self, index: Any) -> float:
-        """Count a step, and return its rate."""
+    def _begin(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> tuple[NDArray, float] | None:
+        """Count a step. Return its gradient and its rate, or None if the weight is to stay as it is."""
         self._update_count(index)
-        return self._get_lr(index)
+        return grad, self._get_lr(index)
 
-    def _apply(self, index: Any, weight: NDArray, grad: NDArray, state: Any, lr: float) -> None:
-        arrays, squares = (weight, *arrays_of(state)), (False, *self._squares)
-        if len(arrays) != len(squares):
-            raise MXNetError(f"{type(self).__name__}: the states are not those that create_state makes.")
-        rows = StepRows(grad, self.lazy_update, self._rounds_at_random(grad))
-        results = self._step(index, lr, self._get_wd(index), rows.grad, *map(rows.read, arrays, squares))
-        for array, values, are_squares in zip(arrays, results, squares):
-            rows.write(array, values, are_squares)
-
-    def _step(self, index: Any, lr: float, wd: float, *rows: NDArray) -> tuple[NDArray, ...]:
-        """Return the new rows of the weight and the states, given those of the gradient, the weight and the states."""
-        return fused(self._formula(lr, wd, self._index_update_count[index]), *rows)
-
-    def _formula(self, lr: float, wd: float, t: int) -> Callable[..., Terms]:
-        """Return `_step` as a function of terms, for step number `t`."""
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
+        """Return a weight's step number `t`."""
         raise TypeError(f"{type(self).__name__} must define _formula.")
 
     def _shared(self, wd: float) -> dict[str, Any]:
@@ -82,7 +81,7 @@ class NAG(FormulaOptimizer):
         super().__init__(**kwargs)
         self.momentum, self._squares = momentum, (False,) * (momentum != 0)
 
-    def _formula(self, lr: float, wd: float, t: int) -> Callable[..., Terms]:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         if self._squares:
             return updates.NagUpdate(lr, self.momentum, **self._shared(wd)).step
         return updates.Sgd(lr, **self._shared(wd)).step
@@ -96,7 +95,7 @@ class Signum(FormulaOptimizer):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.momentum, self.wd_lh, self._squares = momentum, wd_lh, (False,) * (momentum != 0)
 
-    def _formula(self, lr: float, wd: float, t: int) -> Callable[..., Terms]:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         if self._squares:
             return updates.SignumUpdate(lr, self.momentum, wd_lh=self.wd_lh, **self._shared(wd)).step
         return updates.SignSgdUpdate(lr, wd + self.wd_lh).step
@@ -125,7 +124,7 @@ class RMSProp(FormulaOptimizer):
         """Return the mean square, and when centered also the mean and the momentum."""
         return arrays_of(super().create_state(index, weight))
 
-    def _formula(self, lr: float, wd: float, t: int) -> Callable[..., Terms]:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         shared = {"epsilon": self.epsilon, "clip_weights": self.clip_weights or -1.0, **self._shared(wd)}
         if self.centered:
             return updates.CenteredRmsPropUpdate(lr, self.gamma1, self.gamma2, **shared).step
@@ -142,7 +141,7 @@ class FTML(FormulaOptimizer):
         super().__init__(**kwargs)
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
 
-    def _formula(self, lr: float, wd: float, t: int) -> Callable[..., Terms]:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         return updates.FtmlUpdate(lr, self.beta1, self.beta2, self.epsilon, t, *self._shared(wd).values()).step
 
 
@@ -156,7 +155,7 @@ class AdaDelta(FormulaOptimizer):
         super().__init__(**kwargs)
         self.rho, self.epsilon = rho, epsilon
 
-    def _formula(self, lr: float, wd: float, t: int) -> Callable[..., Terms]:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         def step(grad: Term, weight: Term, grads: Term, deltas: Term) -> Terms:
             g = self._clipped(grad)
             grads = self.rho * grads + (1 - self.rho) * g * g
@@ -176,7 +175,7 @@ class Adamax(FormulaOptimizer):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.beta1, self.beta2 = beta1, beta2
 
-    def _formula(self, lr: float, wd: float, t: int) -> Callable[..., Terms]:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         def step(grad: Term, weight: Term, mean: Term, peak: Term) -> Terms:
             g = self._clipped(grad, wd * weight)
             mean, peak = self.beta1 * mean + (1 - self.beta1) * g, (self.beta2 * peak).at_least(abs(g))
@@ -206,8 +205,7 @@ class Nadam(FormulaOptimizer):
         # Each weight's latest count and schedule, so that its copies on other contexts take the same step.
         self._schedules: dict[Any, tuple[int, float]] = {}
 
-    def _step(self, index: Any, lr: float, wd: float, *rows: NDArray) -> tuple[NDArray, ...]:
-        t = self._index_update_count[index]
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         now, then = (self.beta1 * (1 - 0.5 * 0.96 ** (count * self.schedule_decay)) for count in (t, t + 1))
         if self._schedules.get(index, (0,))[0] != t:
             self.m_schedule *= now
@@ -220,7 +218,7 @@ class Nadam(FormulaOptimizer):
             ahead = (1 - now) / (1 - schedule) * g + then / (1 - schedule * then) * mean
             return weight - lr * ahead / ((var / (1 - self.beta2**t)).sqrt() + self.epsilon), mean, var
 
-        return fused(step, *rows)
+        return step
 
 
 @register
@@ -235,7 +233,7 @@ class DCASGD(FormulaOptimizer):
         """Return the momentum, or None, and the weight before the latest step."""
         return filled(weight._spec, 0) if len(self._squares) == 2 else None, weight.tostype("default")
 
-    def _formula(self, lr: float, wd: float, t: int) -> Callable[..., Terms]:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         def step(grad: Term, weight: Term, *states: Term) -> Terms:
             g = self._clipped(grad)
             delta = -lr * (g + wd * weight + self.lamda * g * g * (weight - states[-1]))
@@ -251,8 +249,5 @@ class DCASGD(FormulaOptimizer):
 class SGLD(FormulaOptimizer):
     """Langevin dynamics: half a step of gradient descent, plus normal noise whose variance is the rate."""
 
-    def _step(self, index: Any, lr: float, wd: float, *rows: NDArray) -> tuple[NDArray, ...]:
-        noise = nd.zeros_like(rows[0])
-        if noise.size:
-            nd.random.normal(0, math.sqrt(lr), out=noise)
-        return fused(lambda grad, w, noise: w - lr / 2 * (self._clipped(grad) + wd * w) + noise, *rows, noise)
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
+        return lambda grad, w: (w - lr / 2 * (self._clipped(grad) + wd * w) + math.sqrt(lr) * Term(NOISE),)

@@ -8,16 +8,12 @@ from mxcy._tape import filled
 from mxcy.ndarray import NDArray
 from mxcy.ops import updates
 from mxcy.ops.binary import ADD
-from mxcy.ops.terms import Term, fused
+from mxcy.ops.terms import Term
 from mxcy.ops.updates import Terms
 from mxcy.optimizer._base import register
-from mxcy.optimizer._formulas import FormulaOptimizer
+from mxcy.optimizer._formulas import FormulaOptimizer, Step
 
 _WARMUP_POWERS = {"linear": 1.0, "power2": 2.0, "sqrt": 0.5}
-
-
-def _norm(rows: NDArray) -> NDArray:
-    return rows.norm().reshape(shape=(1,) * rows.ndim)
 
 
 def _descend(descent: Term, momentum: float, weight: Term, *mom: Term) -> Terms:
@@ -48,12 +44,15 @@ class LAMB(FormulaOptimizer):
         self.beta1, self.beta2, self.epsilon, self.bias_correction = beta1, beta2, epsilon, bias_correction
         self.lower_bound, self.upper_bound = lower_bound, upper_bound
 
-    def _step(self, index: Any, lr: float, wd: float, *rows: NDArray) -> tuple[NDArray, ...]:
-        t, weight = self._index_update_count[index], rows[1]
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         first = updates.LambDirection(self.beta1, self.beta2, self.epsilon, t, self.bias_correction, **self._shared(wd))
-        direction, *states = fused(first.step, *rows)
         second = updates.LambUpdate(lr, self.lower_bound or -1.0, self.upper_bound or -1.0)
-        return *fused(second.step, direction, weight, _norm(weight), _norm(direction)), *states
+
+        def step(grad: Term, weight: Term, mean: Term, var: Term) -> Terms:
+            direction, *states = first.step(grad, weight, mean, var)
+            return *second.step(direction, weight, weight.norm(), direction.norm()), *states
+
+        return step
 
 
 @register
@@ -91,17 +90,16 @@ class LARS(FormulaOptimizer):
         self._rates[index] = t, rate, earlier
         return self.momentum * (rate / earlier if self.momentum_correction and earlier else 1)
 
-    def _step(self, index: Any, lr: float, wd: float, *rows: NDArray) -> tuple[NDArray, ...]:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
         momentum = self._corrected_momentum(index)
         is_plain = str(self.idx2name.get(index, index)).endswith(("gamma", "beta", "bias"))
 
-        def step(grad: Term, weight: Term, *others: Term) -> Terms:
-            *mom, grad_norm, weight_norm = others
-            trust = updates.trust_ratio(weight_norm, grad_norm * abs(self.rescale_grad), self.eta, wd, self.eps)
+        def step(grad: Term, weight: Term, *mom: Term) -> Terms:
+            trust = updates.trust_ratio(weight.norm(), grad.norm() * abs(self.rescale_grad), self.eta, wd, self.eps)
             descent = lr * (self._clipped(grad) + wd * weight)
             return _descend(descent if is_plain else trust * descent, momentum, weight, *mom)
 
-        return fused(step, *rows, _norm(rows[0]), _norm(rows[1]))
+        return step
 
 
 @register
@@ -153,25 +151,27 @@ class LBSGD(FormulaOptimizer):
         mom = filled(weight._spec, 0) if self._squares else None
         return mom if self.batch_scale == 1 else [mom, None]
 
-    def _apply(self, index: Any, weight: NDArray, grad: NDArray, state: Any, lr: float) -> None:
+    def _begin(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> tuple[NDArray, float] | None:
+        lr = self._next_rate(index)
         count = self.init_updates + self._index_update_count[index] - self.begin_num_update
         if self.batch_scale != 1:
-            state[1] = grad.copy() if state[1] is None else ADD.same_shape(state[1], grad)
+            grad = grad.astype(weight.dtype, copy=state[1] is None)
+            state[1] = grad if state[1] is None else ADD.same_shape(state[1], grad)
             if count % self.batch_scale:
-                return
+                return None
             grad, state[1] = state[1] / self.batch_scale, None
         if self.warmup_strategy != "lars":
             warmup = self.warmup_epochs * self.updates_per_epoch
             progress = 1 if count >= warmup else math.pow(count / warmup, _WARMUP_POWERS[self.warmup_strategy])
             lr *= 1 + (self.batch_scale - 1) * progress
-        super()._apply(index, weight, grad, state, lr)
+        return grad, lr
 
-    def _step(self, index: Any, lr: float, wd: float, *rows: NDArray) -> tuple[NDArray, ...]:
-        def step(grad: Term, weight: Term, *others: Term) -> Terms:
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
+        def step(grad: Term, weight: Term, *mom: Term) -> Terms:
             descent = lr * (self._clipped(grad) + wd * weight)
             if self.warmup_strategy == "lars":
-                g, w = others[-2:]
+                g, w = grad.norm(), weight.norm()
                 descent *= (w * w / (g * g + wd * w * w + 1e-18)).sqrt().at_least(0.01).at_most(100)
-            return _descend(descent, self.momentum, weight, *others[: len(self._squares)])
+            return _descend(descent, self.momentum, weight, *mom)
 
-        return fused(step, *rows, *map(_norm, rows[:2] if self.warmup_strategy == "lars" else ()))
+        return step

@@ -4,26 +4,20 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mxcy._core.dispatch import draw_seed, invoke
+from mxcy._core.dispatch import draw_seed
 from mxcy._tape import filled
-from mxcy.base import MXNetError
 from mxcy.ndarray import NDArray
 from mxcy.ops.optimizer import STATE_COUNTS, UpdateMany
-from mxcy.optimizer._base import Optimizer, arrays_of, register
-from mxcy.sparse.updating import StepRows
+from mxcy.optimizer._base import arrays_of, register
+from mxcy.optimizer._together import BuiltInOptimizer, GpuSteps, is_on_gpu, run_update
 
 
-class NativeOptimizer(Optimizer):
-    """Its `update` also takes lists, and then updates all of the weights in one task."""
-
-    lazy_update = True
+class NativeOptimizer(BuiltInOptimizer):
+    """It updates all the weights of a list in one task."""
 
     def _rule(self) -> tuple[str, float, float, float]:
         """Return the kernel's rule, and that rule's constants."""
         raise TypeError(f"{type(self).__name__} must define _rule.")
-
-    def _is_lazy(self) -> bool:
-        return self.lazy_update and type(self).update is NativeOptimizer.update
 
     def _correction(self, index: Any) -> float:
         """Return what one weight's rate is multiplied by at its present count of updates."""
@@ -34,51 +28,31 @@ class NativeOptimizer(Optimizer):
         states = tuple(filled(weight._spec, 0) for _ in range(STATE_COUNTS[self._rule()[0]]))
         return states[0] if len(states) == 1 else states or None
 
-    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        """Change `weight` and `state` in place, by one step. All four arguments may be lists."""
-        if isinstance(weight, NDArray):
-            index, weight, grad, state = [index], [weight], [grad], [state]
-        self._update_count(index)
+    def _update_all(self, indices: Any, weights: Any, grads: Any, states: Any, copies: Any) -> None:
+        self._update_count(indices)
         rule, *constants = self._rule()
         rate, decay = self.learning_rate, self.wd
         numbers = [self.rescale_grad, self.clip_gradient or -1.0, *constants]
         arrays: list[NDArray] = []
-        for each, one_weight, one_grad, one_state in zip(index, weight, grad, state):
-            lr_mult, wd_mult = self._multipliers(each)
-            own = rate * lr_mult * self._correction(each), decay * wd_mult
-            if one_weight._spec.dtype.itemsize == 2 and self._rounds_at_random(one_grad):
-                self._update_rounding(rule, (*numbers[:5], *own), one_weight, one_grad, arrays_of(one_state))
-                continue
-            numbers += own
-            arrays += one_weight, one_grad
-            if one_state is not None:
-                arrays += one_state if isinstance(one_state, Sequence) else (one_state,)
+        halves = None
+        for index, weight, grad, state, copy in zip(indices, weights, grads, states, copies):
+            lr_mult, wd_mult = self._multipliers(index)
+            own = rate * lr_mult * self._correction(index), decay * wd_mult
+            if copy is None and (weight._spec.dtype.itemsize != 2 or not self._rounds_at_random(grad)):
+                numbers += own
+                arrays += weight, grad
+                if state is not None:
+                    arrays += state if isinstance(state, Sequence) else (state,)
+            elif is_on_gpu(weight):
+                halves = halves or GpuSteps(self, numbers[:5])
+                halves.add(rule, own, (weight, grad, *arrays_of(state)), copy)
+            else:
+                op = UpdateMany(rule, self.lazy_update, 1, (*numbers[:5], *own, draw_seed(weight.context) >> 12), True)
+                run_update(self, op, (weight, grad, *arrays_of(state)))
+        if halves:
+            halves.run()
         if arrays:
-            self._run(UpdateMany(rule, self.lazy_update, (len(numbers) - 5) // 2, tuple(numbers)), tuple(arrays))
-
-    def _run(self, op: UpdateMany, arrays: tuple[NDArray, ...]) -> None:
-        if len(arrays) != op.count * (2 + STATE_COUNTS[op.rule]):
-            raise MXNetError(f"{type(self).__name__}: the states are not those that create_state makes.")
-        invoke(op, arrays)
-
-    def _update_rounding(
-        self, rule: str, numbers: tuple[float, ...], weight: NDArray, grad: NDArray, states: tuple[NDArray, ...]
-    ) -> None:
-        if weight.context.device_type != "gpu":
-            seed = draw_seed(weight.context) >> 12
-            self._run(UpdateMany(rule, self.lazy_update, 1, (*numbers, seed), True), (weight, grad, *states))
-            return
-        self._update_through_copies(rule, numbers, StepRows(grad, self.lazy_update, True), (weight, *states))
-
-    def _update_through_copies(
-        self, rule: str, numbers: tuple[float, ...], rows: StepRows, arrays: tuple[NDArray, ...]
-    ) -> None:
-        # The adaptive rules keep their squares last.
-        squares = [False] * (len(arrays) - 1) + [rule not in ("sgd", "momentum")]
-        weight, *states = map(rows.read, arrays, squares)
-        self._run(UpdateMany(rule, True, 1, numbers), (weight, rows.grad, *states))
-        for array, values, are_squares in zip(arrays, (weight, *states), squares):
-            rows.write(array, values, are_squares)
+            run_update(self, UpdateMany(rule, self.lazy_update, (len(numbers) - 5) // 2, tuple(numbers)), arrays)
 
 
 @register

@@ -18,7 +18,7 @@ from mxcy.ndarray import NDArray
 from mxcy.ndarray.serialization import InPieces, to_bytes
 from mxcy.optimizer._base import Optimizer
 from mxcy.optimizer._rows import carried_over, renew
-from mxcy.optimizer._rules import NativeOptimizer
+from mxcy.optimizer._together import BuiltInOptimizer
 
 # Saved states are an `nd.save` file. Its first array is JSON text, which refers to the others by their positions.
 _FORMAT = "mxcy optimizer states"
@@ -64,13 +64,8 @@ class Updater:
                 if each in self._growing:
                     self._fit(each, array)
         optimizer._index_update_count = self._counts
-        kind = type(optimizer)
-        if (
-            kind.update is NativeOptimizer.update
-            and kind.update_multi_precision is Optimizer.update_multi_precision
-            and not optimizer.multi_precision
-        ):
-            optimizer.update(index, weight, grad, [states[each] for each in index])
+        if type(optimizer).update_multi_precision is BuiltInOptimizer.update_multi_precision:
+            optimizer.update_multi_precision(index, weight, grad, [states[each] for each in index])
             return
         for each, one_weight, one_grad in zip(index, weight, grad):
             optimizer.update_multi_precision(each, one_weight, one_grad, states[each])

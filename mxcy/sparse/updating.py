@@ -1,5 +1,6 @@
 """Reading and writing the rows that an optimizer's step is about, with other operators, and so on any device."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from mxcy.ops.indexing import Put, Take
 from mxcy.ops.operator import OPERATORS
 from mxcy.ops.optimizer import SgdUpdate
 from mxcy.ops.real import at_least_single
-from mxcy.ops.terms import Term, fused
+from mxcy.ops.terms import NOISE, NORM, Term, computed, fused, steps_to
 from mxcy.sparse.parts import Parts
 
 
@@ -81,6 +82,22 @@ class StepRows:
         if self.ids is None:
             return self._padded.spread(rows) if self._padded else rows
         return Parts(rows.asnumpy(), self.ids.asnumpy()).array(self._grad._spec.replace(dtype=rows.dtype))
+
+
+def stepped(step: Callable[..., Sequence[Term]], *rows: NDArray) -> tuple[NDArray, ...]:
+    """Do what `fused` does, for a formula that may hold norms and noise."""
+    known, first = {Term(""): each for each in rows}, rows[0]
+    results = step(*known)
+    for term in steps_to(results, known):
+        if term.primitive == NOISE:
+            draw = OPERATORS["_random_normal"](shape=(first.size,), ctx=first.context, dtype=first.dtype)
+            known[term] = invoke(draw, ())._window(first.shape) if first.size else first
+        elif term.primitive == NORM:
+            operand: Any = term.operands[0]
+            if operand not in known:
+                (known[operand],) = computed([operand], known)
+            known[term] = known[operand].norm().reshape(shape=(1,) * first.ndim)
+    return computed(results, known)
 
 
 def _refuse_csr(array: NDArray) -> None:

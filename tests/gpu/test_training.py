@@ -137,6 +137,25 @@ def test_plans_replay_as_graphs(counts):
     assert counts["graphs"] >= 2 and counts["launches"] <= 5 and not counts["captures"]
 
 
+def test_random_operators_replay_within_the_graph_with_fresh_seeds(counts, gpu):
+    def outputs(hybridize):
+        net = gluon.nn.HybridSequential()
+        net.add(gluon.nn.Dropout(0.5), gluon.nn.HybridLambda(lambda F, x: x.softmax()), gluon.nn.Dropout(0.5))
+        net.hybridize(hybridize, static_alloc=True)
+        data, found = nd.arange(64) / 64, []
+        mx.random.seed(3)
+        for _ in range(6):
+            counts.clear()
+            with mx.autograd.train_mode():
+                found.append(net(data).asnumpy())
+        return np.array(found)
+
+    eager, replayed = outputs(False), outputs(True)
+    assert (counts["graphs"], counts["launches"]) == (1, 0)
+    assert len(np.unique(replayed, axis=0)) == 6
+    np.testing.assert_allclose(replayed, eager, 1e-6)
+
+
 def test_replayed_steps_agree_with_the_cpu():
     np.testing.assert_allclose(weights_after(14, mx.gpu()), weights_after(14, mx.cpu()), 0, 1e-5)
 

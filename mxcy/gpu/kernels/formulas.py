@@ -59,16 +59,23 @@ def _expression(formula: Formula, operands: Sequence[str]) -> str:
     return f"f_{formula[0]}({', '.join(arguments)})"
 
 
-def function_of(steps: Sequence[Formula], results: Sequence[int], **parameters: Any) -> Function:
-    """Return the kernel whose outputs are the steps at `results`. Each step's value becomes the next operand."""
-    operands = [f"x[{at}]" for at in range(parameters["INPUTS"] + parameters["SCALARS"])]
+def evaluating(steps: Sequence[Formula], results: Sequence[int], operand_count: int) -> str:
+    """Return the function `evaluate`, which gives the steps at `results`. Each step's value is the next operand."""
+    operands = [f"x[{at}]" for at in range(operand_count)]
     lines = ["__device__ inline void evaluate(const T* x, T* y, bool& divided_by_zero) {"]
     for at, formula in enumerate(steps):
         lines.append(f"    const T step{at} = {_expression(formula, operands)};")
         operands.append(f"step{at}")
     lines += [f"    y[{at}] = step{step};" for at, step in enumerate(results)]
+    return "\n".join([*lines, "}\n"])
+
+
+def function_of(steps: Sequence[Formula], results: Sequence[int], **parameters: Any) -> Function:
+    """Return the elementwise kernel whose outputs are the steps at `results`."""
     text = text_of("elementwise.cu", (*sorted(parameters.items()), ("OUTPUTS", len(results))))
-    return Function("\n".join([text, *lines, "}\n"]), "elementwise")
+    return Function(
+        f"{text}\n{evaluating(steps, results, parameters['INPUTS'] + parameters['SCALARS'])}", "elementwise"
+    )
 
 
 def merged_axes(shape: Sequence[int], walks: Sequence[Walk]) -> list[list[int]]:

@@ -28,7 +28,7 @@ _MODES = ("clip", "wrap", "raise", "from_end")
 _WIDEST_COPY = 16
 
 
-def _describe_index(value: float, position: int, limit: int) -> str:
+def describe_index(value: float, position: int, limit: int) -> str:
     if not abs(value) < 2**63:
         return f"the value {value:g} at position {position} cannot be an index."
     return f"the index {value:.0f} at position {position} is outside an axis of the length {limit}."
@@ -36,7 +36,7 @@ def _describe_index(value: float, position: int, limit: int) -> str:
 
 def _resolved(device: Device, indices: Dense, length: int, mode: str, failed: Pointer | None = None) -> Pointer:
     count = indices.spec.size
-    out, fault = device.scratch(count, INDEX), device.fault(_describe_index)
+    out, fault = device.scratch(count, INDEX), device.fault(describe_index)
     arguments = indices.values, count, length, _MODES.index(mode), False, out, failed, fault
     device.launch(INDEXING("resolve"), blocks_for(count), *arguments)
     return out
@@ -134,13 +134,13 @@ def put(device: Device, op: Put, data: Dense, rows: Dense, values: Any, out: Den
 @launcher(OneHot)
 def one_hot(device: Device, op: OneHot, indices: Dense, out: Dense) -> None:
     scalars = [[float(value), int(value) if -(2**63) <= value < 2**63 else 0] for value in op.scalars]
-    arguments = indices.values, indices.spec.size, op.depth, *scalars, out.values, device.fault(_describe_index)
+    arguments = indices.values, indices.spec.size, op.depth, *scalars, out.values, device.fault(describe_index)
     device.launch(INDEXING("one_hot"), blocks_for(out.spec.size), *arguments)
 
 
 @launcher(Ravel)
 def ravel(device: Device, op: Ravel, indices: Dense, out: Dense) -> None:
-    count, mode, fault = out.spec.size, _MODES.index("from_end"), device.fault(_describe_index)
+    count, mode, fault = out.spec.size, _MODES.index("from_end"), device.fault(describe_index)
     for axis, length in enumerate(op.shape):
         coordinates = (indices + axis * count).values
         device.launch(

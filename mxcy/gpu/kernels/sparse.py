@@ -16,6 +16,7 @@ from mxcy.gpu.kernels.cast import spread
 from mxcy.gpu.kernels.embedding import Summing, sum_groups
 from mxcy.gpu.kernels.formulas import Map, Walk
 from mxcy.gpu.kernels.grouping import grouped
+from mxcy.gpu.kernels.indexing import describe_index
 from mxcy.gpu.kernels.patterns import PATTERNS, in_two_passes, sum_before
 from mxcy.gpu.kernels.reduce import PRODUCTS, SUM, reduce
 from mxcy.gpu.kernels.rows import Pooling, pool
@@ -153,13 +154,9 @@ def slice_csr(op: Any, inputs: Specs, outputs: Specs) -> Kernel | None:
     return Launcher(lambda device, op, data, out: _select(device, data, None, spans, data.bound, out))
 
 
-def _describe_index(value: float, position: int, limit: int) -> str:
-    return f"the index {value:.0f} at position {position} is outside an axis of the length {limit}."
-
-
 def _take_rows(device: Device, op: Take, data: Sparse, ids: Dense, out: Any) -> None:
     count, mode = ids.spec.size, ("clip", "wrap", "raise").index(op.mode)
-    chosen, fault = device.scratch(count, INDEX), device.fault(_describe_index)
+    chosen, fault = device.scratch(count, INDEX), device.fault(describe_index)
     device.launch(PATTERNS("resolve"), blocks_for(count), ids.values, count, data.spec.shape[0], mode, chosen, fault)
     if data.spec.stype == CSR:
         _select(device, data, chosen, map(range, out.spec.shape), count * data.bound, out)

@@ -64,20 +64,20 @@ def kernels_in(source, options=(), expressions=()):
     general, found, formula = source.partition(_EVALUATE + " {")
     if not found:
         return _kernels_in(source, options, expressions)
-    # Hundreds of formulas share a few elementwise kernels, and a formula alone compiles several times as fast.
+    # Hundreds of formulas share a few kernels, and a formula alone compiles several times as fast.
     pointer = 'extern "C" { void (*evaluate)(const T*, T*, bool&); }'
     kernels = _kernels_in(general.replace(_EVALUATE + ";", pointer), options, ())
-    (entry, parameters), dtype = kernels["elementwise"], re.search(r"typedef (\w+) T;", general)[1]
+    dtype = re.search(r"typedef (\w+) T;", general)[1]
     types = ["Index"] if dtype == "Index" else ["float", "double"]
     copies = (f'namespace of_{T} {{ typedef {T} T; extern "C" void in_{T}{_PARAMETERS} {{{formula}}}' for T in types)
     start = (HERE / "cuda.h").read_text(), "typedef long long Index; typedef unsigned long long Word;"
     evaluate = _library("\n".join([*start, read("primitives.cuh"), *copies]), _KERNEL_FLAGS)[f"in_{dtype}"]
 
-    def prepared():
+    def prepared(entry):
         ctypes.c_void_p.in_dll(entry.library, "evaluate").value = ctypes.cast(evaluate, ctypes.c_void_p).value
         return entry()
 
-    return {"elementwise": (prepared, parameters)}
+    return {name: (functools.partial(prepared, entry), parameters) for name, (entry, parameters) in kernels.items()}
 
 
 @functools.cache
