@@ -34,12 +34,12 @@ MODELS = {name: cls for name, cls in recommend.models().items() if cls.__module_
 def _draw_alike(array, distribution, scale):
     """Each device has its own random values, so the first weights come from NumPy."""
     values = np.random.default_rng(array.size).uniform(-scale, scale, array.shape)
-    initializer._write(array, lambda out: mx.nd.array(values, out.context, out.dtype).copyto(out))
+    initializer._writing.write(array, lambda out: mx.nd.array(values, out.context, out.dtype).copyto(out))
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_trains_and_predicts_on_the_gpu_as_on_the_cpu(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(initializer, "_draw", _draw_alike)
+    monkeypatch.setattr(initializer._rules, "draw", _draw_alike)
     cls = MODELS[name]
     small = {key: value for key, value in {"dim": 4, "epochs": 1}.items() if key in cls().options}
     data = data_for(cls)
