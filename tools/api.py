@@ -70,7 +70,8 @@ def signature(value: Any) -> str:
     except (TypeError, ValueError):
         return ""
     bare = [each.replace(annotation=each.empty) for each in found.parameters.values()]
-    return re.sub(r" at 0x[0-9a-f]+", "", str(inspect.Signature(bare)))
+    # An object's address, and the private file of its class, are no part of the interface.
+    return re.sub(r" at 0x[0-9a-f]+|\._\w+(?=\.\w+ object)", "", str(inspect.Signature(bare)))
 
 
 if __name__ == "__main__":
