@@ -16,6 +16,8 @@ if __name__ == "__main__":
 
 from mxcy.ops.operator import OPERATORS, REQUIRED, Operator  # noqa: E402
 
+Operators = dict[str, type[Operator]]
+
 # The operators that MXNet also offers as methods, less those that the classes define themselves.
 METHODS = """
     abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort broadcast_axes broadcast_like
@@ -140,11 +142,11 @@ def symbol_function(name: str, op: type[Operator], method: bool = False) -> str:
     return define(name, with_attributes(parameters, op) + shared, op, call, "    " if method else "")
 
 
-def module(
-    summary: str, imports: str, names: dict[str, type[Operator]], function: Callable[..., str], also: Sequence[str] = ()
-) -> str:
+def module(summary: str, imports: str, names: Operators, function: Callable[..., str], also: Sequence[str] = ()) -> str:
     """A function that would differ from an earlier one only in its name becomes an alias."""
-    parts = [HEADER.format(summary=summary, imports=imports), f"__all__ = {sorted([*names, *also])}\n"]
+    # In the order of `ops/`, which keeps a family together, and aliases beside their operator.
+    exports = f"__all__ = [  # noqa: RUF022\n{', '.join(map(repr, [*names, *also]))}]\n"
+    parts = [HEADER.format(summary=summary, imports=imports), exports]
     first_names: dict[str, str] = {}
     for name, op in sorted(names.items()):
         text = function(name, op)
@@ -166,15 +168,9 @@ def sparse_symbols() -> str:
     return module("Sparse operators on symbols.", imports, own, symbol_function, shared)
 
 
-def namespaces() -> dict[str, dict[str, type[Operator]]]:
+def namespaces() -> dict[str, Operators]:
     """Sort the operators' names by the suffix of the file that their functions go into."""
-    spaces: dict[str, dict[str, type[Operator]]] = {
-        "": {},
-        "_internal": {},
-        "_contrib": {},
-        "_image": {},
-        "_linalg": {},
-    }
+    spaces: dict[str, Operators] = {suffix: {} for suffix in ("", "_internal", "_contrib", "_image", "_linalg")}
     for name, op in OPERATORS.items():
         if not op.generated:
             continue

@@ -8,24 +8,24 @@ from mxcy._core.dispatch import invoke
 from mxcy.dense import NDArray
 from mxcy.ops.operator import OPERATORS
 
-__all__ = [
-    "det",
+__all__ = [  # noqa: RUF022
     "extractdiag",
+    "makediag",
     "extracttrian",
-    "gelqf",
+    "maketrian",
     "gemm",
     "gemm2",
-    "inverse",
-    "makediag",
-    "maketrian",
-    "potrf",
-    "potri",
-    "slogdet",
-    "sumlogdiag",
-    "syevd",
     "syrk",
     "trmm",
     "trsm",
+    "potrf",
+    "potri",
+    "inverse",
+    "sumlogdiag",
+    "det",
+    "slogdet",
+    "gelqf",
+    "syevd",
 ]
 
 

@@ -8,22 +8,22 @@ from typing import Any
 from mxcy.ops.operator import OPERATORS
 from mxcy.symbol.symbol import Symbol
 
-__all__ = [
-    "adjust_lighting",
+__all__ = [  # noqa: RUF022
+    "to_tensor",
+    "normalize",
     "crop",
     "flip_left_right",
     "flip_top_bottom",
-    "normalize",
-    "random_brightness",
-    "random_color_jitter",
-    "random_contrast",
+    "resize",
+    "adjust_lighting",
     "random_flip_left_right",
     "random_flip_top_bottom",
-    "random_hue",
-    "random_lighting",
+    "random_brightness",
+    "random_contrast",
     "random_saturation",
-    "resize",
-    "to_tensor",
+    "random_hue",
+    "random_color_jitter",
+    "random_lighting",
 ]
 
 

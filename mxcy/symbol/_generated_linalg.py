@@ -8,24 +8,24 @@ from typing import Any
 from mxcy.ops.operator import OPERATORS
 from mxcy.symbol.symbol import Symbol
 
-__all__ = [
-    "det",
+__all__ = [  # noqa: RUF022
     "extractdiag",
+    "makediag",
     "extracttrian",
-    "gelqf",
+    "maketrian",
     "gemm",
     "gemm2",
-    "inverse",
-    "makediag",
-    "maketrian",
-    "potrf",
-    "potri",
-    "slogdet",
-    "sumlogdiag",
-    "syevd",
     "syrk",
     "trmm",
     "trsm",
+    "potrf",
+    "potri",
+    "inverse",
+    "sumlogdiag",
+    "det",
+    "slogdet",
+    "gelqf",
+    "syevd",
 ]
 
 
