@@ -35,6 +35,10 @@ def test_a_removed_name_and_a_changed_signature_are_noticed():
     assert [each.partition(" is now ")[0] for each in broken(lines)] == lines[1:]
 
 
+def test_a_default_is_listed_alike_on_every_machine():
+    assert api.signature(lambda logger=inspect: None) == "(logger=<module 'inspect'>)"
+
+
 def function_of(value):
     if isinstance(value, property | functools.cached_property):
         return getattr(value, "fget", None) or value.func

@@ -20,6 +20,8 @@ FILES = re.compile(
     r"mxcy\.((ndarray|symbol)\.(contrib|image|linalg|op|random|sparse)|optimizer\.contrib"
     r"|gluon\.(loss|utils|data\.vision\.transforms))"
 )
+# In the text of a default: an object's address, the private file of its class, and where a module is installed.
+INCIDENTAL = re.compile(r" at 0x[0-9a-f]+|\._\w+(?=\.\w+ object)| from '[^']*'(?=>)")
 PROTOCOLS = ("__call__", "__enter__", "__getitem__", "__iter__", "__len__", "__setitem__")
 
 
@@ -70,8 +72,7 @@ def signature(value: Any) -> str:
     except (TypeError, ValueError):
         return ""
     bare = [each.replace(annotation=each.empty) for each in found.parameters.values()]
-    # An object's address, and the private file of its class, are no part of the interface.
-    return re.sub(r" at 0x[0-9a-f]+|\._\w+(?=\.\w+ object)", "", str(inspect.Signature(bare)))
+    return INCIDENTAL.sub("", str(inspect.Signature(bare)))
 
 
 if __name__ == "__main__":
