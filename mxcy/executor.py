@@ -58,7 +58,7 @@ class Executor:
         """`grad_req` has one request for each argument."""
         self._places = places_of(symbol._heads, ctx, group2ctx)
         self.arg_arrays, self.aux_arrays = handle.args, handle.aux
-        self._symbol, self._ctx, self._requests = symbol, ctx, list(grad_req)
+        self._symbol, self._ctx, self._requests, self._group2ctx = symbol, ctx, list(grad_req), group2ctx
         self._heads = _kept_by(self, symbol._heads)
         self._named = Variables(symbol._heads)
         self._variables = self._named.arguments + self._named.auxiliary
@@ -313,7 +313,7 @@ class Executor:
         arguments, states = self._named.arguments, self._named.auxiliary
         groups = (arguments, self.arg_arrays), (arguments, self.grad_arrays), (states, self.aux_arrays)
         handle = Arrays(*(list(map(resized, entries, group)) for entries, group in groups))
-        reshaped = Executor(handle, self._symbol, self._ctx, self._requests)
+        reshaped = Executor(handle, self._symbol, self._ctx, self._requests, self._group2ctx)
         reshaped._monitor = self._monitor
         return reshaped
 
@@ -390,7 +390,9 @@ def _check_integers(name: str, values: Any, dtype: np.dtype) -> None:
         return
     exact = np.asarray(values if getattr(values, "stype", DENSE) == DENSE else values.data)
     with np.errstate(all="ignore"):
-        changed = exact[exact.astype(dtype).astype(source) != exact]
+        converted = exact.astype(dtype)
+        # Between signed and unsigned types, the way back would undo the damage.
+        changed = exact[(converted if dtype.kind in "iu" else converted.astype(source)) != exact]
     if changed.size:
         raise MXNetError(f"{name} is bound as {dtype}, which cannot hold {changed[0]}. Bind it as {source}.")
 

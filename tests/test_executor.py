@@ -162,6 +162,12 @@ def test_large_integers_stay_exact_or_are_refused():
             run()
 
 
+@pytest.mark.parametrize(("values", "dtype"), [(np.uint32([2**31]), "int32"), (np.int8([-1]), "uint8")])
+def test_an_integer_never_changes_its_sign(values, dtype):
+    with pytest.raises(MXNetError, match=f"cannot hold {values[0]}"):
+        A.bind(CPU, [nd.zeros(1, dtype=dtype)]).forward(a=values)
+
+
 def test_the_monitor_sees_the_pass_that_is_differentiated():
     executor = sym.Dropout(sym.exp(A, name="e"), p=0.5, name="d").bind(CPU, [nd.zeros(20)], [nd.zeros(20)])
     seen = {}

@@ -225,6 +225,14 @@ def test_a_module_on_several_devices_agrees_with_one_cpu(contexts):
     np.testing.assert_allclose(fitted(context=contexts)[1], fitted(context=mx.cpu())[1], 0, 1e-5)
 
 
+def test_a_reshaped_executor_keeps_its_groups(contexts):
+    with mx.AttrScope(ctx_group="far"):
+        doubled = sym.var("x") * 2
+    executor = doubled.simple_bind(contexts[0], group2ctx={"far": contexts[1]}, x=(3,)).reshape(x=(2,))
+    (result,) = executor.forward(x=np.ones(2))
+    assert (result.context, result.asnumpy().tolist()) == (contexts[1], [2, 2])
+
+
 def test_groups_of_a_symbol_run_on_their_own_devices(contexts):
     module, weights = fitted(context=contexts[0], group2ctxs={"tables": contexts[1], "top": contexts[0]})
     arguments = module._exec_group.execs[0].arg_dict
