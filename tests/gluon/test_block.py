@@ -211,3 +211,10 @@ def test_a_csr_batch_splits_without_becoming_dense():
     parts = gluon.utils.split_and_load(nd.array(np.eye(4)).tostype("csr"), TWO)
     assert [(part.stype, part.context) for part in parts] == [("csr", ctx) for ctx in TWO]
     assert_array_equal(parts[1].asnumpy(), np.eye(4)[2:])
+
+
+@pytest.mark.parametrize("kind", ["Concurrent", "HybridConcurrent"])
+def test_a_slice_of_concurrent_blocks_keeps_the_axis(kind):
+    blocks = getattr(gluon.contrib.nn, kind)(axis=0)
+    blocks.add(*(gluon.contrib.nn.Identity() for _ in range(3)))
+    assert blocks[:2](nd.ones((1, 5))).shape == (2, 5)

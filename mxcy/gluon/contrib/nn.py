@@ -10,6 +10,7 @@ from mxcy import ndarray as nd
 from mxcy.base import ROW_SPARSE
 from mxcy.gluon.hybrid import HybridBlock
 from mxcy.gluon.nn import BatchNorm, Embedding, HybridSequential, Sequential
+from mxcy.gluon.nn.containers import _Stack
 from mxcy.gluon.parameter_dict import ParameterDict
 
 __all__ = [
@@ -40,24 +41,27 @@ class SparseEmbedding(Embedding):
         super().__init__(input_dim, output_dim, dtype, weight_initializer, sparse_grad=True, **kwargs)
 
 
-class Concurrent(Sequential):
-    """Gives every block the same input, and joins their results along `axis`."""
-
+class _SideBySide(_Stack):
     def __init__(self, axis: int = -1, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self.axis = axis
+
+    def _empty(self) -> _Stack:
+        part = type(self)(prefix=self._prefix)
+        part.axis = self.axis
+        return part
+
+
+class Concurrent(_SideBySide, Sequential):
+    """Gives every block the same input, and joins their results along `axis`."""
 
     def forward(self, x: Any) -> Any:
         """Run the blocks."""
         return nd.concat(*(block(x) for block in self), dim=self.axis)
 
 
-class HybridConcurrent(HybridSequential):
+class HybridConcurrent(_SideBySide, HybridSequential):
     """Gives every hybrid block the same input, and joins their results along `axis`."""
-
-    def __init__(self, axis: int = -1, prefix: str | None = None, params: ParameterDict | None = None) -> None:
-        super().__init__(prefix, params)
-        self.axis = axis
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         """Run the blocks."""

@@ -27,9 +27,12 @@ class _Stack(Block):
         blocks = list(self._children.values())
         if not isinstance(key, slice):
             return blocks[key]
-        part = type(self)(prefix=self._prefix)
+        part = self._empty()
         part.add(*blocks[key])
         return part
+
+    def _empty(self) -> "_Stack":
+        return type(self)(prefix=self._prefix)
 
 
 class Sequential(_Stack):
