@@ -63,6 +63,17 @@ def test_a_bad_id_leaves_the_weights_alone(lane):
     np.testing.assert_array_equal(weight.asnumpy(), 1)
 
 
+def test_a_bad_id_reaches_no_row_of_a_dense_gradient(lane):
+    weight = nd.ones((4, 2))
+    weight.attach_grad()
+    with mx.autograd.record():
+        found = nd.Embedding(nd.array([9]), weight, 4, 2)
+    found.backward()
+    for failed in (weight.grad, found):
+        with pytest.raises(mx.MXNetError, match="id 9"):
+            failed.asnumpy()
+
+
 def test_the_second_derivative_counts_repeated_ids():
     weight = nd.array([[1.0], [2.0], [3.0]])
     weight.attach_grad()
