@@ -1,7 +1,6 @@
 """An operator in Python that takes CSR rows and gives a row_sparse gradient, in a classifier of bags of words."""
 
 import argparse
-import tempfile
 
 import numpy as np
 
@@ -60,12 +59,18 @@ class BagClassifier(gluon.HybridBlock):
         return self.output(F.Custom(bags, table, op_type="max_bag"))
 
 
-def write_generated_bags(path, words, count, rng):
-    """Bags of 10 words. Those with any of the first 7% of the words have the label 1."""
-    with open(path, "w") as file:
-        for _ in range(count):
-            bag = np.sort(rng.choice(words, 10, replace=False))
-            print(int(bag[0] < 0.07 * words), *(f"{word}:1" for word in bag), file=file)
+def generated_bags(words, count, rng):
+    """Bags of 10 words, and their labels. Those with any of the first 7% of the words have the label 1."""
+    bags = np.sort([rng.choice(words, 10, replace=False) for _ in range(count)])
+    parts = np.ones(bags.size, np.float32), bags.ravel(), np.arange(count + 1) * 10
+    return nd.sparse.csr_matrix(parts, (count, words)), nd.array(bags[:, 0] < 0.07 * words)
+
+
+def read_batches(path, words):
+    """Yield bags and their labels, without the rows that pad the last batch."""
+    for batch in mx.io.LibSVMIter(data_libsvm=path, data_shape=(words,), batch_size=BATCH_SIZE):
+        count = BATCH_SIZE - batch.pad
+        yield batch.data[0][:count], batch.label[0][:count] > 0
 
 
 def main(argv=None):
@@ -75,31 +80,24 @@ def main(argv=None):
     parser.add_argument("--epochs", type=int, default=3)
     args = parser.parse_args(argv)
 
-    if not args.data:
+    if args.data:
+        training, test = (list(read_batches(path, args.words)) for path in args.data)
+    else:
         print("No --data was given, so these are generated bags of words.")
-        folder, rng = tempfile.TemporaryDirectory(), np.random.default_rng(0)
-        args.data = f"{folder.name}/train", f"{folder.name}/test"
-        for path, count in zip(args.data, (2500, 500)):
-            write_generated_bags(path, args.words, count, rng)
-    training, test = (
-        mx.io.LibSVMIter(data_libsvm=path, data_shape=(args.words,), batch_size=BATCH_SIZE) for path in args.data
-    )
+        rng = np.random.default_rng(0)
+        training, test = ([generated_bags(args.words, BATCH_SIZE, rng) for _ in range(count)] for count in (50, 10))
 
     net, cross_entropy = BagClassifier(args.words), gluon.loss.SigmoidBinaryCrossEntropyLoss()
     net.initialize(mx.init.Normal(0.1))
     trainer = gluon.Trainer(net.collect_params(), "adagrad", {"learning_rate": 0.2})
     for _ in range(args.epochs):
-        training.reset()
-        for batch in training:
+        for bags, labels in training:
             with autograd.record():
-                loss = cross_entropy(net(batch.data[0]), batch.label[0] > 0)
+                loss = cross_entropy(net(bags), labels)
             loss.backward()
-            trainer.step(BATCH_SIZE)
+            trainer.step(len(labels))
 
-    right = []
-    for batch in test:
-        agrees = (net(batch.data[0]).reshape(-1) > 0) == (batch.label[0] > 0)
-        right += agrees.asnumpy()[: BATCH_SIZE - batch.pad].tolist()
+    right = np.concatenate([((net(bags).reshape(-1) > 0) == labels).asnumpy() for bags, labels in test])
     print(f"test accuracy {np.mean(right):.4f}")
     return np.mean(right)
 

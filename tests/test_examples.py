@@ -6,6 +6,7 @@ import struct
 import numpy as np
 import pytest
 import scipy.sparse
+from sklearn.datasets import dump_svmlight_file
 
 from examples import custom_sparse_operator, language_model, lstnet, metric_learning, mnist_convnet, sparse_fm
 from mxcy import autograd, nd
@@ -81,7 +82,11 @@ def test_lstnet_beats_the_mean_and_the_last_value(run, rng):
 
 
 def test_the_custom_operator_finds_the_key_words(run, rng):
-    write = libsvm_files(custom_sparse_operator.write_generated_bags, 300, rng)
+    def generate(path, *arguments):
+        bags, labels = custom_sparse_operator.generated_bags(*arguments)
+        dump_svmlight_file(bags.asscipy(), labels.asnumpy(), str(path))
+
+    write = libsvm_files(generate, 300, rng)
     assert run(custom_sparse_operator, write, "--epochs", 1) > 0.95
 
 
