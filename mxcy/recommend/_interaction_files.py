@@ -232,7 +232,8 @@ def _check_first_row(table: Table, positions: dict[str, int], required: set[str]
     expected = "Without a header that names the user and the item, a row is user, item, rating and an optional time"
     unexplained = any(cells[max(4, *(at + 1 for at in positions.values())) :]) and not {"user", "item"} <= named.keys()
     if unexplained or not required <= positions.keys():
-        raise table.source.fault(line, f"the row has {counted(len(cells), 'cell')}. {expected}")
+        advice = "Check the separator: sep= or --sep" if len(cells) == 1 else expected
+        raise table.source.fault(line, f"the row has {counted(len(cells), 'cell')}. {advice}")
     # Unknown names above rows of numbers are a header all the same, and must not get a prediction.
     if odd := _odd_cell(table, range(min(3, len(cells)))):
         raise table.source.fault(line, f"{shown(odd)} is neither a known column name nor like the rows. {expected}")

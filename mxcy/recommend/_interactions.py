@@ -131,7 +131,9 @@ class Interactions:
             return rng.permutation(len(self)) < round(test * len(self))
         if by == "time":
             if self.times is None:
-                raise InputError(self._fault_in_times or "These rows have no times. Name their column with time=.")
+                raise InputError(
+                    self._fault_in_times or "These rows have no times. Name their column: time= or --time."
+                )
             # Rows of one moment stay together, so that all test rows are later than all training rows.
             return self.times > np.quantile(self.times, 1 - test, method="inverted_cdf")
         counts = np.bincount(self.user_codes)
