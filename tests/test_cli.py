@@ -127,6 +127,8 @@ def test_a_damaged_or_later_model_is_refused(run, pattern, old, new, message):
         ("train rows --model mf --out model -k 3", RATINGS, "-k does not apply to training without"),
         ("train rows --model mf --out model --plot a.txt", RATINGS, "must end in .png"),
         ("train rows --model mf --out model --plot no/a.png", RATINGS, "cannot be written"),
+        ("train rows --model mf --out model --sep tab", RATINGS, "Check the separator"),
+        ("train rows --model mf --out model --split time", RATINGS, "--time"),
         ("train rows --model mf --out model --time when", RATINGS, "there is no column 'when'"),
     ],
 )
@@ -255,3 +257,13 @@ def test_a_test_that_skipgram_cannot_pass_is_refused_before_training(run):
 def test_an_error_tells_what_is_remembered_of_the_training_file(run):
     run("train rows --model popular --out m --sep ;", rows=RATINGS.replace(",", ";"))
     assert "like the training file, with sep=';'" in run("predict m commas", status=1, commas=RATINGS)[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "hint"),
+    [("", "Train a model on a file"), ("recommend model 42", "[--user ID"), ("--verbose", "arguments: --verbose")],
+)
+def test_a_wrong_command_line_shows_the_right_one(command, hint, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(command.split())
+    assert hint in capsys.readouterr().err

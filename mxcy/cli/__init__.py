@@ -12,13 +12,15 @@ from mxcy.recommend._text import InputError, log
 
 __all__ = ["main"]
 
+_DESCRIPTION = "Train sparse recommenders from files."
+_EPILOG = "`mxcy demo` needs no data. `mxcy COMMAND --help` lists a command's options."
 _COMMANDS = {
     "train": _train,
-    "predict": _predict,
-    "quantize": _quantize,
     "evaluate": _evaluate,
+    "predict": _predict,
     "recommend": _recommend,
     "similar": _similar,
+    "quantize": _quantize,
     "demo": _demo,
     "info": _info,
 }
@@ -26,7 +28,7 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or with the program's, and return its exit status."""
-    options = _parser().parse_args(arguments)
+    options = _parsed(arguments)
     handler, level = logging.StreamHandler(sys.stderr), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
@@ -50,13 +52,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 1
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     # Without abbreviations, a new option cannot change what an existing command line means.
-    parser = argparse.ArgumentParser("mxcy", description="Train sparse recommenders from files.", allow_abbrev=False)
+    parser = argparse.ArgumentParser("mxcy", description=_DESCRIPTION, epilog=_EPILOG, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"mxcy {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         command.set_defaults(run=module.run)
         module.add_arguments(command)
-    return parser
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        # The command's own usage shows what was meant.
+        commands.choices.get(options.command, parser).error(f"unrecognized arguments: {' '.join(unknown)}")
+    if not options.command:
+        parser.exit(2, parser.format_help())
+    return options
