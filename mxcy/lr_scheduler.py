@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 __all__ = ["CosineScheduler", "FactorScheduler", "LRScheduler", "MultiFactorScheduler", "PolyScheduler"]
@@ -95,7 +96,7 @@ class MultiFactorScheduler(LRScheduler):
         return self.base_lr * self.factor ** bisect.bisect_left(self.step, num_update)
 
 
-class _Decay(LRScheduler):
+class _Decay(LRScheduler, ABC):
     """A fall to `final_lr` at `max_update`. As in MXNet, it starts from the `base_lr` that the constructor got."""
 
     def _fall_to(self, final_lr: float, max_update: int) -> None:
@@ -103,8 +104,8 @@ class _Decay(LRScheduler):
             raise ValueError(f"max_update ({max_update}) must be above warmup_steps ({self.warmup_steps}).")
         self.base_lr_orig, self.final_lr, self.max_update = self.base_lr, final_lr, max_update
 
-    def _remaining(self, progress: float) -> float:
-        raise TypeError(f"{type(self).__name__} must define _remaining.")
+    @abstractmethod
+    def _remaining(self, progress: float) -> float: ...
 
     def __call__(self, num_update: int) -> float:
         if num_update < self.warmup_steps:

@@ -49,7 +49,7 @@ class BucketingModule(BaseModule):
         super().__init__(logger)
         if default_bucket_key is None:
             raise TypeError("A BucketingModule needs a default_bucket_key.")
-        self._sym_gen, self._default_bucket_key = sym_gen, default_bucket_key
+        self._default_bucket_key = default_bucket_key
         self._saved_symbols: dict[Hashable, Symbol] = {}
         self._monitor: Monitor | None = None
         self._grad_req: Any = "write"

@@ -60,7 +60,8 @@ class DataLoader:
             raise ValueError("batch_sampler cannot be combined with batch_size, shuffle, sampler or last_batch.")
         if timeout is not None and timeout <= 0:
             raise ValueError(f"timeout must be positive or None, not {timeout}.")
-        self._dataset, self._batch_sampler, self._auto_reload = dataset, batch_sampler, auto_reload
+        self._dataset = dataset  # Programs for MXNet read it, having no public way.
+        self._batch_sampler, self._auto_reload = batch_sampler, auto_reload
         self._job = functools.partial(batch_of, dataset, batchify_fn or default_batchify_fn)
         self._pinned = cpu_pinned(pin_device_id) if pin_memory else None
         self._prefetch = max(1, 2 * num_workers if prefetch is None else prefetch)

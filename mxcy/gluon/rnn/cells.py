@@ -18,7 +18,7 @@ class _Gated(HybridRecurrentCell):
 
     def _make_parameters(self, widths: tuple[int, ...], input_size: int, **initializers: Any) -> None:
         """`widths` are those of the states, of which the last is the hidden size."""
-        self._widths, self._hidden_size, self._input_size = widths, widths[-1], input_size
+        self._widths, self._hidden_size = widths, widths[-1]
         sums = self._gates * widths[-1]
         shapes = {"i2h_weight": (sums, input_size), "h2h_weight": (sums, widths[0]), "h2r_weight": widths}
         for name, init in initializers.items():
