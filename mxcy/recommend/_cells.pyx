@@ -168,7 +168,7 @@ cdef inline double number_in(const char* at, const char* end, uint8_t* spelling)
     if marked:
         spelling[0] = COMMA if mark == c',' else POINT
         if 1 <= digits <= 3 and length == digits + 4 and at[0] != c'0':
-            if is_digit(end[-1]) and is_digit(end[-2]) and is_digit(end[-3]):
+            if is_digit(at[digits + 1]) and is_digit(at[digits + 2]) and is_digit(at[digits + 3]):
                 spelling[0] |= GROUPED
     if not signs and (digits > 15 or (at[0] == c'0' and length > 1 and (digits > 1 or not marked))):
         spelling[0] |= LIKE_ID
