@@ -39,7 +39,12 @@ SANITIZERS = {
         "address,undefined",
         "libasan.so",
         modules=("**/*.pyx",),
-        tests=("tests/operators", "tests/sparse", "tests/graph", "tests/odd", "tests/test_engine.py"),
+        tests=(
+            *("tests/operators", "tests/sparse", "tests/graph", "tests/odd", "tests/test_engine.py"),
+            # The parsers, the id table and the routing of rows.
+            *("tests/test_libsvm.py", "tests/test_libffm.py", "tests/test_tables.py", "tests/test_fuzz.py"),
+            *("tests/clicks/test_reading.py", "tests/gluon/test_growing.py", "tests/distributed/test_parts.py"),
+        ),
         # The interpreter frees little at its exit, and mxcy answers a refused allocation with an error.
         environment={
             "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
@@ -72,7 +77,7 @@ def assemble(folder: Path) -> Path:
     """Return a checkout in `folder` that has the sanitized modules in place of the normal ones."""
     checkout = folder / "checkout"
     shutil.rmtree(checkout, ignore_errors=True)
-    for name in ("mxcy", "tests"):
+    for name in ("mxcy", "tests", "fuzz"):
         shutil.copytree(name, checkout / name)
     shutil.copy("pyproject.toml", checkout)
     shutil.copytree(folder / "modules", checkout, dirs_exist_ok=True)
