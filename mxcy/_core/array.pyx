@@ -21,6 +21,7 @@ from mxcy._core.storage cimport (
 )
 from mxcy._core.threads cimport parallel_for
 
+from mxcy._core import backlog
 from mxcy.base import DTYPES, GROUPED, STYPES, MXNetError, as_dtype
 from mxcy.context import Context, cpu, gpu_back_end, same_memory
 
@@ -33,6 +34,7 @@ cdef list classes = [Array] * len(ALL_STYPES)
 cdef dict interned = {}
 cdef object GPU = Context.devstr2type["gpu"]
 cdef bint uses_gpus = False
+cdef dict held = backlog.held
 # For the address of each storage that NumPy has lasting views of, an object that those views keep alive.
 cdef object loans = weakref.WeakValueDictionary()
 
@@ -132,6 +134,17 @@ cdef class Array:
         """How many writes were submitted to this array and to those that share its memory."""
         return checked(self).storage.variable.version
 
+    @_version.setter
+    def _version(self, Index version):
+        checked(self).storage.variable.version = version
+
+    @property
+    def _address(self):
+        """A number that only this array and those that share its memory have."""
+        if checked(self)._unsettled is not None:
+            self._settle()
+        return <size_t>self.storage
+
     @property
     def _stamp(self):
         """The version, or None if the values can change without it, or could not be computed."""
@@ -159,7 +172,7 @@ cdef class Array:
 
     def wait_to_read(self):
         """Wait until the array's values are computed, and raise the error if that failed."""
-        wait_for(checked(self).storage)
+        wait_for(at_hand(self, False).storage)
         if on_gpu(self._spec):
             gpu_back_end().device_of(self._spec.ctx).wait()
 
@@ -172,6 +185,13 @@ cdef inline Array checked(Array array):
     if array is None or not array.storage:
         raise TypeError("Expected an NDArray.")
     return array
+
+
+cdef inline Array at_hand(Array array, bint written):
+    """Return an array that is about to be used, or raise if that has to wait for the backlog."""
+    if held:
+        backlog.check((array,), written)
+    return checked(array)
 
 
 cdef inline Array new_handle(Spec spec):
@@ -239,6 +259,8 @@ cdef class Kept:
 
 
 cdef int describe(Tensor* tensor, Array array, bint written) except -1:
+    if held:
+        backlog.check((array,), written)
     if checked(array)._unsettled is not None:
         array._settle()
     tensor[0] = Tensor(NULL, &array._spec.layout, array.storage, array.offset, written)
@@ -300,6 +322,9 @@ def borrow(action, tuple reads, tuple updates=(), tuple outputs=(), str deferrin
     Arrays on a GPU are copied to the host and back.
     """
     cdef tuple arrays = reads + updates + outputs
+    if held:
+        backlog.check(reads)
+        backlog.check(updates + outputs, True)
     if uses_gpus and any([on_gpu(checked(array)._spec) for array in arrays]):
         return gpu_back_end().borrow(action, reads, updates, outputs, deferring_as)
     cdef vector[Tensor] tensors = vector[Tensor](len(arrays))
@@ -317,7 +342,7 @@ def borrow(action, tuple reads, tuple updates=(), tuple outputs=(), str deferrin
 def to_numpy(Array array):
     """Return a copy of a dense array's values."""
     cdef Index start = trace.start_of(trace.API)
-    cdef Spec spec = checked(array)._spec
+    cdef Spec spec = at_hand(array, False)._spec
     cdef cnp.ndarray values
     if spec.layout.stype != DENSE:
         raise TypeError("Expected a dense array.")
@@ -416,9 +441,11 @@ def attached(Array array):
 
 def device_memory(Array array, bint written):
     """Return the storage's memory or None, the array's offset in it, and its size. Count a write."""
-    if checked(array)._unsettled is not None:
+    if at_hand(array, written)._unsettled is not None:
         array._settle()
     cdef Storage* storage = array.storage
+    if storage.variable.version and not (written or storage.owner) and array._spec.layout.size:
+        raise MXNetError("The array has no values, because the operator that was to compute them failed.")
     storage.variable.version += written
     return <object>storage.owner if storage.owner else None, array.offset, storage.size
 

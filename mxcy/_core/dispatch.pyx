@@ -3,7 +3,6 @@
 import os
 
 cimport cython
-cimport cython
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport uint64_t
@@ -16,6 +15,7 @@ from mxcy._core.kernel cimport Alias, Expansion, Native, PythonKernel
 from mxcy._core.platform cimport Index
 from mxcy._core.storage cimport DENSE, Call, Scalar, Tensor
 
+from mxcy._core import backlog
 from mxcy._core.kernel import find_kernel
 from mxcy.base import MXNetError
 from mxcy.context import current_context
@@ -33,6 +33,7 @@ cdef dict bindings = {}
 cdef dict seed_streams = {}
 cdef object default_seed = int.from_bytes(os.urandom(8))
 cdef object recorder = None
+cdef dict held = backlog.held
 
 
 cdef class Dispatchable:
@@ -165,6 +166,8 @@ def draw_seed(ctx):
 
 cdef int run_kernel(Binding binding, Dispatchable op, tuple inputs, tuple outputs) except -1:
     """Fill `outputs` with a native or Python kernel."""
+    if held and is_put_off(binding, op, inputs, outputs):
+        return 0
     cdef uint64_t seed = 0 if binding.seeds is None else next_seed(binding.seeds)
     cdef Index start
     if not binding.work.function:
@@ -192,6 +195,11 @@ cdef int run_kernel(Binding binding, Dispatchable op, tuple inputs, tuple output
         op.scalars.data(), seed, NULL,
     )
     return submit(&binding.work, &call, binding, op)
+
+
+cdef bint is_put_off(Binding binding, Dispatchable op, tuple inputs, tuple outputs) except -1:
+    uses = [(array, at in binding.mutated or at >= len(inputs)) for at, array in enumerate(inputs + outputs)]
+    return not op.meets and backlog.put_off(uses, lambda: run_kernel(binding, op, inputs, outputs))
 
 
 cdef object unrecorded(function, tuple arguments):

@@ -14,7 +14,10 @@ from mxcy._core.platform cimport MESSAGE_BYTES, Index, atomic_add, atomic_get
 from mxcy._core.storage cimport Call, Layout, Scalar, Tensor, scratch
 from mxcy._core.threads cimport parallel_for
 
+from mxcy._core import backlog
 from mxcy.base import MXNetError
+
+cdef dict held = backlog.held
 
 cdef enum:
     FEW_TENSORS = 32
@@ -96,9 +99,18 @@ cdef int run_schedule(Call* call) noexcept nogil:
 
 
 cdef class Segment:
+    cdef list waves
+
     cdef int run(self, list buffers, plan) except -1:
         """`plan` holds the specs of the buffers, and so has to live until the work is done."""
         return 0
+
+    cdef bint is_put_off(self, list buffers, plan) except -1:
+        uses = {
+            (slot[0], at in binding.mutated or at >= len(inputs)): None
+            for wave in self.waves for binding, _, inputs, outputs in wave for at, slot in enumerate(inputs + outputs)
+        }
+        return backlog.put_off([(buffers[at], written) for at, written in uses], lambda: self.run(buffers, plan))
 
 
 cdef class NativeSegment(Segment):
@@ -108,7 +120,6 @@ cdef class NativeSegment(Segment):
     input slots, output slots), and a slot is (buffer, byte offset, spec).
     """
 
-    cdef list waves
     cdef vector[Step] steps
     cdef vector[Slot] slots
     cdef vector[Index] wave_lengths
@@ -175,14 +186,17 @@ cdef class PythonSegment(Segment):
         binding, op, inputs, outputs = self.step
         return run_kernel(binding, op, views(buffers, inputs), views(buffers, outputs))
 
+    cdef bint is_put_off(self, list buffers, plan) except -1:
+        return False  # `run_kernel` sees to that.
+
 
 cdef class DeviceSegment(Segment):
     """Steps that a device's back end runs together, as `function(buffers)`."""
 
     cdef object function
 
-    def __init__(self, function):
-        self.function = function
+    def __init__(self, list waves, function):
+        self.waves, self.function = waves, function
 
     cdef int run(self, list buffers, plan) except -1:
         self.function(buffers)
@@ -230,7 +244,8 @@ cdef class Plan:
         buffers += self.constants
         buffers += temporaries
         for segment in self.segments:
-            (<Segment?>segment).run(buffers, self)
+            if not (held and (<Segment?>segment).is_put_off(buffers, self)):
+                (<Segment?>segment).run(buffers, self)
         if self.keeps_temporaries:
             self.kept = temporaries
         return outputs

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from mxcy import kvstore as stores
 from mxcy import optimizer as optimizers
+from mxcy._core import backlog
 from mxcy._core.dispatch import set_recording
 from mxcy._files import atomic_write, read_saved
 from mxcy._tape import Leaf
@@ -150,6 +151,8 @@ class Trainer:
         if not batch_size > 0:
             raise ValueError(f"batch_size must be positive, not {batch_size}.")
         replicas = self._replicas or self._prepare()
+        if backlog.held:
+            backlog.check(grad for replica in replicas for grad in replica.grads)
         if self._waiting and not ignore_stale_grad:
             self._waiting[0].list_data()
         if len(replicas) > 1 or not all(map(_is_fresh, replicas[0].leaves)):

@@ -27,7 +27,7 @@ _MOST_SIGHTINGS = 1024
 @functools.cache
 def lane_on(ctx: Context) -> Callable[[list[list[Any]]], DeviceSegment]:
     """Return the function that makes a segment of waves of steps, as `NativeSegment` takes them."""
-    return lambda waves: DeviceSegment(_Steps(ctx, waves))
+    return lambda waves: DeviceSegment(waves, _Steps(ctx, waves))
 
 
 class _Steps:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from mxcy.base import MXNetError
 from mxcy.ops.composite import as_matrix, shaped
 from mxcy.ops.elementwise import as_type, full_like
 from mxcy.ops.indexing import Unpick
@@ -55,20 +54,6 @@ class SVMOutput(Operator):
         shortfall = self.margin - signs * scores
         slope = shortfall > 0 if self.use_linear else relu(shortfall) * 2
         return shaped(slope * signs * -self.regularization_coefficient, data.shape), None
-
-
-@register("_contrib_SyncBatchNorm")
-class SyncBatchNorm(BatchNorm):
-    """`BatchNorm`, where `ndev` devices are to share the statistics named `key`. Training needs `ndev=1`."""
-
-    ndev: int = 1
-    key: str
-
-    def check(self) -> None:
-        if self._training and self.uses_batch and self.ndev != 1:
-            raise MXNetError(
-                f"the statistics cannot be shared among {self.ndev} devices. Train on one, or use BatchNorm."
-            )
 
 
 # It is no subclass, so that what rewrites or exports a BatchNorm cannot lose the activation.

@@ -77,6 +77,10 @@ class BatchNorm(Modal):
         others = tuple(axis for axis in range(data.ndim) if axis != self.axis % data.ndim)
         return data.sum(others) if others else data
 
+    def averaged(self, role: str, totals: Value, data: Value, *marks: Value) -> Value:
+        """Divide each channel's total by its number of values. `role` and `marks` are for `SharedAverage`."""
+        return totals / (data.size // totals.size)
+
     def scale(self, gamma: Value, inverse_deviation: Value) -> Value:
         return inverse_deviation if self.fix_gamma else gamma * inverse_deviation
 
@@ -86,13 +90,50 @@ class BatchNorm(Modal):
         grad, wide, scale = as_type(grad, mean.dtype), as_type(data, mean.dtype), self.scale(gamma, inverse)
         beta_grad, moment = self.totals(grad), Moment(self)(wide, mean, grad)
         if self.uses_batch:
-            count = data.size // mean.size
-            through_mean = (mean_grad - beta_grad * scale) / count
-            through_variance = (inverse_grad * inverse + moment * scale) * inverse * inverse / -count
+            through_mean = self.averaged("mean'", mean_grad - beta_grad * scale, data, mean)
+            through_variance = (inverse_grad * inverse + moment * scale) * inverse * -inverse
+            through_variance = self.averaged("variance'", through_variance, data, mean)
             data_grad = Rescale(self)(wide, mean, through_variance, through_mean, grad, scale)
         else:
             data_grad = grad * self.aligned(scale, data)
         return as_type(data_grad, data.dtype), None if self.fix_gamma else moment * inverse, beta_grad, None, None
+
+
+@register("_contrib_SyncBatchNorm")
+class SyncBatchNorm(BatchNorm):
+    """`BatchNorm` of a batch whose parts lie on `ndev` contexts. Their calls with the same `key` belong together.
+
+    In training, a result can be read only once all of them have been made, and a gradient after all backward passes.
+    """
+
+    ndev: int = 1
+    key: str
+
+    def check(self) -> None:
+        if self.ndev < 1:
+            raise MXNetError(f"ndev must be positive, not {self.ndev}.")
+
+    def averaged(self, role: str, totals: Value, data: Value, *marks: Value) -> Value:
+        if self.ndev == 1:
+            return super().averaged(role, totals, data)
+        return SharedAverage(self.key, self.ndev, role, data.size // totals.size)(totals, *marks)
+
+
+class SharedAverage(Operator):
+    """The sum of the first input over `ndev` contexts, divided by the sum of their `count`s.
+
+    Further inputs are marks, which must be equal on all contexts. They show that gradients are of the same batch.
+    """
+
+    name = "_shared_average"
+    variadic = stateful = meets = True
+    key: str
+    ndev: int
+    role: str
+    count: int
+
+    def gradient(self, grad: Value, *values: Value) -> Gradients:
+        return self.replace(role=f"gradient of {self.role}")(grad, values[-1]), *[None] * (len(values) - 2)
 
 
 class Moment(Composite):

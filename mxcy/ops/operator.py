@@ -70,6 +70,8 @@ class Operator(Dispatchable, metaclass=_Interning):
     random: ClassVar[bool] = False
     # With `stateful`, equal inputs do not make two applications the same, so graphs neither merge nor precompute them.
     stateful: ClassVar[bool] = False
+    # With `meets`, the kernel joins a meeting of contexts, and so is called even if its inputs are held.
+    meets: ClassVar[bool] = False
     # With `modal`, dispatch and graphs replace the operator by `in_mode(training)`.
     modal: ClassVar[bool] = False
     # With `reshapes`, the output holds the first input's bytes unchanged, so a graph need not copy them.

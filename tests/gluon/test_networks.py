@@ -95,14 +95,6 @@ def test_a_batch_norm_that_runs_twice_tracks_the_batches_in_their_order(hybridiz
     assert norm.running_mean.data().asscalar() == 2 / 4 + 20 / 2
 
 
-def test_statistics_are_not_silently_left_unshared():
-    norm = gluon.contrib.nn.SyncBatchNorm(num_devices=2)
-    norm.initialize()
-    assert_allclose(norm(nd.ones((2, 1))).asnumpy(), 1, 1e-4)
-    with autograd.record(), pytest.raises(mx.MXNetError, match="among 2 devices"):
-        norm(nd.ones((2, 1)))
-
-
 def test_the_metric_loss_takes_its_weight_and_batch_axis(rng):
     first, second = nd.array(rng.normal(size=(3, 2))), nd.array(rng.normal(size=(3, 2)))
     turned = gluon.loss.SDMLLoss(weight=3, batch_axis=1)(first.T, second.T)

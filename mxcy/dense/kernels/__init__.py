@@ -29,6 +29,7 @@ from mxcy.dense.kernels import rnn as rnn
 from mxcy.dense.kernels import sampling as sampling
 from mxcy.dense.kernels import sequence as sequence
 from mxcy.dense.kernels import shape as shape
+from mxcy.dense.kernels import shared as shared
 from mxcy.dense.kernels import special as special
 from mxcy.dense.kernels import standardization as standardization
 from mxcy.dense.kernels import statistics as statistics

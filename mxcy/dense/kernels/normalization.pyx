@@ -18,9 +18,8 @@ from mxcy.ops.unary import rsqrt
 def batch_norm(op, data, gamma, beta, mean, variance):
     wide = as_type(data, mean.dtype)
     if op.uses_batch:
-        count = data.size // mean.size
-        mean = Track(op.momentum)(op.totals(wide) / count, mean)
-        variance = Track(op.momentum)(Moment(op)(wide, mean) / count, variance)
+        mean = Track(op.momentum)(op.averaged("mean", op.totals(wide), data), mean)
+        variance = Track(op.momentum)(op.averaged("variance", Moment(op)(wide, mean), data), variance)
     inverse = rsqrt(variance + op.eps)
     if op.uses_batch:
         out = Rescale(op)(wide, mean, op.scale(gamma, inverse), beta)

@@ -77,9 +77,9 @@ class Identity(HybridBlock):
 
 
 class SyncBatchNorm(BatchNorm):
-    """MXNet's `BatchNorm` over a batch that is split among `num_devices`. Here it trains on one device only.
+    """`BatchNorm` of a batch that is split among `num_devices` contexts: by default its GPUs, or else 1.
 
-    Training on several is an error, since each would silently normalise its own part. Prediction works on any number.
+    In training, call it on all of them before reading a result, and likewise `backward` before reading a gradient.
     """
 
     def __init__(
