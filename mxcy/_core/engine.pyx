@@ -5,6 +5,8 @@ any number of readers, or to one writer. The task runs when all of its requests 
 
 Only a thread that holds the GIL submits. So a variable that such a thread finds free stays free until it lets go of
 the GIL, and cheap work runs on the spot, with no task and no lock. Workers never take the GIL.
+
+This file is the callers' side: submitting and waiting. `tasks.pxi` is what workers run.
 """
 
 import atexit
@@ -35,46 +37,14 @@ cdef extern from *:
 
 cdef enum:
     MOST_PENDING = 1024
-    MOST_UNRAISED = 64
     SIGNAL_CHECK_NS = 20_000_000
-
-# Who runs a task: the pool, the thread that submitted it, or nobody, because that thread was interrupted.
-cdef enum Runner:
-    POOL, CALLER, NOBODY
-
-cdef struct Task:
-    Runnable runnable
-    Work work
-    Call call
-    Index serial
-    Index blockers
-    Runner runner
-    unsigned long caller
-    Request* requests
-    int request_count
-    Task* older
-    Task* newer
-    Task* next
-    PyObject* owners[2]
-
-cdef struct Request:
-    Storage* storage
-    bint writes
-    Task* task
-    Request* next
 
 cdef struct Drain:
     Index serial
     unsigned long thread
 
-# `lock` guards the variables' queues, the list of pending tasks, `retired` and `unraised`.
+# It guards the variables' queues, the list of pending tasks, `retired` and `unraised`.
 cdef Index lock = 0
-cdef Task* oldest = NULL
-cdef Task* newest = NULL
-cdef Index pending = 0
-cdef Task* retired = NULL
-cdef Failure* unraised[MOST_UNRAISED]
-cdef Index unraised_count = 0
 
 # These belong to whoever holds the GIL.
 cdef Index last_serial = 0
@@ -85,226 +55,11 @@ cdef double inline_limit = 10_000
 cdef bint synchronous = os.environ.get("MXNET_ENGINE_TYPE") == "NaiveEngine"
 
 cdef list device_waits = []
-
-cdef Failure no_memory = Failure(1, 0, b"out of memory.")
 cdef Index WAIT_TO_READ = trace.name_id("wait_to_read"), WAITALL = trace.name_id("waitall")
 
-
-# Failures
-
-cdef inline bint stops(Failure* failure, Index serial) noexcept nogil:
-    """Work submitted before an error was raised never runs on what the error left. Later work does."""
-    if not failure:
-        return False
-    cdef Index raised_at = atomic_get(&failure.raised_at)
-    return raised_at == 0 or serial <= raised_at
-
-
-cdef Failure* new_failure(const char* label, const char* message) noexcept nogil:
-    global unraised_count
-    cdef size_t size = (strlen(label) if label else 0) + strlen(message) + 3
-    cdef Failure* failure = <Failure*>malloc(sizeof(Failure))
-    cdef char* text = <char*>malloc(size)
-    if failure and text:
-        if label:
-            snprintf(text, size, "%s: %s", label, message)
-        else:
-            snprintf(text, size, "%s", message)
-        failure[0] = Failure(1, 0, text)
-    else:
-        free(failure)
-        free(text)
-        failure = &no_memory
-        atomic_set(&failure.raised_at, 0)
-        atomic_add(&failure.references, 1)
-
-    cdef Index i, kept = 0
-    spin_lock(&lock)
-    for i in range(unraised_count):
-        if atomic_get(&unraised[i].raised_at):
-            drop_failure(unraised[i])
-        else:
-            unraised[kept] = unraised[i]
-            kept += 1
-    unraised_count = kept
-    if kept < MOST_UNRAISED:
-        atomic_add(&failure.references, 1)
-        unraised[kept] = failure
-        unraised_count += 1
-    spin_unlock(&lock)
-    return failure
-
-
-cdef void mark_written(Call* call, Failure* failure) noexcept nogil:
-    cdef Variable* variable
-    cdef int i
-    for i in range(call.input_count + call.output_count):
-        variable = &call.inputs[i].storage.variable
-        if call.inputs[i].written and variable.failure != failure:
-            if failure:
-                atomic_add(&failure.references, 1)
-            drop_failure(variable.failure)
-            variable.failure = failure
-
-
-cdef void mark_failed(Call* call, const char* label, const char* message) noexcept nogil:
-    cdef Failure* failure = new_failure(label, message)
-    mark_written(call, failure)
-    drop_failure(failure)
-
-
-cdef int raise_once(Failure* failure) except -1:
-    if failure and not atomic_get(&failure.raised_at):
-        atomic_set(&failure.raised_at, last_serial)
-        raise MXNetError(failure.message.decode("utf-8", "replace"))
-    return 0
-
-
-# Running
-
-cdef inline Failure* inherited_failure(Call* call, Index serial) noexcept nogil:
-    cdef int i
-    for i in range(call.input_count + call.output_count):
-        if stops(call.inputs[i].storage.variable.failure, serial):
-            return call.inputs[i].storage.variable.failure
-    return NULL
-
-
-cdef inline int open_tensors(Call* call) noexcept nogil:
-    cdef Tensor* tensor
-    cdef int i
-    for i in range(call.input_count + call.output_count):
-        tensor = &call.inputs[i]
-        if not tensor.storage.filled:
-            if i < call.input_count:
-                return fail(call, "the array has no values, because the operator that was to compute them failed.")
-            if materialize(call, tensor):
-                return -1
-        tensor.data = tensor.storage.data + tensor.offset
-    return 0
-
-
-cdef inline void mark_filled(Call* call) noexcept nogil:
-    cdef int i
-    for i in range(call.output_count):
-        call.outputs[i].storage.filled = True
-    mark_written(call, NULL)
-
-
-cdef void execute(const Work* work, Call* call, Index serial) noexcept nogil:
-    cdef char message[MESSAGE_BYTES]
-    cdef Failure* failure = inherited_failure(call, serial)
-    if failure:
-        mark_written(call, failure)
-        return
-    cdef Index start = trace.start_of(<trace.Category>work.category)
-    call.message = message
-    if open_tensors(call) or work.function(call):
-        mark_failed(call, work.label, message)
-    else:
-        mark_filled(call)
-    if start:
-        trace.record(<trace.Category>work.category, work.name, start)
-
-
-cdef void run_task(Runnable* runnable) noexcept nogil:
-    cdef Task* task = <Task*>runnable
-    if task.runner == POOL:
-        execute(&task.work, &task.call, task.serial)
-    finish(task)
-
-
-# The variable protocol. `grant_waiting` and `unblock` need the lock.
-
-cdef inline void unblock(Task* task, Task** ready) noexcept nogil:
-    if atomic_add(&task.blockers, -1) == 0 and task.runner != CALLER:
-        task.next = ready[0]
-        ready[0] = task
-
-
-cdef void grant_waiting(Variable* variable, Task** ready) noexcept nogil:
-    cdef Request* request = <Request*>variable.first_waiting
-    while request and not variable.writing and not (request.writes and variable.readers):
-        if request.writes:
-            variable.writing = True
-        else:
-            variable.readers += 1
-        variable.first_waiting = request.next
-        unblock(request.task, ready)
-        request = <Request*>variable.first_waiting
-
-
-cdef void post_all(Task* ready) noexcept nogil:
-    """Post a list that `unblock` built, oldest first."""
-    cdef Task* ordered = NULL
-    cdef Task* task
-    while ready:
-        task, ready = ready, ready.next
-        task.next = ordered
-        ordered = task
-    while ordered:
-        task, ordered = ordered, ordered.next
-        post(&task.runnable)
-
-
-cdef void enqueue(Task* task, Task** ready) noexcept nogil:
-    global oldest, newest
-    task.older = newest
-    task.newer = NULL
-    if newest:
-        newest.newer = task
-    else:
-        oldest = task
-    newest = task
-    cdef Variable* variable
-    cdef int i
-    for i in range(task.request_count):
-        variable = &task.requests[i].storage.variable
-        if variable.first_waiting:
-            (<Request*>variable.last_waiting).next = &task.requests[i]
-        else:
-            variable.first_waiting = &task.requests[i]
-        variable.last_waiting = &task.requests[i]
-        grant_waiting(variable, ready)
-    unblock(task, ready)
-
-
-cdef void finish(Task* task) noexcept nogil:
-    global oldest, newest, retired
-    cdef Task* ready = NULL
-    cdef Variable* variable
-    cdef int i
-    spin_lock(&lock)
-    for i in range(task.request_count):
-        variable = &task.requests[i].storage.variable
-        if task.requests[i].writes:
-            variable.writing = False
-            atomic_add(&variable.pending_writes, -1)
-        else:
-            variable.readers -= 1
-            atomic_add(&variable.pending_reads, -1)
-        grant_waiting(variable, &ready)
-    spin_unlock(&lock)
-
-    # Freed before the next tasks start, so that they find these blocks in the pool, still in the cache.
-    for i in range(task.request_count):
-        drop(task.requests[i].storage)
-    post_all(ready)
-
-    spin_lock(&lock)
-    if task.older:
-        task.older.newer = task.newer
-    else:
-        oldest = task.newer
-    if task.newer:
-        task.newer.older = task.older
-    else:
-        newest = task.older
-    task.next = retired
-    retired = task
-    atomic_add(&pending, -1)
-    spin_unlock(&lock)
-    wake_waiters()
+# Included, and no modules of their own, so that the compiler can inline them into `submit`.
+include "failures.pxi"
+include "tasks.pxi"
 
 
 # Submitting
@@ -543,24 +298,8 @@ cdef int wait_for(Storage* storage) except -1:
 
 
 cdef int wait_for_all() except -1:
-    global unraised_count
-    cdef Failure* failures[MOST_UNRAISED]
     drain()
-    spin_lock(&lock)
-    cdef Index count = unraised_count, i
-    memcpy(failures, unraised, count * sizeof(Failure*))
-    unraised_count = 0
-    spin_unlock(&lock)
-    messages = []
-    for i in range(count):
-        try:
-            raise_once(failures[i])
-        except MXNetError as error:
-            messages.append(str(error))
-        drop_failure(failures[i])
-    if messages:
-        raise MXNetError("\n".join(dict.fromkeys(messages)))
-    return 0
+    return raise_unraised()
 
 
 def waitall():

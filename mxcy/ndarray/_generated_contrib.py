@@ -452,7 +452,10 @@ def SyncBatchNorm(
     out: Any = None,
     name: str | None = None,
 ) -> Any:
-    """`BatchNorm`, where `ndev` devices are to share the statistics named `key`. Training needs `ndev=1`."""
+    """`BatchNorm` of a batch whose parts lie on `ndev` contexts. Their calls with the same `key` belong together.
+
+    In training, a result can be read only once all of them have been made, and a gradient after all backward passes.
+    """
     return invoke(
         OPERATORS["_contrib_SyncBatchNorm"](
             eps=eps,

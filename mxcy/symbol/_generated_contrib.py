@@ -538,7 +538,10 @@ def SyncBatchNorm(
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """`BatchNorm`, where `ndev` devices are to share the statistics named `key`. Training needs `ndev=1`."""
+    """`BatchNorm` of a batch whose parts lie on `ndev` contexts. Their calls with the same `key` belong together.
+
+    In training, a result can be read only once all of them have been made, and a gradient after all backward passes.
+    """
     return Symbol._create(
         OPERATORS["_contrib_SyncBatchNorm"](
             eps=eps,
