@@ -1,6 +1,7 @@
 """The error type, and the data and storage types that every layer shares."""
 
 import importlib
+import warnings
 from collections.abc import Collection
 from types import ModuleType
 from typing import Any
@@ -28,6 +29,18 @@ class StorageFallbackWarning(UserWarning):
 
 class HostFallbackWarning(UserWarning):
     """An operator on GPU arrays computed on the host. `warnings.simplefilter("error", ...)` forbids that."""
+
+
+def warn_of_host(name: str) -> None:
+    # Always from this line, so that Python shows each message once.
+    warnings.warn(f"{name} has no GPU kernel for these inputs, so it computes on the host.", HostFallbackWarning, 1)
+
+
+def host_values(array: Any, name: str) -> np.ndarray:
+    """Return a copy of an NDArray's values for `name` to compute with. That warns if they are on a GPU."""
+    if array.context.device_type == "gpu":
+        warn_of_host(name)
+    return array.asnumpy()
 
 
 def as_dtype(dtype: Any) -> np.dtype:

@@ -8,7 +8,8 @@ import numpy as np
 from mxcy._core.array import Array, from_numpy
 from mxcy._core.dispatch import invoke, is_recording
 from mxcy._tape import filled, is_tracked
-from mxcy.base import DENSE, MXNetError
+from mxcy.base import DENSE, MXNetError, host_values
+from mxcy.context import gpu_back_end, same_memory
 from mxcy.dense.kernels.elementwise import contiguous_strides
 from mxcy.ops.binary import is_number
 from mxcy.ops.elementwise import Full, Stretch
@@ -33,18 +34,18 @@ class Block(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Any rows of the array, seen as `matrix`."""
+    """Any rows of the array, seen as `matrix`. Their numbers are in a NumPy array, or on a GPU that checks them."""
 
     shape: tuple[int, ...]
     matrix: tuple[int, int]
-    rows: np.ndarray
+    rows: Any
 
 
 def _as_index(item: Any) -> Any:
     """Return an int, a slice, None, Ellipsis, or an array of integers or booleans."""
     if item is None or item is Ellipsis or type(item) in (int, slice):
         return item
-    values = item.asnumpy() if isinstance(item, Array) else np.asarray(item)  # type: ignore[attr-defined]
+    values = host_values(item, "Indexing") if isinstance(item, Array) else np.asarray(item)
     if values.dtype.kind == "f" and (values.ndim or isinstance(item, Array)):
         if (values != np.trunc(values)).any():
             raise IndexError(f"An index must be a whole number, not {values[values != np.trunc(values)][0]}.")
@@ -172,16 +173,33 @@ def _reshaped(array: Any, shape: tuple[int, ...]) -> Any:
     return array if array.shape == shape else array._window(shape)
 
 
+def _is_ids(key: Any) -> bool:
+    return isinstance(key, Array) and key._spec.dtype.kind != "b" and key._spec.stype == DENSE
+
+
+def are_ids_on_gpu(key: Any) -> bool:
+    """Whether `key` is a dense array of numbers on a GPU, which can check them without the host waiting."""
+    return _is_ids(key) and key._spec.ctx.device_type == "gpu"
+
+
+def _names_rows_on_gpu(key: Any, array: Any) -> bool:
+    return are_ids_on_gpu(key) and key.context == array.context and key.ndim > 0 and array.ndim > 0
+
+
 def get(array: Any, key: Any) -> Any:
     """Return a view if the selected values are one run of memory, and else a copy."""
+    if _names_rows_on_gpu(key, array):
+        gpu_back_end().check_ids(key, array.shape[0], "Indexing", from_end=True)
+        return invoke(Take(mode="wrap"), (array, key))
     chosen = select(key, array.shape)
     if isinstance(chosen, Block):
         if chosen.start is None:
             return _reshaped(invoke(Slice(*chosen.region), (array,)), chosen.shape)
         return array if chosen.shape == array.shape else array._window(chosen.shape, chosen.start)
-    if isinstance(key, Array) and key._spec.dtype.kind != "b" and key._spec.stype == DENSE:
+    if _is_ids(key):
         # The key itself, so that a symbol made from the tape has it as an input.
-        return invoke(Take(mode="wrap"), (array, key))
+        is_near = same_memory(key.context, array.context)
+        return invoke(Take(mode="wrap"), (array, key if is_near else key.as_in_context(array.context)))
     rows = from_numpy(chosen.rows, array.context)
     return _reshaped(invoke(Take(), (_reshaped(array, chosen.matrix), rows)), chosen.shape)
 
@@ -215,13 +233,19 @@ def _check_recordable(array: Any) -> None:
 
 def put(array: Any, key: Any, value: Any) -> None:
     """Overwrite the selected values. Nothing is written if the key or the value does not fit."""
-    chosen = select(key, array.shape)
+    through_views = not is_recording() and array.stype == DENSE
+    chosen: Block | Rows
+    if through_views and _names_rows_on_gpu(key, array):
+        matrix = array.shape[0], math.prod(array.shape[1:])
+        chosen = Rows(key.shape + array.shape[1:], matrix, _reshaped(key, (key.size,)))
+    else:
+        chosen = select(key, array.shape)
     if is_recording():
         _check_recordable(array)
-    through_views = not is_recording() and array.stype == DENSE
     if isinstance(chosen, Rows):
         values = _reshaped(_fitted(value, array, chosen.shape), (chosen.rows.size, chosen.matrix[1]))
-        inputs = _reshaped(array, chosen.matrix), from_numpy(chosen.rows, array.context), values
+        rows = chosen.rows if isinstance(chosen.rows, Array) else from_numpy(chosen.rows, array.context)
+        inputs = _reshaped(array, chosen.matrix), rows, values
         if through_views:
             invoke(Put(), inputs, inputs[0])
         else:

@@ -16,7 +16,7 @@ from mxcy.base import DENSE, ROW_SPARSE, STYPES, MXNetError, as_dtype
 from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.gluon._changes import SETUP, Watchers, traced_blocks
-from mxcy.kvstore.arrays import checked_rows, checksum, rows_of
+from mxcy.kvstore.arrays import checked_rows, checksum, ids_for, rows_of
 from mxcy.kvstore.blueprint import Blueprint, blueprint_for
 from mxcy.kvstore.supply import warn_of_whole
 from mxcy.kvstore.tables import Sharded, Table, fetch_rows, whole_of
@@ -396,13 +396,11 @@ class Parameter:
         if ROW_SPARSE not in (self._stype, self._grad_stype if self._table else None):
             raise MXNetError(f"Parameter {self.name!r} has the storage type {self._stype!r}. Use data().")
         with Scope(False, None):
-            if self._table is None and array.context.device_type == "gpu" and isinstance(row_id, NDArray):
-                # The device checks the ids, so that the host need not wait for them.
-                rows = nd.sparse.retain(array, row_id.as_in_context(array.context))
+            owner = f"Parameter {self.name!r}"
+            if self._table is None:
+                rows = rows_of(array, ids_for(array, row_id, owner))
             else:
-                ids = checked_rows(row_id, len(array), f"Parameter {self.name!r}")
-                table = self._table
-                rows = rows_of(array, ids) if table is None else fetch_rows([(table, array._spec, [ids])])[0]
+                (rows,) = fetch_rows([(self._table, array._spec, [checked_rows(row_id, len(array), owner)])])
         rows._source = array._source
         return rows
 

@@ -8,6 +8,7 @@ from mxcy.gpu.collectives import nccl_token as nccl_token
 from mxcy.gpu.collectives import sum_over_ranks as sum_over_ranks
 from mxcy.gpu.device import device_count as device_count
 from mxcy.gpu.device import device_of as device_of
+from mxcy.gpu.kernels.indexing import check_ids as check_ids
 from mxcy.gpu.kernels.step_rows import PaddedRows as PaddedRows
 from mxcy.gpu.kernels.step_rows import overwrite as overwrite
 from mxcy.gpu.selection import find_kernel as find_kernel

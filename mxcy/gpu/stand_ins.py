@@ -9,12 +9,12 @@ import numpy as np
 from mxcy._core.array import shares_memory
 from mxcy._core.dispatch import invoke_all, invoke_seeded
 from mxcy._core.kernel import PythonKernel
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, warn_of_host
 from mxcy.context import cpu
 from mxcy.gpu import runtime
 from mxcy.gpu.device import device_of
 from mxcy.gpu.tensors import tensor_of
-from mxcy.gpu.transfer import copy_from_host, defer, to_host, warn_of_host
+from mxcy.gpu.transfer import copy_from_host, defer, to_host
 from mxcy.ops.operator import Operator
 
 # How CuPy refuses a function, an argument or a data type that it lacks, or a conversion to NumPy.

@@ -1,6 +1,5 @@
 """Copies between the host and a GPU, and between GPUs."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from mxcy._core import array as core
 from mxcy._core.array import Spec, unfilled
 from mxcy._core.kernel import Expansion, Kernel, PythonKernel, kernel
-from mxcy.base import CSR, DENSE, GROUPED, HostFallbackWarning, MXNetError
+from mxcy.base import CSR, DENSE, GROUPED, MXNetError, warn_of_host
 from mxcy.context import cpu
 from mxcy.gpu import runtime
 from mxcy.gpu.arguments import INDEX, Pointer
@@ -21,11 +20,6 @@ from mxcy.ops.operator import Operator
 
 def is_on_gpu(spec: Spec) -> bool:
     return spec.ctx.device_type == "gpu"
-
-
-def warn_of_host(name: str) -> None:
-    # Always from this line, so that Python shows each message once.
-    warnings.warn(f"{name} has no GPU kernel for these inputs, so it computes on the host.", HostFallbackWarning, 1)
 
 
 def write(target: Any, views: Any, is_pinned: bool = False) -> None:

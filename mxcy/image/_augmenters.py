@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mxcy import ndarray as nd
+from mxcy.base import host_values
 from mxcy.dense.kernels import pixels
 from mxcy.image import _functions as functions
 from mxcy.image._functions import Size
@@ -60,7 +61,7 @@ def _values(array: Any) -> np.ndarray:
 
 
 def _changed(src: NDArray, change: Callable[[np.ndarray, Any], np.ndarray], amount: Any) -> NDArray:
-    values = pixels.real(src.asnumpy())
+    values = pixels.real(host_values(src, "image.Augmenter"))
     return nd.array(change(values, amount), src.context, values.dtype)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from mxcy import _codecs
 from mxcy import ndarray as nd
 from mxcy._files import StrPath
+from mxcy.base import host_values
 from mxcy.context import cpu
 from mxcy.dense.kernels import pixels
 from mxcy.ndarray import NDArray
@@ -102,7 +103,7 @@ def copyMakeBorder(
     """
     if type not in range(len(_BORDERS)):
         raise ValueError(f"type is from 0 to 4, not {type}.")
-    source = src.asnumpy()
+    source = host_values(src, "image.copyMakeBorder")
     padded = np.pad(source, ((top, bot), (left, right), (0, 0)), _BORDERS[type])  # type: ignore[call-overload]
     if type == 0:
         padded[:] = [*values, 0, 0, 0][: src.shape[2]] if len(values) else value
@@ -170,7 +171,7 @@ def imrotate(src: NDArray, rotation_degrees: Any, zoom_in: bool = False, zoom_ou
         raise ValueError(
             f"Expected (C, H, W) or (N, C, H, W) with 1 or N finite angles, and got {src.shape}, {angles}."
         )
-    images = src.asnumpy().reshape(-1, *src.shape[-3:])
+    images = host_values(src, "image.imrotate").reshape(-1, *src.shape[-3:])
     height, width = src.shape[-2:]
     for image, angle in zip(images, np.broadcast_to(angles, len(images))):
         matrix = pixels.rotation(float(angle))

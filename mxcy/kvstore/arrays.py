@@ -11,8 +11,9 @@ import numpy as np
 from mxcy._core.array import borrow, from_numpy, from_parts
 from mxcy._core.dispatch import invoke
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
-from mxcy.context import Context, same_memory
+from mxcy.context import Context, gpu_back_end, same_memory
 from mxcy.dense import NDArray
+from mxcy.dense.indexing import are_ids_on_gpu
 from mxcy.ops.elementwise import AddN
 from mxcy.ops.sparse import Retain
 
@@ -51,8 +52,19 @@ def checked_rows(row_ids: Any, count: int, owner: str) -> np.ndarray:
     return ids.astype(np.int64)
 
 
-def rows_of(array: NDArray, ids: np.ndarray) -> NDArray:
-    """Return a row_sparse array with only the given rows of a dense or row_sparse one."""
+def ids_for(table: NDArray, row_ids: Any, owner: str) -> Any:
+    """Do what `checked_rows` does. If both are on GPUs, the table's device checks the ids, and the host never waits."""
+    if not are_ids_on_gpu(row_ids) or table.context.device_type != "gpu":
+        return checked_rows(row_ids, len(table), owner)
+    ids = row_ids.detach().as_in_context(table.context)
+    gpu_back_end().check_ids(ids, len(table), owner)
+    return ids
+
+
+def rows_of(array: NDArray, ids: Any) -> NDArray:
+    """Return a row_sparse array with only the given rows of a dense or row_sparse one. `ids_for` gives the ids."""
+    if isinstance(ids, NDArray):
+        return invoke(Retain(), (array, ids))
     rows = np.unique(ids)
     if array.stype == DENSE and array.context.device_type != "gpu":
         picked = borrow(lambda values: values[rows], (array,))

@@ -13,7 +13,7 @@ from mxcy._files import StrPath, atomic_write, read_saved
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError, as_list
 from mxcy.dense import NDArray
-from mxcy.kvstore.arrays import checked_rows, rows_of, total
+from mxcy.kvstore.arrays import checked_rows, ids_for, rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
 from mxcy.kvstore.compression import Compressor, compressor_for
 from mxcy.optimizer import Updater, get_updater
@@ -137,7 +137,8 @@ class KVStore(KVStoreBase):
                 )
             names.append(name)
             outs.append(targets)
-            checked.append(checked_rows(ids, spec.shape[0], f"Key {name!r}"))
+            here, owner = self._values.get(name), f"Key {name!r}"
+            checked.append(checked_rows(ids, spec.shape[0], owner) if here is None else ids_for(here, ids, owner))
         with Scope(False, None):
             for targets, rows in zip(outs, self._current_rows(names, checked)):
                 for target in targets:

@@ -11,7 +11,7 @@ from mxcy.base import MXNetError, as_list
 from mxcy.dense import NDArray
 from mxcy.graph.node import in_order
 from mxcy.kvstore import checkpoint
-from mxcy.kvstore.arrays import checked_rows, total
+from mxcy.kvstore.arrays import ids_for, total
 from mxcy.model import Params
 from mxcy.module.batches import as_array
 from mxcy.symbol import Symbol
@@ -47,7 +47,7 @@ def matched(given: Mapping[str, Any] | None, own: Mapping[str, NDArray], complet
 
 
 def checked_row_ids(row_ids: Mapping[str, Any], weights: Mapping[str, NDArray]) -> dict[str, list[Any]]:
-    """Return what a `sparse_row_id_fn` returned, as lists of int64 arrays."""
+    """Return what a `sparse_row_id_fn` returned, as lists of arrays."""
     if not isinstance(row_ids, Mapping):
         raise TypeError(f"sparse_row_id_fn must return a dict of row ids by weight, not {type(row_ids).__name__}.")
     checked = {}
@@ -55,7 +55,7 @@ def checked_row_ids(row_ids: Mapping[str, Any], weights: Mapping[str, NDArray]) 
         if name not in weights:
             raise MXNetError(f"sparse_row_id_fn gave rows of {name!r}, and the weights are {list(weights)}.")
         parts = as_list(ids)
-        checked[name] = [checked_rows(part, len(weights[name]), repr(name)) for part in parts or [[]]]
+        checked[name] = [ids_for(weights[name], part, repr(name)) for part in parts or [[]]]
     return checked
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxcy._core.dispatch import invoke
+from mxcy.base import host_values
 from mxcy.dense import NDArray
 from mxcy.ndarray.creation import array
 from mxcy.ops import binary
@@ -171,4 +172,4 @@ def histogram(a: NDArray, bins: int | NDArray = 10, range: Sequence[float] | Non
         return Histogram(None, range)(a, bins)
     if range is not None:
         return Histogram(bins, range)(a)
-    return tuple(array(part, a.context) for part in np.histogram(a.asnumpy(), bins))
+    return tuple(array(part, a.context) for part in np.histogram(host_values(a, "histogram"), bins))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mxcy._core.array import from_numpy
+from mxcy.base import host_values
 from mxcy.ops.indexing import Indexed, Take
 from mxcy.ops.inference import UNKNOWN, Shape, axis_of
 from mxcy.ops.operator import Operator, Value, register
@@ -27,4 +28,4 @@ class BooleanMask(Indexed):
 
     def resolved(self, data: Value, index: Value) -> tuple[Operator, tuple[Value, ...]]:
         self.unify(self.shapes, [Shape("data", data.shape), Shape("index", index.shape), Shape("output")])
-        return Take(self.axis), (data, from_numpy(np.flatnonzero(index.asnumpy()), data.context))
+        return Take(self.axis), (data, from_numpy(np.flatnonzero(host_values(index, self.name)), data.context))

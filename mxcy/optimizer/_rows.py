@@ -10,7 +10,7 @@ from mxcy.ndarray.sparse import RowSparseNDArray, row_sparse_array
 
 
 def put_rows(array: NDArray, rows: np.ndarray, values: NDArray) -> None:
-    array[from_numpy(rows, array.context)] = values.as_in_context(array.context)
+    array[rows] = values.as_in_context(array.context)
 
 
 def with_length(sparse: Any, length: int) -> Any:

@@ -107,7 +107,10 @@ class GradientModel(Model):
                 trainer.step(1)
             rows += arrays[0].shape[0]
             pending.append(loss)
-            if len(pending) > STEPS_AHEAD:
+            if self.context.device_type == "gpu":
+                # Reading a loss would wait for the card, so they are summed there.
+                pending = deque([mx.nd.add_n(*(each.astype("float64", copy=False) for each in pending))])
+            elif len(pending) > STEPS_AHEAD:
                 total += float(pending.popleft().asscalar())
         return total + sum(float(loss.asscalar()) for loss in pending), rows
 

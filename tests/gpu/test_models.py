@@ -57,6 +57,24 @@ def test_a_model_trains_and_predicts_on_the_gpu_as_on_the_cpu(name, tmp_path, mo
     np.testing.assert_allclose(results(model), results(cls(**small).fit(data)), 1e-3, 1e-4)
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_waits_only_at_the_end_of_an_epoch(counts, name, monkeypatch):
+    cls, waits = MODELS[name], []
+    small = {key: value for key, value in {"dim": 4, "epochs": 1, "batch_size": 8}.items() if key in cls().options}
+    train_epoch = cls.train_epoch
+
+    def counted(*arguments):
+        counts.clear()
+        loss = train_epoch(*arguments)
+        waits.append(counts["waits"])
+        return loss
+
+    monkeypatch.setattr(cls, "train_epoch", counted)
+    cls(ctx=mx.gpu(), **small).fit(data_for(cls))
+    # Reading the epoch's loss takes one wait for the error word, and one for the value.
+    assert waits and max(waits) <= 2
+
+
 def test_the_command_line_trains_on_the_gpu(counts, tmp_path):
     pytest.importorskip("duckdb")
     rows = "".join(f"{user},{user * 7 % 5 + item},{item + 1}\n" for user in range(20) for item in range(4))

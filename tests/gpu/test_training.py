@@ -193,6 +193,40 @@ def test_the_device_store_holds_row_sparse_weights(contexts):
     assert [out.data.asnumpy().tolist() for out in outs] == [[[1, 1], [-1, -3]], [[-1, -3]]]
 
 
+@pytest.fixture(params=[1, 2], ids=["one GPU", "two GPUs"])
+def gpus(counts, request):
+    return [mx.gpu(number) for number in range(request.param)]
+
+
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+def test_rows_are_pulled_without_a_wait_and_a_bad_id_is_raised_at_the_next(counts, gpus, stype):
+    store, out = mx.kv.create("device"), nd.sparse.zeros("row_sparse", (5, 1), gpus[-1])
+    store.init("w", nd.arange(1, 6, ctx=gpus[0]).reshape(5, 1).tostype(stype))
+    store.row_sparse_pull("w", out, row_ids=nd.array([[3, 0], [3, 3]], gpus[-1]))
+    assert not counts["waits"]
+    assert (out.indices.asnumpy().tolist(), out.data.asnumpy().tolist()) == ([0, 3], [[1], [4]])
+    for bad in (5, -1, 1.5):
+        store.row_sparse_pull("w", out, row_ids=nd.array([2, bad], gpus[-1]))
+        with pytest.raises(mx.MXNetError, match=f"Key 'w': the id {bad} at position 1"):
+            nd.waitall()
+
+
+@pytest.mark.parametrize("on_store", [False, True])
+@pytest.mark.parametrize("kvstore", ["device", "local"])
+def test_a_trainer_never_waits(counts, gpus, kvstore, on_store):
+    net = gluon.nn.Sequential()
+    net.add(gluon.contrib.nn.SparseEmbedding(300, 4) if on_store else gluon.nn.Embedding(300, 4, sparse_grad=True))
+    net.add(gluon.nn.Dropout(0.5), gluon.nn.Dense(1, in_units=12))
+    net.initialize(ctx=gpus)
+    trainer = gluon.Trainer(net.collect_params(), "rmsprop", kvstore=kvstore, update_on_kvstore=on_store)
+    for ids in batches(2):
+        with mx.autograd.record():
+            losses = [net(part) for part in gluon.utils.split_and_load(nd.array(ids), gpus)]
+        mx.autograd.backward(losses)
+        trainer.step(len(ids))
+    assert counts["launches"] and not counts["waits"]
+
+
 def test_a_row_sparse_parameter_is_read_without_a_wait(counts, gpu):
     layer = gluon.contrib.nn.SparseEmbedding(50, 2)
     layer.initialize(mx.init.Constant(2))
@@ -219,6 +253,19 @@ def fitted(**placement):
         module.forward_backward(mx.io.DataBatch([nd.array(ids)], [nd.array(ids[:, :1] % 2)]))
         module.update()
     return module, np.concatenate([array.asnumpy().ravel() for array in module.get_params()[0].values()])
+
+
+def test_a_module_never_waits(counts, gpus):
+    module, ids = fitted(context=gpus)[0], nd.array(batches(1)[0], gpus[-1])
+    batch = mx.io.DataBatch([ids], [ids[:, :1] % 2])
+    counts.clear()
+    module.prepare(batch, lambda batch: {"table_weight": batch.data[0]})
+    module.forward_backward(batch)
+    module.update()
+    assert counts["launches"] and not counts["waits"]
+    module.prepare(batch, lambda batch: {"table_weight": batch.data[0] * 0 + 300})
+    with pytest.raises(mx.MXNetError, match="'table_weight': the id 300"):
+        nd.waitall()
 
 
 def test_a_module_on_several_devices_agrees_with_one_cpu(contexts):

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from mxcy._core.array import from_numpy
 from mxcy._core.dispatch import invoke, is_training, set_recording
 from mxcy._tape import Step
-from mxcy.base import DENSE, MXNetError
+from mxcy.base import DENSE, MXNetError, host_values
 from mxcy.context import Context
 from mxcy.gluon._growing import FIRST_ROWS, GrowingRows, SavedIds
 from mxcy.gluon._id_map import MOST_ROWS, IdMap
@@ -126,7 +126,7 @@ class GrowingEmbedding(Block):
 
 def _exact(ids: Any) -> np.ndarray:
     """Return a copy of the ids as int64, which keeps the bits of uint64."""
-    values = ids.asnumpy() if isinstance(ids, NDArray) else np.array(ids)
+    values = host_values(ids, "GrowingEmbedding") if isinstance(ids, NDArray) else np.array(ids)
     if values.dtype.kind == "f":
         limit = 2 ** (np.finfo(values.dtype).nmant + 1)
         if not np.all((abs(values) < limit) & (values == np.trunc(values))):

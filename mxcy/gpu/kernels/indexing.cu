@@ -1,6 +1,7 @@
 // Reading and writing at given positions, which a first kernel turns into integers within their axis.
 
-enum { CLIP, WRAP, RAISE, FROM_END };
+// EXACT is FROM_END that also refuses fractions, as indexing does.
+enum { CLIP, WRAP, RAISE, FROM_END, EXACT };
 
 __device__ inline bool fits_an_index(const Values& indices, Index at) {
     return indices.dtype > FLOAT16 || fabs(indices.get<double>(at)) < 9223372036854775808.0;
@@ -12,9 +13,9 @@ KERNEL resolve(Values indices, Index count, Index length, Index mode, Index appe
                Fault fault) {
     FOR_EACH(at, count) {
         Index position = indices.get<Index>(at);
-        const bool is_index = fits_an_index(indices, at);
+        const bool is_index = fits_an_index(indices, at) && (mode != EXACT || indices.get<double>(at) == (double)position);
         if (!is_index || position < 0 || position >= length) {
-            if (!is_index || !length || mode == RAISE || (mode == FROM_END && (position >= 0 || position < -length))) {
+            if (!is_index || !length || mode == RAISE || (mode >= FROM_END && (position >= 0 || position < -length))) {
                 fault.report(indices.get<double>(at), at, length);
                 if (failed) *failed = 1;
                 position = 0;
@@ -23,6 +24,13 @@ KERNEL resolve(Values indices, Index count, Index length, Index mode, Index appe
             }
         }
         out[at] = appends ? out[at] * length + position : position;
+    }
+}
+
+KERNEL check_ids(Values ids, Index count, Index lowest, Index limit, Fault fault) {
+    FOR_EACH(at, count) {
+        const double id = ids.get<double>(at);
+        if (!(id >= (double)lowest && id < (double)limit && id == floor(id))) fault.report(id, at, limit);
     }
 }
 

@@ -10,12 +10,12 @@ from mxcy._core.kernel import Expansion, Kernel
 from mxcy.base import ROW_SPARSE
 from mxcy.dense.kernels.adapters import in_floats
 from mxcy.gpu.arguments import INDEX, Pointer, blocks_for
-from mxcy.gpu.device import Device
+from mxcy.gpu.device import Device, device_of
 from mxcy.gpu.kernels.embedding import Summing, sum_groups
 from mxcy.gpu.kernels.grouping import grouped
 from mxcy.gpu.launcher import Launcher, Specs, gpu_kernel, launcher
 from mxcy.gpu.source import Source
-from mxcy.gpu.tensors import Dense, Sparse
+from mxcy.gpu.tensors import Dense, Sparse, tensor_of
 from mxcy.ops.indexing import OneHot, Pick, Put, Ravel, Take, Unpick, Untake
 from mxcy.ops.operator import Value
 from mxcy.ops.ordering import AddAlong, TakeAlong
@@ -24,14 +24,27 @@ from mxcy.ops.standardization import around
 from mxcy.ops.view import View
 
 INDEXING = Source("indexing.cu")
-_MODES = ("clip", "wrap", "raise", "from_end")
+_MODES = ("clip", "wrap", "raise", "from_end", "exact")
 _WIDEST_COPY = 16
 
 
 def describe_index(value: float, position: int, limit: int) -> str:
-    if not abs(value) < 2**63:
+    if not abs(value) < 2**63 or (value % 1 and abs(value) < limit):
         return f"the value {value:g} at position {position} cannot be an index."
     return f"the index {value:.0f} at position {position} is outside an axis of the length {limit}."
+
+
+def _describe_row(value: float, position: int, limit: int) -> str:
+    return f"the id {value:.17g} at position {position} names none of the {limit} rows."
+
+
+def check_ids(ids: Any, length: int, owner: str, from_end: bool = False) -> None:
+    """Leave an error for the next wait unless a dense array holds whole numbers within an axis of `length`."""
+    with device_of(ids._spec.ctx) as device:
+        device.begin(owner)
+        arguments = tensor_of(device, ids).values, ids.size, -length * from_end, length, device.fault(_describe_row)
+        device.launch(INDEXING("check_ids"), blocks_for(ids.size), *arguments)
+        device.finish()
 
 
 def _resolved(device: Device, indices: Dense, length: int, mode: str, failed: Pointer | None = None) -> Pointer:
@@ -120,7 +133,7 @@ def put(device: Device, op: Put, data: Dense, rows: Dense, values: Any, out: Den
     lasts = device.scratch(sizes[1] + 1, np.uint64)
     failed = lasts + sizes[1]
     device.clear(lasts, sizes[1] + 1)
-    positions = _resolved(device, rows, sizes[1], "raise", failed)
+    positions = _resolved(device, rows, sizes[1], "exact", failed)
     if values.address == out.address:
         aside = device.scratch(values.spec.size, values.dtype)
         device.copy(aside, values, values.spec.size)
