@@ -97,7 +97,7 @@ def test_numbers_are_rounded_as_python_rounds_them(put, rng, dtype):
         ("20000001 0:1", "float32 would change the label 20000001"),
     ],
 )
-@pytest.mark.parametrize(("name", "part"), [("rows.svm", 1), ("rows.svm.gz", 0)])
+@pytest.mark.parametrize(("name", "part"), [("rows.svm", 1), ("rows.svm.gz", 1)])
 def test_an_error_names_the_file_the_line_and_the_cause(put, small_blocks, line, cause, name, part):
     path = put("1 0:1\r\n\n# note\n" * 20 + line, name)
     iterator = LibSVMIter(path, 3, batch_size=2, num_parts=2, part_index=part)

@@ -66,7 +66,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     # All that can be wrong with the command is found first, so that it does not cost a training run.
     if options.kvstore and "-" in (options.file, options.test):
-        raise recommend.InputError("With --kvstore every rank reads the rows, so they cannot come from standard input.")
+        raise recommend.InputError(
+            "With --kvstore each rank reads its part of the rows, so they cannot come from standard input."
+        )
     model = _new_model(options)
     if is_helper := model._team.rank > 0:
         log.setLevel(logging.ERROR)
@@ -77,6 +79,8 @@ def run(options: argparse.Namespace) -> None:
     log.info(f"{options.file}: {rows!r}{share}.")
     model.fit(rows, checkpoint=options.out, resume=options.resume)
     if is_helper:
+        if isinstance(test_rows, recommend.ClickLog):
+            model.evaluate(test_rows)  # Each rank scores its own part.
         return
     log.info(f"Saved the model in {options.out}.")
     report = {"model": model.name, "options": model.options, "setting": model.setting}

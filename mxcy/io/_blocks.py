@@ -1,5 +1,6 @@
 """Text files as blocks of whole lines."""
 
+import contextlib
 import gzip
 import io
 import itertools
@@ -16,7 +17,7 @@ LONGEST_LINE = 1 << 28
 
 
 class Span(NamedTuple):
-    """The lines of a file that start in the bytes from `begin` to `end`. No end means all, and may be compressed."""
+    """The lines of a file that start in the bytes from `begin` to `end`, once decompressed. No end means all."""
 
     path: str
     begin: int = 0
@@ -59,29 +60,43 @@ def spans_of(paths: Iterable[str], part: int, parts: int, size: int) -> list[Spa
     return spans
 
 
+def compressed_share(path: str, part: int, parts: int) -> Span:
+    """Return one of `parts` equal shares of a file that may be compressed. Finding its length decompresses it all."""
+    if parts == 1:
+        return Span(path)
+    with _blaming(path), _open(path) as file:
+        length = file.seek(0, os.SEEK_END) if is_compressed(path) else os.path.getsize(path)
+    return Span(path, length * part // parts, length * (part + 1) // parts)
+
+
 def read_blocks(spans: Iterable[Span], size: int) -> Iterator[Block]:
     """Yield the lines of the spans, about `size` bytes at a time."""
     text = bytearray()
     for path, begin, end in spans:
-        try:
-            with _open(path) as file:
-                if begin:
-                    file.seek(begin - 1)
-                    _rest_of_line(file, path)
-                offset = file.tell()
-                while end is None or offset < end:
-                    wanted = size if end is None else min(size, end - offset)
-                    if len(text) < wanted + SLACK:
-                        # The spare room is for the rest of the last line.
-                        text = bytearray(wanted + wanted // 16 + SLACK)
-                    if not (count := file.readinto(memoryview(text)[:wanted])):
-                        break
-                    rest = b"" if text.endswith(b"\n", 0, count) else _rest_of_line(file, path)
-                    text[count : count + len(rest) + SLACK] = rest + bytes(SLACK)
-                    yield Block(path, offset, text, count + len(rest))
-                    offset += count + len(rest)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise MXNetError(f"{path}: the compressed data is damaged ({error}).") from None
+        with _blaming(path), _open(path) as file:
+            if begin:
+                file.seek(begin - 1)
+                _rest_of_line(file, path)
+            offset = file.tell()
+            while end is None or offset < end:
+                wanted = size if end is None else min(size, end - offset)
+                if len(text) < wanted + SLACK:
+                    # The spare room is for the rest of the last line.
+                    text = bytearray(wanted + wanted // 16 + SLACK)
+                if not (count := file.readinto(memoryview(text)[:wanted])):
+                    break
+                rest = b"" if text.endswith(b"\n", 0, count) else _rest_of_line(file, path)
+                text[count : count + len(rest) + SLACK] = rest + bytes(SLACK)
+                yield Block(path, offset, text, count + len(rest))
+                offset += count + len(rest)
+
+
+@contextlib.contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise MXNetError(f"{path}: the compressed data is damaged ({error}).") from None
 
 
 def line_at(path: str, offset: int) -> int:

@@ -12,7 +12,7 @@ from mxcy._core.dispatch import draw_seed
 from mxcy.base import CSR, MXNetError, as_dtype
 from mxcy.context import current_context
 from mxcy.io._batch import DataBatch, DataDesc, positive
-from mxcy.io._blocks import Block, Span, files_at, is_compressed, line_at, read_blocks, spans_of
+from mxcy.io._blocks import Block, Span, compressed_share, files_at, is_compressed, line_at, read_blocks, spans_of
 from mxcy.io._parser import parse_libsvm
 from mxcy.io._rows import Rows
 from mxcy.io._stream import FileIter, check_part
@@ -64,7 +64,7 @@ class LibSVMIter(FileIter):
         check_part(part_index, num_parts)
         self._part, self._parts, self._round_batch = part_index, num_parts, round_batch
         self._dtype, self._exact_labels = Rows(as_dtype(dtype)).dtype, dtype is None
-        self._files = [files_at(data_libsvm)]
+        self._files, self._shares = [files_at(data_libsvm)], list[Span]()
         if label_libsvm not in (None, "NULL"):
             self._files.append(files_at(label_libsvm))
         data_width, label_width = _width("data_shape", data_shape), _width("label_shape", label_shape)
@@ -105,9 +105,12 @@ class LibSVMIter(FileIter):
     def _new_epoch(self) -> "_Epoch":
         rng = np.random.default_rng(self._seeds.spawn(1)[0]) if self._mixed_rows else None
         size = SHUFFLED_BLOCK_BYTES if rng else BLOCK_BYTES
-        # A row's label in another file, or its place in a compressed one, is only found by reading from the start.
-        if len(self._files) > 1 or any(map(is_compressed, self._files[0])):
+        # A row's label in another file is only found by parsing from the start.
+        if len(self._files) > 1:
             spans, share = [[Span(path) for path in paths] for paths in self._files], (self._part, self._parts)
+        elif any(map(is_compressed, self._files[0])):
+            self._shares = self._shares or [compressed_share(path, self._part, self._parts) for path in self._files[0]]
+            spans, share = [self._shares], (0, 1)
         else:
             spans, share = [spans_of(self._files[0], self._part, self._parts, size)], (0, 1)
             if rng:

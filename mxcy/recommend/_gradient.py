@@ -56,6 +56,8 @@ class GradientModel(Model):
         self._dist_stores: list[Any] = []
         # How many ranks divide each batch. It is 1 outside of training, so that a fingerprint is the same for any.
         self._sharers = 1
+        # Into how many parts the examples were cut, while `batches` has one of those.
+        self._parts = 1
 
     @abstractmethod
     def batches(self, examples: Any, rng: np.random.Generator) -> Iterable[Sequence[Any]]:
@@ -74,12 +76,25 @@ class GradientModel(Model):
 
         Of several ranks, each gets its share of that.
         """
+        rows = max(rows * self._parts, 1)
         batches = -(-rows // min(max(rows // steps, 16), most))
         return -(-(self.batch_size or -(-rows // batches)) // self._sharers)
 
     def own_batches(self, examples: Any, rng: np.random.Generator, rank: int, ranks: int) -> Iterable[Sequence[Any]]:
-        """Yield one rank's part of an epoch. By default the ranks take turns at the `batches`."""
-        return itertools.islice(self.batches(examples, rng), rank, None, ranks)
+        """Yield one rank's part of an epoch: the `batches` of its part of the pairs or the tokens.
+
+        With examples of another kind, the ranks take turns at the `batches` of all of them.
+        """
+        part = examples._own_part(rank, ranks) if ranks > 1 and hasattr(examples, "_own_part") else None
+        if part is None:
+            yield from itertools.islice(self.batches(examples, rng), rank, None, ranks)
+            return
+        self._parts = ranks
+        try:
+            if len(part):
+                yield from self.batches(part, rng.spawn(ranks)[rank])
+        finally:
+            self._parts = 1
 
     def train_epoch(self, examples: Any, rng: np.random.Generator) -> float:
         """Take one step for each of the `batches`, and return the mean loss."""

@@ -8,7 +8,9 @@ import numpy as np
 from mxcy.recommend import _cells
 from mxcy.recommend._ids import Ids
 from mxcy.recommend._interactions import LARGEST_RATING, Interactions
+from mxcy.recommend._source import Source
 from mxcy.recommend._table import POINT, Column, Record, Table, is_number, name_key
+from mxcy.recommend._team import Team
 from mxcy.recommend._text import InputError, counted, log, shown
 
 # Each may also end in "id".
@@ -31,11 +33,13 @@ def read_interactions(
     rating: Name = None,
     time: Name = None,
     sep: str | None = None,
+    kvstore: str | None = None,
 ) -> Interactions:
     """Return the rows of a text table, a Parquet file, a DataFrame or a SciPy matrix.
 
     Columns are found by their usual names, or without a header are user, item, rating and time. The arguments name
     others, by name or by number from 1. For `rating` and `time`, True demands the column and False leaves it unread.
+    With the name of a dist store as `kvstore`, all ranks call this: each parses a part of a table, and gets all rows.
     """
     given = {"user": user, "item": item, "rating": rating, "time": time}
     named = {role: str(name) for role, name in given.items() if name is not None and not isinstance(name, bool)}
@@ -45,7 +49,7 @@ def read_interactions(
         rows = Interactions.from_matrix(source)
         rows.ratings = None if rating is False else rows.ratings
         return rows
-    table = Table(source, sep)
+    table = Table(Source.of(source, Team(kvstore)), sep)
     required = {"user", "item", *named, *(role for role, name in given.items() if name is True)}
     positions = _locate(table, named, required, [role for role in NAMES if role in required or given[role] is None])
     time_position = positions.pop("time", None)
@@ -143,13 +147,15 @@ def _ratings(table: Table, column: Column) -> np.ndarray:
 
 def _times(table: Table, position: int) -> np.ndarray:
     # Nearly all times differ, so plain numbers are taken without first making a word of each.
-    parts = []
+    parts, are_plain = [np.empty(0)], True
     for block in table.blocks():
         values, spellings = _cells.numbers(*block.column(position))
-        if np.isnan(values).any() or (spellings | POINT != POINT).any():
-            return table.times(*table.read([position]))
+        if not (are_plain := not (np.isnan(values).any() or (spellings | POINT != POINT).any())):
+            break
         parts.append(values)
-    return np.concatenate(parts)
+    if all(table.team.gather(are_plain)):
+        return table.team.joined(np.concatenate(parts))
+    return table.times(*table.read([position]))
 
 
 # Columns

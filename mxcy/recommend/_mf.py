@@ -145,8 +145,9 @@ class MF(Recommender, GradientModel, name="mf"):
 
     def prepare(self, data: Any) -> Pairs:
         """Learn the ids and the scale of the ratings."""
-        rows = data if isinstance(data, Interactions) else read_interactions(data, rating=True, time=False)
-        return super().prepare(rows)
+        if not isinstance(data, Interactions):
+            data = read_interactions(data, rating=True, time=False, kvstore=self._team.kvstore)
+        return super().prepare(data)
 
     def examples(self, users: np.ndarray, items: np.ndarray, values: np.ndarray) -> Pairs:
         """Return every row, with its scaled rating."""

@@ -268,6 +268,9 @@ class Model(_Options, ABC):
     def _epoch(self, examples: Any, number: int) -> float:
         return float(self.train_epoch(examples, self._seed(1, number)))
 
+    def _validation(self, held_out: Any) -> float:
+        return self._team.lead(lambda: float(self.validate(held_out)))
+
     def _grow(self, epochs_done: int) -> None:
         old = self.network.collect_params()
         self._start(epochs_done)

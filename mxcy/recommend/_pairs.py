@@ -64,6 +64,22 @@ class Pairs:
         parts = self.users[rows], self.items[rows], self.values[rows]
         return Pairs(*parts, matrix_of(*parts, self.seen.shape))
 
+    def _own_part(self, rank: int, ranks: int) -> "Pairs | None":
+        """Return the rows that one rank trains on, unless a model has added something of its own that is about all.
+
+        `seen` stays whole, since negatives depend on it.
+        """
+        if self.derived or type(self) is not Pairs:
+            return None
+        if (rank, ranks) not in self._parts:
+            users, items, values = (each[rank::ranks].copy() for each in (self.users, self.items, self.values))
+            self._parts[rank, ranks] = Pairs(users, items, values, self.seen)
+        return self._parts[rank, ranks]
+
+    @functools.cached_property
+    def _parts(self) -> dict[tuple[int, int], "Pairs"]:
+        return {}
+
     def batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Return the row numbers, shuffled, in parts of `size`."""
         return np.split(rng.permutation(len(self)), range(size, len(self), size))

@@ -214,14 +214,16 @@ class Recommender(ItemModel):
 
     def prepare(self, data: Any) -> Pairs:
         """Learn the ids from the beginning."""
-        rows = data if isinstance(data, Interactions) else read_interactions(data, time=False)
+        rows = (
+            data if isinstance(data, Interactions) else read_interactions(data, time=False, kvstore=self._team.kvstore)
+        )
         examples = self._absorb(rows, afresh=True)
         self._columns = {role: name for role, name in rows.columns.items() if role != "time"}
         return examples
 
     def extend(self, data: Any) -> Pairs:
         """Add the new ids after the known ones."""
-        return self._absorb(self._rows(data), afresh=False)
+        return self._absorb(self._rows(data, kvstore=self._team.kvstore), afresh=False)
 
     def _absorb(self, rows: Interactions, afresh: bool) -> Pairs:
         if not len(rows):

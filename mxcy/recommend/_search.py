@@ -148,7 +148,7 @@ class Run:
             while not is_done(curve):
                 curve.loss.append(model._epoch(examples, len(curve.loss)))
                 if held_out is not None:
-                    curve.validation.append(model._team.lead(lambda: float(model.validate(held_out))))
+                    curve.validation.append(model._validation(held_out))
                 bar.update()
                 self._checkpoint()
 

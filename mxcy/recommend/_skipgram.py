@@ -38,6 +38,10 @@ class Tokens(NamedTuple):
     def only(self, kept: np.ndarray) -> "Tokens":
         return Tokens(self.codes[kept], self.sequences[kept])
 
+    def _own_part(self, rank: int, ranks: int) -> "Tokens":
+        run = slice(len(self.codes) * rank // ranks, len(self.codes) * (rank + 1) // ranks)
+        return Tokens(self.codes[run], self.sequences[run])
+
     def pairs(self, window: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return centres and contexts. Each centre draws its reach, so that near contexts come more often."""
         reach = rng.integers(1, window + 1, len(self.codes))
@@ -203,14 +207,16 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def prepare(self, data: Any) -> Tokens:
         """Learn the tokens and their counts from the beginning."""
-        tokens = self._absorb(read_sequences(data), Ids(), np.empty(0, np.int64))
+        tokens = self._absorb(read_sequences(data, kvstore=self._team.kvstore), Ids(), np.empty(0, np.int64))
         named = data.columns if isinstance(data, Interactions) else {}
         self._columns = {role: name for role, name in named.items() if role != "sep"}
         return tokens
 
     def extend(self, data: Any) -> Tokens:
         """Add the new tokens after the known ones."""
-        return self._absorb(self.read(data), self.items, self.counts)
+        kvstore = self._team.kvstore
+        rows = self.read(data, kvstore=kvstore) if is_named_like_a_table(data) else data
+        return self._absorb(read_sequences(rows, kvstore=kvstore), self.items, self.counts)
 
     def _absorb(self, sequences: Sequences, known: Ids, known_counts: np.ndarray) -> Tokens:
         counts = np.bincount(sequences.codes, minlength=len(sequences.ids))

@@ -10,15 +10,14 @@ import numpy as np
 
 from mxcy.recommend import _cells
 from mxcy.recommend._dates import read_dates
-from mxcy.recommend._source import Source
+from mxcy.recommend._division import LONGEST_QUOTE, own_part
+from mxcy.recommend._source import HEAD_ROWS, Part, Source
 from mxcy.recommend._text import InputError, counted, log, shown
 
 # In order of preference: a file with semicolons may have a decimal comma on every line.
 SEPARATORS = ("\t", "::", ";", ",", "|")
-HEAD_ROWS = 200
 MOST_COLUMNS = 10_000
 BLOCK_LETTERS = 1 << 20
-LONGEST_QUOTE = 1 << 22
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 COMMA, POINT, GROUPED, LIKE_ID = (int(_cells.Spelling[name]) for name in ("COMMA", "POINT", "GROUPED", "LIKE_ID"))
 POINTED_ID = r"-?\d+\.0"
@@ -93,12 +92,13 @@ def without_points(ids: list[str]) -> list[str]:
 class Table:
     """Rows from a `Source`, or from what makes one. Look at `head`, say which record is the header, and then `read`.
 
-    Parquet files and DataFrames come with their `header`, which is also the first record of `head`.
+    Parquet files and DataFrames come with their `header`, which is also the first record of `head`. If the source
+    has a `team`, all its ranks make the same calls, and each parses only its own `blocks`.
     """
 
     def __init__(self, source: Any, sep: str | None = None) -> None:
-        self.source = source if isinstance(source, Source) else Source(source)
-        self.path = self.source.name
+        self.source = Source.of(source)
+        self.path, self.team = self.source.name, self.source.team
         self.header: Record | None = None
         self._first_line = 1
         self.separator = self._separator(sep)
@@ -109,6 +109,11 @@ class Table:
             self.head.insert(0, self.header)
         if not self.head:
             raise InputError(f"{self.path} is empty.")
+        self._part = own_part(self.source, self._mark)
+
+    @property
+    def _mark(self) -> bytes:
+        return self.separator.strip(" ").encode()
 
     @property
     def top(self) -> Record:
@@ -140,27 +145,34 @@ class Table:
         return f"column {shown(self.header.cells[position]) if self.header else position + 1}"
 
     def line_of(self, row: int) -> int:
-        block, row = self.block_of(row)
-        return int(block.lines[row])
+        return self.record_of(row).line
 
-    def block_of(self, row: int) -> tuple[Block, int]:
-        """Read the table again up to a data row, and return its block and its place there."""
-        for block in self.blocks():
+    def record_of(self, row: int) -> Record:
+        """Read the table again up to a data row, which is counted over all ranks, and return it."""
+        team, found = self.team, None
+        if team.size > 1:
+            row -= sum(team.gather(sum(len(block.lines) for block in self.blocks()))[: team.rank])
+        for block in self.blocks() if row >= 0 else ():
             if row < len(block.lines):
-                return block, row
+                found = block.record(row)
+                break
             row -= len(block.lines)
-        raise InputError(f"{self.path} changed while it was being read.")
+        if (found := next(filter(None, team.gather(found)), None)) is None:
+            raise InputError(f"{self.path} changed while it was being read.")
+        return Record(*found)
 
     def fault(self, row: int, cause: str) -> InputError:
         return self.source.fault(self.line_of(row), cause)
 
     def blocks(self) -> Iterator[Block]:
-        """Yield the data rows, each of which has all the columns."""
-        width, empty = len(self.top.cells), True
+        """Yield this rank's data rows, each of which has all the columns."""
+        width = len(self.top.cells)
         if width > MOST_COLUMNS:
             raise self.source.fault(self.top.line, f"there are more than {MOST_COLUMNS:,} columns")
+        if not any((block.lines >= self._first_line).any() for block in self._split(1 << 12)):
+            raise self.source.fault(self.top.line, "there are no data rows below the header")
         # Each column of a block costs some calls, so a wide table needs longer blocks.
-        for text, bounds, *by_row in self._split(BLOCK_LETTERS * min(1 + width // 100, 16)):
+        for text, bounds, *by_row in self._split(BLOCK_LETTERS * min(1 + width // 100, 16), self._part):
             skipped = np.searchsorted(by_row[1], self._first_line)
             firsts, lines, malformed = (values[skipped:] for values in by_row)
             counts = np.diff(firsts)
@@ -170,16 +182,20 @@ class Table:
                 cause = f"the row has {counted(counts[row], 'cell')}, and line {self.top.line} has {width}"
                 raise self.source.fault(lines[row], "text follows a closing quote" if malformed[row] else cause)
             if len(lines):
-                empty = False
                 yield Block(text, bounds, firsts, lines, malformed)
-        if empty:
-            raise self.source.fault(self.top.line, "there are no data rows below the header")
 
     def read(self, positions: Sequence[int]) -> list[Column]:
-        """Return columns of the data rows, as text without the spaces around it."""
+        """Return columns of the data rows of all ranks, as text without the spaces around it."""
         words = [_cells.Words() for _ in positions]
-        codes = [[each.codes(*block.column(at)) for each, at in zip(words, positions)] for block in self.blocks()]
-        return [Column(each.words, np.concatenate(parts)) for each, parts in zip(words, zip(*codes))]
+        codes = [[np.empty(0, np.int32)] for _ in positions]
+
+        def parse() -> None:
+            for block in self.blocks():
+                for each, parts, at in zip(words, codes, positions):
+                    parts.append(each.codes(*block.column(at)))
+
+        self.team.together(parse)
+        return [Column(*self.team.united(each.words, np.concatenate(parts))) for each, parts in zip(words, codes)]
 
     def ids(self, column: Column, what: str) -> Column:
         """Return a column of ids, without the `.0` if a spreadsheet or a DataFrame of floats has put one on each."""
@@ -248,11 +264,12 @@ class Table:
         # Spaces are common inside cells, so they separate only if every line has some.
         return " " if not _agreement(lines, best) and all(len(line.split()) > 1 for line in lines) else best
 
-    def _split(self, size: int) -> Iterator[Block]:
-        separator, typed = self.separator.strip(" ").encode(), self.source.typed
-        rest, line, rows = b"", 1, 0
-        for letters in self.source.blocks(size):
-            if line == 1 and not typed:
+    def _split(self, size: int, part: Part | None = None) -> Iterator[Block]:
+        """Yield the records of a part, or else those from the top on."""
+        separator, typed, part = self._mark, self.source.typed, part or Part(self.source.path)
+        rest, line, rows = part.open_row, part.line, part.line - 1
+        for letters in self.source.blocks(size, part):
+            if line == 1 and not (typed or rest):
                 # Some programs tell Excel the separator in a line of its own.
                 letters = re.sub(r"\Asep=.\n", "\n", letters)
             text = rest + self.source.encoded(letters, line + rest.count(b"\n"))
@@ -262,7 +279,8 @@ class Table:
             yield Block(joined, bounds, firsts, lines, malformed)
             if len(rest := text[end:]) > LONGEST_QUOTE:
                 break
-        if rest:
+        # A row that is still open at the end of a part is the next one's.
+        if rest and (part.end is None or len(rest) > LONGEST_QUOTE):
             raise self.source.fault(line, f"a quote is not closed, or holds more than {LONGEST_QUOTE >> 20} MiB")
 
 
@@ -283,6 +301,18 @@ class Marks:
                     self._decimal.add(mark)
         self._largest_whole = np.fmax.reduce(np.abs(values[spellings == 0]), initial=self._largest_whole)
         self._count += len(values)
+
+    def facts(self) -> list[Any]:
+        """Return what was seen, as plain data."""
+        return [self._count, list(self._first.items()), sorted(self._decimal), float(self._largest_whole)]
+
+    def join(self, parts: Sequence[list[Any]]) -> None:
+        """Take over the `facts` of all the parts of a column, in their order."""
+        self._count, self._first = 0, {}
+        for count, firsts, decimal, largest in parts:
+            self._first = {mark: self._count + at for mark, at in firsts} | self._first
+            self._decimal.update(decimal)
+            self._count, self._largest_whole = self._count + count, max(self._largest_whole, largest)
 
     def check(self, locate: Any) -> None:
         """Refuse or report a doubtful mark. `locate` gives the line and the text of the value at a position."""

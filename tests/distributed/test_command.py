@@ -1,5 +1,6 @@
 """`mxcy train --kvstore` under mpiexec."""
 
+import copy
 import json
 import os
 import shutil
@@ -31,7 +32,7 @@ def succeed(ranks, folder, *lines):
 
 def test_a_killed_run_resumes_to_the_model_of_one_process(folder):
     # With all the rows in one batch, it does not matter which rank has which.
-    line = "train clicks --model wide-deep --epochs 4 --batch-size 400 --out"
+    line = "train clicks --model wide-deep --epochs 4 --batch-size 400 --max-features 20 --split random --out"
     assert main(f"{line} alone".split()) == 0
     assert run(2, "command", 2, f"{line} job --kvstore dist_sync", cwd=folder).returncode != 0
     shutil.copytree("job", "copy")
@@ -44,11 +45,13 @@ def test_a_killed_run_resumes_to_the_model_of_one_process(folder):
         "train ratings --model two-tower --epochs 1 --out towers --kvstore dist_sync --test liked --json",
     ]
     done = succeed(3, folder, f"{line} job --kvstore dist_sync --resume --json", *others)
-    assert done.stderr.count("Resuming after 2 epochs") == 1 and done.stderr.count("Test ") == 2
+    assert done.stderr.count("Resuming after 2 epochs") == 1 and done.stderr.count("Test ") == 3
     assert done.stderr.count("Validation log loss") == 2
     expected = recommend.load("alone")
     resumed, towers = map(json.loads, done.stdout.splitlines())
     assert towers["metrics"] == pytest.approx(dict(recommend.load("towers").evaluate("liked")))
+    held_out = recommend.read_clicks("clicks").split()[1]
+    assert resumed["metrics"] == pytest.approx(dict(recommend.load("job").evaluate(held_out)))
     assert resumed["history"][0]["loss"] == pytest.approx(expected.history[0].loss, rel=1e-5)
     assert len(os.listdir("job")) == len(os.listdir("alone")), "the shards go once the model is saved"
     # The last bias starts with a gradient that is only rounding, and Adam makes a visible step of that.
@@ -86,11 +89,17 @@ def test_quality_on_criteo(folder, shared_data, capsys):
         assert report["metrics"]["log_loss"] <= alone["metrics"]["log_loss"] + 0.003
 
 
-def test_no_model_gathers_a_table_and_hard_negatives_train_as_in_one_process(folder):
+def of_two_ranks(model, examples, rng, *_):
+    """Yield as one batch the single batch that each of two ranks makes of its own rows."""
+    parts = [next(recommend.GradientModel.own_batches(model, examples, copy.deepcopy(rng), at, 2)) for at in (0, 1)]
+    assert [len(users) for users, *_ in parts] == [32, 32], "30 rows each, and the filling"
+    yield list(map(np.concatenate, zip(*parts)))
+
+
+def test_no_model_gathers_a_table_and_hard_negatives_train_as_in_one_process(folder, monkeypatch):
     (folder / "liked").write_text("user,item\n" + "".join(f"{at % 23},{at % 17}\n" for at in range(60)))
     (folder / "genres").write_text("item,genre\n" + "".join(f"{at},g{at % 3}\n" for at in range(17)))
     (folder / "text").write_text("a b c d\nb d e\n" * 10)
-    # An epoch is one batch, which rank 0 takes.
     line = "train liked --model bpr --epochs 3 --batch-size 200 --out"
     others = {
         "two-tower": "liked --item-features genres",
@@ -99,5 +108,6 @@ def test_no_model_gathers_a_table_and_hard_negatives_train_as_in_one_process(fol
     }
     lines = [f"{line} job", *(f"train {rows} --model {name} --epochs 1 --out {name}" for name, rows in others.items())]
     succeed(2, folder, *(f"{each} --kvstore dist_sync" for each in lines))
+    monkeypatch.setattr(recommend.BPR, "own_batches", of_two_ranks)
     assert main(f"{line} alone".split()) == 0
     np.testing.assert_allclose(*(recommend.load(name).item_embeddings() for name in ("job", "alone")), atol=1e-5)

@@ -45,7 +45,8 @@ class Encoder(ABC):
 
     def learn(self, clicks: ClickLog, min_count: int, most: int) -> None:
         """Add the log's features to the vocabulary."""
-        self.vocabulary, overflowed = self.vocabulary.extended(map(self.entries, clicks.blocks()), min_count, most)
+        entries = map(self.entries, clicks.blocks())
+        self.vocabulary, overflowed = self.vocabulary.extended(entries, min_count, most, clicks._team)
         if overflowed:
             log.warning(
                 f"{clicks.name} has more than {most:,} features, so the rarest get no weights. Raise max_features."
@@ -90,8 +91,8 @@ class EntryEncoder(Encoder):
 
     @classmethod
     def fitted(cls, clicks: ClickLog) -> "EntryEncoder":
-        largest = max(int(rows.features[0].indices.max(initial=-1)) for rows in clicks.blocks())
-        if largest < 0:
+        own = max((int(rows.features[0].indices.max(initial=-1)) for rows in clicks.blocks()), default=-1)
+        if (largest := max(clicks._team.gather(own))) < 0:
             raise InputError(f"{clicks.name}: no row has a feature.")
         return cls(clicks.layout, 1 + (largest >> INDEX_BITS) * (clicks.layout.format == LIBFFM))
 

@@ -74,7 +74,7 @@ class TableEncoder(Encoder):
     def fitted(cls, clicks: ClickLog) -> "TableEncoder":
         fields = clicks.layout.fields
         wanted = min(SAMPLED_ROWS, SAMPLED_CELLS // len(fields))
-        sample = Rows.joined(list(clicks.part(0, -(-len(clicks) // wanted)).blocks()))
+        sample = clicks.part(0, -(-len(clicks) // wanted))._gathered()
         numeric = [(field.name, at) for at, field in enumerate(fields) if field.kind == NUMBERS]
         return cls(
             clicks.layout, [Scale.fitted(name, sample.features[0][:, at], sample.labels) for name, at in numeric]

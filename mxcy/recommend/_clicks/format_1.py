@@ -49,7 +49,7 @@ class Format1Encoder(EntryEncoder):
         if layout.label:
             words, codes = columns.pop()
             words = [word if labelled or word.casefold() not in MISSING_WORDS else "1" for word in words]
-            labels = Labels().binary(table.required_numbers(Column(words, codes), "label"), table.fault)
+            labels = Labels.of_all(table.required_numbers(Column(words, codes), "label"), table.fault)
         keys, values = [], []
         for field, column in zip(self.schema["fields"], columns):
             for tokens, weights in _tokens(table, field, column):

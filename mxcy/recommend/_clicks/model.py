@@ -14,19 +14,21 @@ from mxcy.recommend._clicks.features import Scale, TableEncoder
 from mxcy.recommend._clicks.format_1 import Format1Encoder
 from mxcy.recommend._clicks.layout import TABLE, Layout
 from mxcy.recommend._clicks.log import ClickLog
-from mxcy.recommend._clicks.reading import read_clicks
+from mxcy.recommend._clicks.reading import is_matrix, read_clicks
 from mxcy.recommend._clicks.scores import Scores
 from mxcy.recommend._clicks.vocabulary import Vocabulary
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._model import option
 from mxcy.recommend._onnx import Scoring
+from mxcy.recommend._source import Source
+from mxcy.recommend._team import ALONE, Team
 from mxcy.recommend._text import InputError, counted, log
 from mxcy.recommend.metrics import Metrics
 
 FEWEST_ROWS_TO_SEARCH = 100
 VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.2, 200_000
 PREDICTION_ROWS = 4096
-# This rank's rows of each log that is being trained on, in a file of their own.
+# Of each log that is being trained on and that every rank has whole: this rank's rows, in a file of their own.
 _PARTS: weakref.WeakKeyDictionary[ClickLog, ClickLog] = weakref.WeakKeyDictionary()
 
 
@@ -90,8 +92,8 @@ class ClickModel(GradientModel):
 
     def evaluate(self, data: Any) -> Metrics:
         """Return the AUC and the log loss, beside those of always predicting the mean label of training."""
-        scores = self._scores(self._encoded(data, labelled=True))
-        self._report_unknown()
+        scores = self._scores(encoded := self._encoded(data, labelled=True))
+        self._report_unknown(encoded._team)
         share = scores.positives / scores.rows
         baseline = {"auc": 0.5, "log_loss": -share * math.log(self._mean) - (1 - share) * math.log1p(-self._mean)}
         return Metrics({"auc": scores.auc(), "log_loss": scores.log_loss()}, baseline, "the mean label")
@@ -100,7 +102,7 @@ class ClickModel(GradientModel):
 
     def prepare(self, data: Any) -> ClickLog:
         """Learn the columns and the features, and return the rows encoded."""
-        clicks = data if isinstance(data, ClickLog) else read_clicks(data)
+        clicks = data if isinstance(data, ClickLog) else read_clicks(data, kvstore=self._team.kvstore)
         mean = clicks.mean_label()
         self._encoder: Encoder = (TableEncoder if clicks.layout.format == TABLE else EntryEncoder).fitted(clicks)
         self._mean, self._migrated = mean, False
@@ -108,6 +110,8 @@ class ClickModel(GradientModel):
 
     def extend(self, data: Any) -> ClickLog:
         """Add the features that are new, and return the rows encoded."""
+        if not (isinstance(data, ClickLog) or is_matrix(data)):
+            data = Source(data, self._team)
         return self._learn(self._aligned(data, labelled=True))
 
     def hold_out(self, examples: ClickLog, rng: np.random.Generator) -> tuple[ClickLog, ClickLog] | None:
@@ -126,9 +130,13 @@ class ClickModel(GradientModel):
         """Yield the batches of one rank's part of the rows, which is all that it reads in an epoch."""
         if ranks == 1:
             return self.batches(examples, rng)
+        size = self.rows_per_batch(len(examples))
+        if counts := examples._counts:
+            # In proportion, so that parts of any length take the same number of steps.
+            return self._batches_of(examples, max(1, -(-size * ranks * counts[rank] // len(examples))), rng)
         if (part := _PARTS.get(examples)) is None:
             part = _PARTS[examples] = examples.part(rank, ranks).rewritten(lambda rows: rows)
-        return self._batches_of(part, self.rows_per_batch(len(examples)), rng)
+        return self._batches_of(part, size, rng)
 
     def _batches_of(self, examples: ClickLog, size: int, rng: np.random.Generator) -> Iterator[Any]:
         for rows in examples.shuffled(size, self.shuffle_buffer, rng):
@@ -143,6 +151,17 @@ class ClickModel(GradientModel):
     def validate(self, held_out: ClickLog) -> float:
         """Return the log loss."""
         return self._scores(held_out).log_loss()
+
+    def _validation(self, held_out: Any) -> float:
+        if isinstance(held_out, ClickLog) and held_out._counts:
+            return self._team.gather(float(self.validate(held_out)))[0]
+        return super()._validation(held_out)
+
+    def fingerprint(self, examples: Any) -> Iterator[Any]:
+        """Yield the number of rows and their checksum, which are the same on any number of ranks."""
+        yield from (
+            (len(examples), examples._checksum()) if isinstance(examples, ClickLog) else super().fingerprint(examples)
+        )
 
     # Saving
 
@@ -165,6 +184,8 @@ class ClickModel(GradientModel):
             raise ValueError(f"its mean label is {self._mean}")
 
     def _learn(self, clicks: ClickLog) -> ClickLog:
+        if clicks._team.size > self._team.size:
+            raise InputError(f"{clicks.name} is divided among the ranks, so the model needs a kvstore too.")
         self._encoder.learn(clicks, self.min_count, self.max_features)
         return clicks.rewritten(self._encoder.encode)
 
@@ -195,9 +216,12 @@ class ClickModel(GradientModel):
         scores = Scores()
         for labels, logits in self._logits(encoded):
             scores.add(labels, logits)
+        if encoded._counts:
+            scores.join(encoded._team)
         return scores
 
-    def _report_unknown(self) -> None:
-        if unknown := self._encoder.unknown:
-            share = f"{unknown:,} of {counted(self._encoder.seen, 'feature')}"
+    def _report_unknown(self, team: Team = ALONE) -> None:
+        unknown, seen = map(sum, zip(*team.gather([self._encoder.unknown, self._encoder.seen])))
+        if unknown:
+            share = f"{unknown:,} of {counted(seen, 'feature')}"
             log.warning(f"Training never saw {share} in these rows, or too rarely. They have no weights of their own.")

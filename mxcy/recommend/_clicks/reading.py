@@ -1,5 +1,6 @@
 """Reading a click log from wherever it is."""
 
+import functools
 import itertools
 import operator
 import re
@@ -15,8 +16,10 @@ from mxcy.recommend._clicks.layout import INDEX_BITS, LIBFFM, LIBSVM, MOST_FIELD
 from mxcy.recommend._clicks.log import ClickLog
 from mxcy.recommend._clicks.spool import Rows, Spool, csr
 from mxcy.recommend._clicks.tables import read_table
+from mxcy.recommend._division import require_same
 from mxcy.recommend._source import Source
 from mxcy.recommend._table import Table, is_number
+from mxcy.recommend._team import Team
 from mxcy.recommend._text import InputError, counted
 
 BLOCK_ROWS = 4096
@@ -34,22 +37,26 @@ def read_clicks(
     user: str | int | None = None,
     sep: str | None = None,
     part: tuple[int, int] = (0, 1),
+    kvstore: str | None = None,
 ) -> ClickLog:
     """Read labelled rows from a table, a LibSVM or libffm file, a DataFrame or a SciPy matrix, in bounded memory.
 
     Columns go by name, or by number from 1. `label` is the first unless named; for a matrix, it is an array of the
     labels. `time` and `user` are for `split`. With `part=(r, n)`, only every n-th row from row r on is kept.
+    With the name of a dist store as `kvstore`, all ranks call this, and each parses and keeps only its part of a file.
     """
     index, parts = map(operator.index, part)
     if not 0 <= index < parts:
         raise InputError(f"part is an index and a number of parts, such as (0, 2), not {part}.")
+    if (team := Team(kvstore)).is_distributed and parts > 1:
+        raise InputError("With kvstore each rank reads its own part, so part does not apply.")
     ignore = [ignore] if isinstance(ignore, str | int) else ignore
     has_columns = bool(len(ignore)) or time is not None or user is not None
     if is_matrix(source):
         if has_columns or sep is not None:
             raise InputError("A matrix has no columns to name, and no separator.")
         return _read_matrix(source, label, (index, parts))
-    source = Source(source)
+    source = Source(source, team)
     if sep is None and (format := format_of(source)) != TABLE:
         if has_columns or label is not None:
             raise InputError(f"{source.name} is a {format} file, which has no columns to name or to ignore.")
@@ -70,14 +77,14 @@ def read_like(like: Layout, source: Any, labelled: bool, sep: str | None) -> Cli
         raise InputError(f"The model was trained on {like.format}, so a separator does not apply.")
     if is_matrix(source):
         return _read_matrix(source, None)
-    if (source := Source(source)).typed:
+    if (source := Source.of(source)).typed:
         raise InputError(f"{source.name} is a table, and the model was trained on {like.format}.")
     return _read_entries(source, like.format, labelled)
 
 
 def table_like(source: Any, sep: str | None) -> Table:
     """Open what has to be a table, since the model was trained on one."""
-    source = Source(source)
+    source = Source.of(source)
     if sep is None and (format := format_of(source)) != TABLE:
         raise InputError(f"{source.name} is a {format} file, and the model was trained on a table.")
     return Table(source, sep)
@@ -104,13 +111,14 @@ def _lines(source: Source) -> Iterator[tuple[int, str]]:
 def _read_entries(source: Source, format: str, labelled: bool, part: tuple[int, int] = (0, 1)) -> ClickLog:
     options: dict[str, Any] = {"batch_size": BLOCK_ROWS, "round_batch": False, "dtype": "float32"}
     options["label_name"] = "label" if labelled else None
+    team, labels = source.team, Labels()
+    options |= {"num_parts": team.size, "part_index": team.rank}
+    require_same(source)
+
+    def fault(first: int, row: int, cause: str) -> InputError:
+        return source.fault(next(itertools.islice(_lines(source), labels.rows_before + first + row, None))[0], cause)
 
     def blocks() -> Iterator[Rows]:
-        labels, done = Labels(), 0
-
-        def fault(row: int, cause: str) -> InputError:
-            return source.fault(next(itertools.islice(_lines(source), done + row, None))[0], cause)
-
         if format == LIBFFM:
             reader: Any = mx.io.LibFFMIter(source.path, (MOST_FIELDS, 2**INDEX_BITS), **options)
         else:
@@ -119,16 +127,19 @@ def _read_entries(source: Source, format: str, labelled: bool, part: tuple[int, 
             matrix, count = batch.data[0], BLOCK_ROWS - batch.pad
             entries = csr(matrix.data.asnumpy(), matrix.indices.asnumpy(), matrix.indptr.asnumpy()[: count + 1])
             truth = batch.label[0].asnumpy()[:count] if labelled else np.zeros(count)
-            yield Rows(labels.binary(truth, fault), (entries,))
-            done += count
-        if not done:
-            raise InputError(f"{source.name} is empty.")
+            yield Rows(labels.binary(truth, functools.partial(fault, labels.rows)), (entries,))
 
-    try:
-        with mx.cpu():
-            return ClickLog(Spool(blocks(), part), Layout(format), source.name, labelled)
-    except mx.MXNetError as error:
-        raise InputError(str(error).replace(source.path, source.name, 1)) from None
+    def spooled() -> Spool:
+        try:
+            with mx.cpu():
+                return Spool(blocks(), part)
+        except mx.MXNetError as error:
+            raise InputError(str(error).replace(source.path, source.name, 1)) from None
+
+    spool = labels.reading(team, spooled)
+    if not any(team.gather(labels.rows)):
+        raise InputError(f"{source.name} is empty.")
+    return ClickLog(spool, Layout(format), source.name, labelled)._divided(team)
 
 
 def _read_matrix(matrix: Any, labels: Any, part: tuple[int, int] = (0, 1)) -> ClickLog:
@@ -142,7 +153,7 @@ def _read_matrix(matrix: Any, labels: Any, part: tuple[int, int] = (0, 1)) -> Cl
     truth = np.zeros(count) if labels is None else np.asarray(labels)
     if truth.shape != (count,) or truth.dtype.kind not in "biuf":
         raise InputError(f"The matrix has {counted(count, 'row')}, and label must be an array of as many numbers.")
-    truth = Labels().binary(truth.astype(np.float64), fault)
+    truth = Labels.of_all(truth.astype(np.float64), fault)
 
     def blocks() -> Iterator[Rows]:
         for start in range(0, count, BLOCK_ROWS):

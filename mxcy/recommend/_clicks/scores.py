@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mxcy.recommend._team import Team
+
 MOST_SCORES = 1 << 18
 
 
@@ -26,6 +28,15 @@ class Scores:
         self._waiting.append((np.where(logits < 0, -bits, bits), labels))
         if sum(len(ranks) for ranks, _ in self._waiting) > MOST_SCORES:
             self._count()
+
+    def join(self, team: Team) -> None:
+        """Take in the rows of the other ranks."""
+        if self.rows:
+            self._count()
+        rows, positives, losses, bits = zip(*team.gather([self.rows, self.positives, self._loss, self._dropped_bits]))
+        self._ranks = team.joined(self._ranks >> (max(bits) - self._dropped_bits))
+        self._counts, self._dropped_bits = team.joined(self._counts.T).T, max(bits)
+        self.rows, self.positives, self._loss = sum(rows), sum(positives), sum(losses)
 
     def log_loss(self) -> float:
         return self._loss / self.rows

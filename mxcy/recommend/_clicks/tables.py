@@ -2,7 +2,8 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,19 +47,24 @@ def read_table(
     """Return the rows of a table. If `known`, the kinds of its fields are given. `roles` are `time` and `user`."""
     places = {role: table.position(name) for role, name in roles.items() if name is not None}
     columns = [_Column(table, field, known, field.position == places.get("time")) for field in layout.fields]
-    labels = Labels(advice)
+    labels, team, broken = Labels(advice), table.team, list[int]()
 
     def blocks() -> Iterator[Rows]:
-        warned = table.source.typed
         for block in table.blocks():
-            if not warned and (warned := b"\n" in block.text):
-                _warn_of_line_end(table, block)
+            if not (broken or table.source.typed):
+                broken.extend(_broken_row(block))
             cells = np.empty((len(block.lines), len(columns)), np.uint64)
             for at, column in enumerate(columns):
                 cells[:, at] = column.read(block)
             yield Rows(_labels(table, block, layout.label, labels, labelled, advice), (cells.view(np.float64),))
 
-    spool = Spool(blocks(), part)
+    spool = labels.reading(team, lambda: Spool(blocks(), part))
+    # Two stray quotes make one valid cell of all the rows between them.
+    if lines := next(filter(None, team.gather(broken)), None):
+        place = table.source.place(lines[0])
+        log.warning(f"{place}: the row goes on over several lines. If it should not, check its quotes.")
+    for column, parts in zip(columns, zip(*team.gather([column.facts() for column in columns]))):
+        column.join(parts)
     used = [at for at, column in enumerate(columns) if known or not column.is_empty]
     if not used:
         raise table.source.fault(table.top.line, "there is no column of features beside the label")
@@ -68,18 +74,17 @@ def read_table(
         if position not in positions:
             raise InputError(f"{table.path}: {table.title(position)} is not among the features, so is not the {role}.")
     places = {role: positions.index(position) for role, position in places.items()}
-    clicks = ClickLog(spool, dataclasses.replace(layout, fields=fields), table.path, labelled, **places)
+    clicks = ClickLog(spool, dataclasses.replace(layout, fields=fields), table.path, labelled, **places)._divided(team)
     if len(used) == len(columns):
         return clicks
     return clicks.view(lambda _, rows: Rows(rows.labels, (rows.features[0].take(used, axis=1),)))
 
 
-def _warn_of_line_end(table: Table, block: Block) -> None:
-    # Two stray quotes make one valid cell of all the rows between them.
+def _broken_row(block: Block) -> list[int]:
+    """Return the line of the first row that goes on over several, if there is one."""
     starts = block.bounds[block.firsts]
-    if (offset := block.text.find(b"\n", starts[0])) >= 0:
-        place = table.source.place(block.lines[np.searchsorted(starts, offset, "right") - 1])
-        log.warning(f"{place}: the row goes on over several lines. If it should not, check its quotes.")
+    offset = block.text.find(b"\n", starts[0], starts[-1])
+    return [] if offset < 0 else [int(block.lines[np.searchsorted(starts, offset, "right") - 1])]
 
 
 def _labels(table: Table, block: Block, field: Field | None, labels: Labels, required: bool, advice: str) -> np.ndarray:
@@ -138,6 +143,17 @@ class _Column:
             self.first_text = int(block.lines[odd[0]]), cells.word(odd[0])
         return bits
 
+    def facts(self) -> list[Any]:
+        """Return what `read` has counted, as plain data."""
+        return [self.numbers, self.texts, self.is_empty, self.first_text, self.marks.facts()]
+
+    def join(self, parts: Sequence[list[Any]]) -> None:
+        """Take over the `facts` of all ranks."""
+        numbers, texts, are_empty, first_texts, marks = zip(*parts)
+        self.numbers, self.texts, self.is_empty = sum(numbers), sum(texts), all(are_empty)
+        self.first_text = next(filter(None, first_texts), None)
+        self.marks.join(marks)
+
     def conclude(self) -> Field:
         """Return the field, now that all rows are read, and report what may have been misread."""
         table, field = self.table, self.field
@@ -177,15 +193,12 @@ class _Column:
 
     def _settle_dates(self) -> None:
         """Look ahead for a date that shows whether the day or the month comes first."""
-        doubtful = None
-        for block in self.table.blocks():
-            day_first, month_first = read_dates(*(cells := block.column(self.field.position)))
-            if (telling := np.isnan(day_first) != np.isnan(month_first)).any():
-                self.field.kind, self.field.month_first = DATES, bool(np.isnan(day_first[telling.argmax()]))
+        team, doubtful = self.table.team, None
+        for month_first, doubt, is_enough in team.gather(team.together(self._look_ahead)):
+            if month_first is not None:
+                self.field.kind, self.field.month_first = DATES, month_first
                 return
-            if not doubtful and (differ := np.abs(day_first - month_first) > 0).any():
-                doubtful = int(block.lines[differ.argmax()]), either_order(cells.word(int(differ.argmax())))
-            if not doubtful and not re.match(r"\d\d?[-/]\d", self.top[0] if self.top else ""):
+            if not (doubtful := doubtful or doubt) and is_enough:
                 break
         if not doubtful or self.known:
             self.field.kind = DATES
@@ -194,6 +207,19 @@ class _Column:
         else:
             log.warning(f"{self.table.source.place(doubtful[0])}: {doubtful[1]}. The column counts as categories.")
 
+    def _look_ahead(self) -> tuple[bool | None, tuple[int, str] | None, bool]:
+        """Return whether the month is first, a date that may be either, and whether later rows need no look."""
+        doubtful = None
+        for block in self.table.blocks():
+            day_first, month_first = read_dates(*(cells := block.column(self.field.position)))
+            if (telling := np.isnan(day_first) != np.isnan(month_first)).any():
+                return bool(np.isnan(day_first[telling.argmax()])), None, True
+            if not doubtful and (differ := np.abs(day_first - month_first) > 0).any():
+                doubtful = int(block.lines[differ.argmax()]), either_order(cells.word(int(differ.argmax())))
+            if not doubtful and not re.match(r"\d\d?[-/]\d", self.top[0] if self.top else ""):
+                return None, None, True
+        return None, doubtful, False
+
     def _cell_of(self, row: int) -> tuple[int, str]:
-        block, row = self.table.block_of(row)
-        return int(block.lines[row]), block.column(self.field.position).word(row)
+        line, cells = self.table.record_of(row)
+        return line, cells[self.field.position]
