@@ -1,13 +1,15 @@
 import re
+import shlex
 
 import pytest
 
+from mxcy.cli import main
 from tests.processes import ROOT, output_of
 
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text("utf-8"))
-]
+SHELL_BLOCK = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
+MANUAL = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = [page for page, text in MANUAL.items() if BLOCK.search(text)]
 
 
 def run_examples(page, folder):
@@ -36,3 +38,31 @@ def test_a_broken_example_is_found_at_its_line(tmp_path):
     page.write_text("```python\nx = 1\n```\n\n```sh\nls\n```\n\n```python\nassert x == 2\n```\n")
     with pytest.raises(AssertionError, match=r'page\.md", line 10'):
         run_examples(page, tmp_path)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md"])
+def test_the_commands_of_a_page_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = (f"{40 + row % 5},{row % 13},{1 + row % 4}\n" for row in range(50))
+    (tmp_path / "ratings.csv").write_text("user,item,rating\n" + "".join(rows))
+    commands = re.findall(r"^mxcy (.*)", "".join(SHELL_BLOCK.findall(MANUAL[ROOT / page])), re.MULTILINE)
+    assert {main(shlex.split(command, comments=True)) for command in commands} == {0}
+
+
+def anchors_of(text):
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", MANUAL[page], flags=re.DOTALL)
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = (page.parent / name).resolve() if name else page
+        assert target.exists() and (not anchor or anchor in anchors_of(target.read_text("utf-8"))), (name, anchor)
+
+
+def test_the_readme_lists_every_page():
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in MANUAL[ROOT / "README.md"]
+    ] == []
