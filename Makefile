@@ -59,8 +59,8 @@ gpu-check:
 	$(PYTHON) -c 'import mxcy as mx; mx.nd.ones(1, mx.gpu()).wait_to_read()'
 	workers=$$($(PYTHON) -c 'import xdist; print("--numprocesses=auto --maxprocesses=14")' 2>/dev/null); failed=0; \
 	$(PYTHON) -m pytest -q --tb=short tests/gpu/test_arrays.py || failed=1; \
-	MXCY_NUM_THREADS=1 $(PYTHON) -m pytest -q --tb=short $$workers tests/gpu --ignore=tests/gpu/test_arrays.py || failed=1; \
-	$(PYTHON) -m bench.gpu && exit $$failed
+	$(PYTHON) -m bench.gpu || failed=1; \
+	MXCY_NUM_THREADS=1 $(PYTHON) -m pytest -q --tb=short $$workers tests/gpu --ignore=tests/gpu/test_arrays.py && exit $$failed
 
 clean:
 	rm -rf build .venv/built

@@ -1,10 +1,11 @@
 """Time the GPU back end beside PyTorch on the same card, against its targets. Run `python -m bench.gpu`."""
 
 import argparse
-import itertools
+import math
 import statistics
 import sys
 import time
+import traceback
 from typing import NamedTuple
 
 import numpy as np
@@ -109,11 +110,22 @@ def kernels(scale, calls, rounds):
         )
 
 
+def _guarded(name, find):
+    """One failure should not cost the other figures."""
+    try:
+        yield from find()
+    except Exception as error:
+        traceback.print_exc()
+        yield Figure(name, math.nan, of=f"FAILED with {type(error).__name__}")
+
+
 def figures(scale=1.0, calls=BATCH_COUNT, rounds=ROUNDS, torch=None):
     with mx.gpu():
-        yield from itertools.chain(
-            kernels(scale, calls, rounds), (training(name, scale, calls, rounds, torch) for name in BATCHES)
-        )
+        yield from _guarded("kernels", lambda: kernels(scale, calls, rounds))
+        for name in BATCHES:
+            # CuPy's pool would keep from PyTorch what the larger tables took.
+            mx.gpu().empty_cache()
+            yield from _guarded(name, lambda name=name: [training(name, scale, calls, rounds, torch)])
 
 
 def main():
@@ -127,7 +139,7 @@ def main():
     is_missed = False
     for figure in figures(scale, torch=torch if torch and torch.cuda.is_available() else None):
         print(figure, flush=True)
-        is_missed |= figure.ratio is not None and figure.ratio < figure.target
+        is_missed |= math.isnan(figure.seconds) or (figure.ratio is not None and figure.ratio < figure.target)
     return is_missed
 
 

@@ -19,6 +19,11 @@ def _holding(layer, values):
     return layer
 
 
+def _mean(values):
+    """A GPU takes the mean itself, as it does for PyTorch, so that one number is copied."""
+    return values.mean().asscalar() if values.context.device_type == "gpu" else values.asnumpy().mean()
+
+
 def _stack_of(mx, layers):
     stack = mx.gluon.nn.HybridSequential()
     stack.add(*layers)
@@ -61,7 +66,7 @@ def _train_with_gluon(mx, problem, loss, score, **towers):
         losses.backward()
         trainer.step(batch_size=1)
         mx.nd.waitall()
-        return losses.asnumpy().mean()
+        return _mean(losses)
 
     return step
 
@@ -123,7 +128,7 @@ def click_model(mx, problem):
         module.backward()
         module.update()
         mx.nd.waitall()
-        return module.get_outputs()[0].asnumpy().mean()
+        return _mean(module.get_outputs()[0])
 
     return step
 

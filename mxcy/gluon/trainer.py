@@ -214,11 +214,12 @@ class Trainer:
         for index, weight in zip(indices, replicas[0].weights):
             if self._versions.get(index, weight._version) != weight._version:
                 raise MXNetError(f"Parameter {self._params[index].name!r} was changed, but not its copy in the store.")
-        for index, copies in zip(indices, grads):
-            weights = self._params[index].list_data()
-            self._kvstore.pushpull(index, list(copies), out=weights)
-            if index in self._versions:
-                self._versions[index] = weights[0]._version
+        weights = [self._params[index].list_data() for index in indices]
+        # Our own store takes all keys at once, so that the weights share one step of the optimizer.
+        is_ours = type(self._kvstore) is stores.KVStore
+        for key, copies, out in [(indices, grads, weights)] if is_ours else zip(indices, grads, weights):
+            self._kvstore.pushpull(key, list(copies), out=out)
+        self._versions |= {index: each[0]._version for index, each in zip(indices, weights) if index in self._versions}
         return True
 
     # What steps work on

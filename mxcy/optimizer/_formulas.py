@@ -36,9 +36,9 @@ class FormulaOptimizer(BuiltInOptimizer):
     def _update_all(self, indices: Any, weights: Any, grads: Any, states: Any, copies: Any) -> None:
         name, on_gpus = type(self).__name__, GpuSteps(self)
         for index, weight, grad, state, copy in zip(indices, weights, grads, states, copies, strict=True):
-            seen = weight if copy is None else copy
-            if (grad.shape, grad.dtype) != (seen.shape, seen.dtype) or seen._spec.dtype.kind != "f":
-                raise MXNetError(f"{name}: a weight of {seen._spec} cannot follow a grad of {grad._spec}.")
+            fits = grad.shape == weight.shape and (copy is not None or grad.dtype == weight.dtype)
+            if not fits or weight._spec.dtype.kind != "f":
+                raise MXNetError(f"{name}: a weight of {weight._spec} cannot follow a grad of {grad._spec}.")
             if (begun := self._begin(index, weight, grad, state)) is None:
                 continue
             (grad, lr), kept = begun, arrays_of(state)

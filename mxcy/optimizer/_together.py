@@ -1,5 +1,6 @@
 """What the built-in optimizers share: they take lists, and on a GPU many weights share a launch."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -37,14 +38,16 @@ class BuiltInOptimizer(Optimizer):
         if is_own and not self.multi_precision:
             self.update(index, weight, grad, state)
         elif is_own and weight and all(map(is_on_gpu, weight)):
-            tables = [
-                (*kept, each) if self._has_master_copy(each) else (each, kept, None)
-                for each, kept in zip(weight, state, strict=True)
-            ]
-            weights, states, copies = zip(*tables)
-            self._update_all(index, weights, grad, states, copies)
+            self._update_all(index, *zip(*itertools.starmap(self._mastered, zip(weight, grad, state, strict=True))))
         else:
             super().update_multi_precision(index, weight, grad, state)
+
+    def _mastered(self, weight: NDArray, grad: NDArray, state: Any) -> tuple[Any, ...]:
+        """Return the weight, gradient, state and copy that `_update_all` takes."""
+        if not self._has_master_copy(weight):
+            return weight, grad, state, None
+        master, inner_state = state
+        return master, grad if grad.dtype == weight.dtype else grad.astype("float32", copy=False), inner_state, weight
 
     def _update_all(self, indices: Any, weights: Any, grads: Any, states: Any, copies: Any) -> None:
         """Take a step. A weight on a GPU may be a master, and its entry of `copies` is then the float16 weight."""

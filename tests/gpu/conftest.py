@@ -1,5 +1,6 @@
 """These tests run on the first card, or on the emulation if there is none or MXCY_EMULATE_GPU is set."""
 
+import collections
 import contextlib
 import os
 import re
@@ -11,6 +12,7 @@ import mxcy as mx
 
 pytest.importorskip("cupy")
 
+from mxcy.gpu import runtime
 from tests.gpu import emulation
 
 IS_EMULATED = bool(os.environ.get("MXCY_EMULATE_GPU")) or not mx.num_gpus()
@@ -38,10 +40,22 @@ def warp_order(request, monkeypatch):
     monkeypatch.setattr(emulation.machine, "backwards", request.param == "backwards")
 
 
+_COUNTED = {"synchronize": "waits", "launch": "launches", "launch_graph": "graphs", "capture": "captures"}
+
+
 @pytest.fixture
-def counts():
-    """The emulation's counters, from zero."""
-    if not IS_EMULATED:
-        pytest.skip("only the emulation counts what is asked of it")
-    emulation.machine.counts.clear()
-    return emulation.machine.counts
+def counts(monkeypatch):
+    """What is asked of the device, from zero. On a card, that leaves out what CuPy's own functions ask."""
+    counter = emulation.machine.counts if IS_EMULATED else collections.Counter()
+
+    def counting(method, name):
+        def counted(*arguments, **options):
+            counter[name] += 1
+            return method(*arguments, **options)
+
+        return counted
+
+    for method, name in () if IS_EMULATED else _COUNTED.items():
+        monkeypatch.setattr(runtime.Stream, method, counting(getattr(runtime.Stream, method), name))
+    counter.clear()
+    return counter

@@ -93,6 +93,15 @@ def test_langevin_noise_has_the_rate_as_its_variance_and_follows_the_seed(gpu):
     assert (run(1) == steps).all() and (run(2) != steps).all()
 
 
+@pytest.mark.parametrize("name", ["sgd", "nag"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_master_follows_a_gradient_of_any_real_type(gpu, name, dtype):
+    weight = nd.ones(4, dtype="float16")
+    update = mx.optimizer.get_updater(mx.optimizer.create(name, learning_rate=0.25, multi_precision=True))
+    update(0, nd.ones(4, dtype=dtype), weight)
+    assert weight.asnumpy().tolist() == update.states[0][0].asnumpy().tolist() == [0.75] * 4
+
+
 @pytest.mark.parametrize("name", ["adam", "rmsprop"])
 @pytest.mark.parametrize("fault", ["shape", "dtype", "count", "device"])
 def test_states_that_do_not_fit_are_refused(gpu, name, fault):

@@ -14,7 +14,7 @@ def trained(ctx, name, dtype, **options):
     trainer = gluon.Trainer(table.collect_params(), name, {"learning_rate": 0.1, **options})
     for ids in ([1, 2, 1], [2, 3], [4, 2, 5, 6]):
         with autograd.record():
-            loss = table(nd.array(ids, ctx, "int64")).square()
+            loss = table(np.array(ids)).square()
         loss.backward()
         trainer.step(1)
     return table(np.arange(7)).asnumpy()

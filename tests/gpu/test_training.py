@@ -128,6 +128,17 @@ def test_more_tables_take_no_more_launches(counts):
     assert launches(2) == launches(12)
 
 
+def test_weights_on_a_store_share_their_update_too(counts):
+    step, weights = trained(mx.gpu(), 12, "nag", kvstore=mx.kv.create("device"))
+    own_step, own_weights = trained(mx.gpu(), 12, "nag")
+    launches = []
+    for each in (step, own_step):
+        counts.clear()
+        each(batches(1)[0])
+        launches.append(counts["launches"])
+    assert launches[0] == launches[1] and (weights() == own_weights()).all()
+
+
 def test_plans_replay_as_graphs(counts):
     step, _ = trained(mx.gpu())
     for ids in batches(12):
@@ -194,7 +205,9 @@ def test_the_device_store_holds_row_sparse_weights(contexts):
 
 
 @pytest.fixture(params=[1, 2], ids=["one GPU", "two GPUs"])
-def gpus(counts, request):
+def gpus(request):
+    if request.param > mx.num_gpus():
+        pytest.skip("there is one card")
     return [mx.gpu(number) for number in range(request.param)]
 
 
