@@ -6,6 +6,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from mxcy.base import one_of
+
 __all__ = ["CosineScheduler", "FactorScheduler", "LRScheduler", "MultiFactorScheduler", "PolyScheduler"]
 
 
@@ -23,8 +25,7 @@ class LRScheduler:
             raise ValueError(f"warmup_steps cannot be {warmup_steps}.")
         if warmup_begin_lr > base_lr:
             raise ValueError(f"warmup_begin_lr ({warmup_begin_lr}) cannot be above base_lr ({base_lr}).")
-        if warmup_mode not in ("linear", "constant"):
-            raise ValueError(f"warmup_mode must be 'linear' or 'constant', not {warmup_mode!r}.")
+        one_of("warmup_mode", warmup_mode, ("linear", "constant"))
         # An optimizer that is given a learning rate overwrites `base_lr`, but not `warmup_final_lr`.
         self.base_lr = self.warmup_final_lr = base_lr
         self.warmup_steps, self.warmup_begin_lr, self.warmup_mode = warmup_steps, warmup_begin_lr, warmup_mode

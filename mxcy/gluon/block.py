@@ -15,11 +15,11 @@ from numpy.typing import DTypeLike
 
 from mxcy import name as naming
 from mxcy import ndarray as nd
-from mxcy._files import atomic_write, open_saved, together
+from mxcy._files import StrPath, atomic_write, open_saved, together
 from mxcy.gluon._changes import Watchers, traced_blocks
 from mxcy.gluon._summary import summarize
 from mxcy.gluon.parameter import Contexts, Parameter
-from mxcy.gluon.parameter_dict import ParameterDict, Path, read, restore
+from mxcy.gluon.parameter_dict import ParameterDict, read, restore
 from mxcy.gluon.utils import HookHandle
 
 __all__ = ["Block"]
@@ -246,7 +246,7 @@ class Block:
         for parameter in self._own_parameters():
             parameter.cast(dtype)
 
-    def save_parameters(self, filename: Path, deduplicate: bool = False) -> None:
+    def save_parameters(self, filename: StrPath, deduplicate: bool = False) -> None:
         """Save the values by attribute path, atomically. With `deduplicate`, a shared parameter is saved once."""
         parameters = self._collect_params_with_prefix()
         paths = {parameter: path for path, parameter in parameters.items()}
@@ -258,7 +258,7 @@ class Block:
 
     def load_parameters(
         self,
-        filename: Path,
+        filename: StrPath,
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -278,12 +278,12 @@ class Block:
         names = max(namings, key=lambda candidate: len(saved.keys() & candidate.keys()))
         restore(names, saved, os.fspath(filename), ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
 
-    def save_params(self, filename: Path) -> None:
+    def save_params(self, filename: StrPath) -> None:
         """Save the values by name, less the block's prefix. `save_parameters` does not depend on names."""
         self.collect_params().save(filename, strip_prefix=self._prefix)
 
     def load_params(
-        self, filename: Path, ctx: Contexts = None, allow_missing: bool = False, ignore_extra: bool = False
+        self, filename: StrPath, ctx: Contexts = None, allow_missing: bool = False, ignore_extra: bool = False
     ) -> None:
         """The older name of `load_parameters`."""
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
@@ -297,14 +297,14 @@ class Block:
             record |= child._outline(numbers)
         return {key: record}
 
-    def save(self, prefix: Path) -> None:
+    def save(self, prefix: StrPath) -> None:
         """Write the values to `PREFIX-model.params`, and the classes of the blocks to `PREFIX-model.json`."""
         with together():
             self.save_parameters(f"{os.fspath(prefix)}-model.params")
             with atomic_write(f"{os.fspath(prefix)}-model.json") as file:
                 file.write(json.dumps(self._outline(itertools.count())).encode())
 
-    def load(self, prefix: Path) -> None:
+    def load(self, prefix: StrPath) -> None:
         """Load the values from `save`, after checking that it wrote them from a tree of the same classes."""
         path = f"{os.fspath(prefix)}-model.json"
         with open_saved(path) as file:

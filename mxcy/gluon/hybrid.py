@@ -7,7 +7,7 @@ from typing import Any
 from mxcy import ndarray as nd
 from mxcy import symbol
 from mxcy._core.dispatch import is_training
-from mxcy._files import together
+from mxcy._files import StrPath, together
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.gluon import _tables
@@ -15,7 +15,7 @@ from mxcy.gluon._changes import SETUP, traced_blocks
 from mxcy.gluon._tracing import ONE, Graphs, Nesting, OpHook, Trace, flatten
 from mxcy.gluon.block import Block
 from mxcy.gluon.parameter import Parameter
-from mxcy.gluon.parameter_dict import ParameterDict, Path
+from mxcy.gluon.parameter_dict import ParameterDict
 from mxcy.ndarray import NDArray
 from mxcy.symbol import Symbol
 
@@ -188,7 +188,7 @@ class HybridBlock(Block):
             for parameter, dtype in trace.infer("infer_type_partial", [array.dtype for array in arrays]):
                 parameter.cast(dtype)
 
-    def export(self, path: Path, epoch: int = 0, remove_amp_cast: bool = True) -> None:
+    def export(self, path: StrPath, epoch: int = 0, remove_amp_cast: bool = True) -> None:
         """Write the inference graph to `PATH-symbol.json` and the values to `PATH-0000.params`, where 0 is `epoch`.
 
         The block must have been called since `hybridize`. One input is named "data"; several are "data0", "data1"

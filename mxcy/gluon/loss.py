@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from mxcy import ndarray as nd
+from mxcy.base import one_of
 from mxcy.gluon.hybrid import HybridBlock
 
 __all__ = [
@@ -131,8 +132,7 @@ class LogisticLoss(Loss):
         self, weight: float | None = None, batch_axis: int = 0, label_format: str = "signed", **kwargs: Any
     ) -> None:
         super().__init__(weight, batch_axis, **kwargs)
-        if label_format not in ("signed", "binary"):
-            raise ValueError(f"label_format must be 'signed' or 'binary', not {label_format!r}.")
+        one_of("label_format", label_format, ("signed", "binary"))
         self._label_format = label_format
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:

@@ -9,16 +9,15 @@ import numpy as np
 
 from mxcy import initializer
 from mxcy import ndarray as nd
+from mxcy._files import StrPath
 from mxcy._tape import Scope
-from mxcy.base import MXNetError, as_dtype
+from mxcy.base import MXNetError, as_dtype, one_of
 from mxcy.context import Context
 from mxcy.gluon.parameter import Constant, Contexts, Parameter, context_list
 from mxcy.kvstore import read_sharded
 from mxcy.ndarray import NDArray
 
 __all__ = ["ParameterDict"]
-
-Path = str | os.PathLike[str]
 
 
 class ParameterDict(Mapping[str, Parameter]):
@@ -118,7 +117,7 @@ class ParameterDict(Mapping[str, Parameter]):
         for parameter in self.values():
             setattr(parameter, name, value)
 
-    def save(self, filename: Path, strip_prefix: str = "") -> None:
+    def save(self, filename: StrPath, strip_prefix: str = "") -> None:
         """Save the values by full name, less `strip_prefix`."""
         self._check_prefix(strip_prefix)
         nd.save(filename, {name.removeprefix(strip_prefix): each._reduce() for name, each in self.items()})
@@ -129,7 +128,7 @@ class ParameterDict(Mapping[str, Parameter]):
 
     def load(
         self,
-        filename: Path,
+        filename: StrPath,
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -148,7 +147,7 @@ class ParameterDict(Mapping[str, Parameter]):
         allow_missing: bool = False,
         ignore_extra: bool = False,
         restore_prefix: str = "",
-        filename: Path | None = None,
+        filename: StrPath | None = None,
         cast_dtype: bool = False,
         dtype_source: str = "current",
         *,
@@ -177,7 +176,7 @@ def _without_kinds(arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
     return {re.sub("^(arg|aux):", "", name): array for name, array in arrays.items()}
 
 
-def read(filename: Path) -> dict[str, NDArray]:
+def read(filename: StrPath) -> dict[str, NDArray]:
     arrays = read_sharded(filename) if os.path.isdir(filename) else nd.load(filename) or {}
     if not isinstance(arrays, dict):
         raise MXNetError(f"{os.fspath(filename)} holds a list of arrays, and parameters need names.")
@@ -204,8 +203,7 @@ def restore(
 
     A shared parameter may have several names. Without `copy`, the parameters may take over the saved arrays.
     """
-    if dtype_source not in ("current", "saved"):
-        raise ValueError(f"dtype_source must be 'current' or 'saved', not {dtype_source!r}.")
+    one_of("dtype_source", dtype_source, ("current", "saved"))
     contexts = None if ctx is None else context_list(ctx)
     found = {parameters[name]: array for name, array in saved.items() if name in parameters}
     if not allow_missing and (missing := [name for name, each in parameters.items() if each not in found]):

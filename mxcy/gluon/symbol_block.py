@@ -6,11 +6,12 @@ from typing import Any
 
 from mxcy import ndarray as nd
 from mxcy import symbol
+from mxcy._files import StrPath
 from mxcy.base import DENSE, ROW_SPARSE
 from mxcy.gluon._tracing import flatten, nest
 from mxcy.gluon.hybrid import HybridBlock
 from mxcy.gluon.parameter import Contexts, Parameter
-from mxcy.gluon.parameter_dict import ParameterDict, Path
+from mxcy.gluon.parameter_dict import ParameterDict
 from mxcy.graph.infer import declared_stype
 from mxcy.graph.node import in_order
 from mxcy.symbol import Symbol
@@ -66,9 +67,9 @@ class SymbolBlock(HybridBlock):
 
     @staticmethod
     def imports(
-        symbol_file: Path,
+        symbol_file: StrPath,
         input_names: str | Sequence[str],
-        param_file: Path | None = None,
+        param_file: StrPath | None = None,
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,

@@ -9,14 +9,13 @@ from mxcy import kvstore as stores
 from mxcy import optimizer as optimizers
 from mxcy._core import backlog
 from mxcy._core.dispatch import set_recording
-from mxcy._files import atomic_write, read_saved
+from mxcy._files import StrPath, atomic_write, read_saved
 from mxcy._tape import Leaf
 from mxcy.base import MXNetError
 from mxcy.context import Context
 from mxcy.dense.array import zeros_of
 from mxcy.gluon import _sharding
 from mxcy.gluon.parameter import Parameter
-from mxcy.gluon.parameter_dict import Path
 from mxcy.kvstore.compression import compressor_for
 from mxcy.kvstore.server import APPLY, SUM_ONLY, UPDATE
 from mxcy.ndarray import NDArray
@@ -301,7 +300,7 @@ class Trainer:
         self._prepare()
         return self._kvstore
 
-    def save_states(self, fname: Path) -> None:
+    def save_states(self, fname: StrPath) -> None:
         """Save the optimizer's settings, states and update counts, atomically. Parameters are saved on their own."""
         if (store := self._store_with_states()) is not None:
             store.save_optimizer_states(fname, dump_optimizer=True)
@@ -310,7 +309,7 @@ class Trainer:
         with atomic_write(fname) as file:
             file.write(states)
 
-    def load_states(self, fname: Path) -> None:
+    def load_states(self, fname: StrPath) -> None:
         """Go on from where `save_states` was called. The parameters keep their own `lr_mult` and `wd_mult`."""
         if (store := self._store_with_states()) is not None:
             store.load_optimizer_states(fname)
@@ -325,7 +324,7 @@ class Trainer:
             raise MXNetError(f"{os.fspath(fname)}: {error}") from None
         self._optimizer = self._updaters[0].optimizer
 
-    def save_sharded(self, folder: Path, extra: Any = None) -> None:
+    def save_sharded(self, folder: StrPath, extra: Any = None) -> None:
         """Save the parameters, the optimizer and `extra`, which is plain data, as one atomic checkpoint.
 
         With a dist store every rank calls this, and writes its own part. Any number of ranks can load the folder.
@@ -336,7 +335,7 @@ class Trainer:
         else:
             stores.checkpoint.save(folder, self._holdings(), extra)
 
-    def load_sharded(self, folder: Path) -> Any:
+    def load_sharded(self, folder: StrPath) -> Any:
         """Go on from `save_sharded`, and return its `extra`. The parameters must have the same names and shapes."""
         _sharding.finish_deferred(self._params, folder)
         self._prepare()

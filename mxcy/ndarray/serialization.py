@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from mxcy._core.array import Spec, borrow, from_numpy, from_parts, spec_of, unfilled
-from mxcy._files import atomic_write, open_saved
+from mxcy._files import StrPath, atomic_write, open_saved
 from mxcy.base import CSR, DENSE, DTYPES, STYPES, MXNetError
 from mxcy.context import cpu
 from mxcy.dense import NDArray
@@ -39,7 +39,7 @@ class InPieces:
     pieces: Iterable[np.ndarray]
 
 
-def save(fname: str | os.PathLike[str], data: Any) -> None:
+def save(fname: StrPath, data: Any) -> None:
     """Save an array, a list of arrays or a dict of arrays by name. A failed save leaves an earlier file as it was."""
     arrays, names = _contents(data)
     with atomic_write(fname) as file:
@@ -53,7 +53,7 @@ def to_bytes(data: Any) -> bytes:
     return buffer.getvalue()
 
 
-def load(fname: str | os.PathLike[str]) -> Any:
+def load(fname: StrPath) -> Any:
     """Return the list or dict of arrays in a file that `save` or MXNet wrote. They are on `cpu(0)`."""
     with open_saved(fname) as file:
         return _Reader(file if file.seekable() else io.BytesIO(file.read())).contents(os.fsdecode(fname))

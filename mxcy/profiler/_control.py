@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mxcy._core import trace
 from mxcy._core.engine import finish_pending
-from mxcy._files import atomic_write
+from mxcy._files import StrPath, atomic_write
 from mxcy.base import one_of
 from mxcy.profiler._report import SORT_KEYS, Record, Totals, chrome_events
 
@@ -103,7 +103,7 @@ def _require_worker(profile_process: str) -> None:
 
 def set_config(
     *,
-    filename: str | os.PathLike[str] = "profile.json",
+    filename: StrPath = "profile.json",
     profile_all: bool = False,
     profile_symbolic: bool = True,
     profile_imperative: bool = True,
@@ -184,7 +184,7 @@ def _deprecated(old: str, new: str) -> None:
     warnings.warn(f"profiler.{old} is deprecated. Use profiler.{new}.", DeprecationWarning, stacklevel=3)
 
 
-def profiler_set_config(mode: str = "symbolic", filename: str | os.PathLike[str] = "profile.json") -> None:
+def profiler_set_config(mode: str = "symbolic", filename: StrPath = "profile.json") -> None:
     """The old form of `set_config`, in which `mode` is "symbolic" or "all"."""
     _deprecated("profiler_set_config", "set_config")
     one_of("mode", mode, ("symbolic", "all"))

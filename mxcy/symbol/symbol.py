@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from mxcy._files import atomic_write, open_saved
+from mxcy._files import StrPath, atomic_write, open_saved
 from mxcy.base import MXNetError
 from mxcy.graph.infer import as_tuple, infer_shapes, infer_types
 from mxcy.graph.json import from_json, to_json
@@ -285,7 +285,7 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
         """Return the graph in MXNet's JSON. `remove_amp_cast` leaves out `amp_cast` and `amp_multicast`."""
         return to_json(_without_amp_casts(self._heads) if remove_amp_cast else self._heads)
 
-    def save(self, fname: str | os.PathLike[str], remove_amp_cast: bool = True) -> None:
+    def save(self, fname: StrPath, remove_amp_cast: bool = True) -> None:
         """Write `tojson` to a file, atomically."""
         with atomic_write(fname) as file:
             file.write(self.tojson(remove_amp_cast).encode())
@@ -324,7 +324,7 @@ def load_json(json_str: str) -> Symbol:
     return Symbol(from_json(json_str))
 
 
-def load(fname: str | os.PathLike[str]) -> Symbol:
+def load(fname: StrPath) -> Symbol:
     """Return the symbol in a JSON file that `Symbol.save` or MXNet wrote."""
     with open_saved(fname) as file:
         try:

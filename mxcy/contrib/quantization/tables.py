@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from mxcy import ndarray as nd
 from mxcy._tape import Scope
+from mxcy.base import one_of
 from mxcy.gluon import Block, HybridBlock
 from mxcy.gluon.contrib.nn import SparseEmbedding
 from mxcy.gluon.nn import Embedding, EmbeddingBag
@@ -94,8 +95,7 @@ class QuantizedEmbeddingBag(_QuantizedTable):
         dtype: DTypeLike = "float32",
         **kwargs: Any,
     ) -> None:
-        if mode not in ("sum", "mean"):
-            raise ValueError(f"mode must be 'sum' or 'mean', not {mode!r}.")
+        one_of("mode", mode, ("sum", "mean"))
         super().__init__(input_dim, output_dim, bits, dtype, **kwargs)
         self._mode = mode
 

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from mxcy._core.array import from_numpy
 from mxcy._core.dispatch import invoke, is_training, set_recording
 from mxcy._tape import Step
-from mxcy.base import DENSE, MXNetError, host_values
+from mxcy.base import DENSE, MXNetError, host_values, one_of
 from mxcy.context import Context
 from mxcy.gluon._growing import FIRST_ROWS, GrowingRows, SavedIds
 from mxcy.gluon._id_map import MOST_ROWS, IdMap
@@ -39,8 +39,7 @@ class EmbeddingBag(Embedding):
         sparse_grad: bool = False,
         **kwargs: Any,
     ) -> None:
-        if mode not in ("sum", "mean"):
-            raise ValueError(f"mode must be 'sum' or 'mean', not {mode!r}.")
+        one_of("mode", mode, ("sum", "mean"))
         super().__init__(input_dim, output_dim, dtype, weight_initializer, sparse_grad, **kwargs)
         self._mode = mode
 

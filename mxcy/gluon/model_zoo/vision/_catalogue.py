@@ -5,10 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from mxcy._files import StrPath
 from mxcy.gluon.hybrid import HybridBlock
 from mxcy.gluon.parameter import Contexts
 
-Root = str | os.PathLike[str] | None
+Root = StrPath | None
 _Net = TypeVar("_Net", bound=HybridBlock)
 _MAKERS: dict[str, Callable[..., Any]] = {}
 
