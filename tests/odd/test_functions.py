@@ -14,7 +14,8 @@ from tests.odd.test_operators import TRIALS, settle
 
 REFUSALS = (mx.MXNetError, TypeError, ValueError, LookupError, AttributeError, OverflowError, BufferError, MemoryError)
 OTHERS = [
-    *(None, 0, 1, -1, 2, 3, 2**63, -(2**63), 1.5, math.nan, True, "", "csr", "row_sparse", "add", "float16", b"x"),
+    *(None, 0, 1, -1, 2, 3, np.uint64(2**63), -(2**63), 1.5, math.nan, True),
+    *("", "csr", "row_sparse", "add", "float16", b"x"),
     *((), [], {}, (2, 3), (-1,), (0, 0), (1,) * 40, ([1.0], [0], [0, 1, 1]), slice(None, None, -1), slice(2**70), ...),
     *(np.ones((4, 6))[::2, ::2], np.ones(3, ">f4"), np.zeros(0), np.array([None]), sp.eye(2, 3), mx.cpu(-1), object()),
 ]
