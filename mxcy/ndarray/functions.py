@@ -14,7 +14,8 @@ from mxcy.ops import binary
 from mxcy.ops.binary import Function, is_number
 from mxcy.ops.indexing import OneHot
 from mxcy.ops.rearranging import split_v2
-from mxcy.ops.shape import Concat, Transpose
+from mxcy.ops.shape import Transpose
+from mxcy.ops.slicing import Concat
 from mxcy.ops.statistics import Histogram
 
 __all__ = [

@@ -38,6 +38,7 @@ from mxcy.ops import rnn as rnn
 from mxcy.ops import sampling as sampling
 from mxcy.ops import sequence as sequence
 from mxcy.ops import shape as shape
+from mxcy.ops import slicing as slicing
 from mxcy.ops import softmax_forms as softmax_forms
 from mxcy.ops import sparse as sparse
 from mxcy.ops import special as special

@@ -9,29 +9,6 @@ from mxcy.ops.attributes import Ints
 from mxcy.ops.elementwise import unbroadcast
 from mxcy.ops.inference import UNKNOWN, Shape, Type, axis_of, same_type
 from mxcy.ops.operator import Gradients, Operator, Value, register
-from mxcy.ops.slicing import Concat, Slice, SliceAxis, SliceChannel, SliceLike, Stack
-
-__all__ = [
-    "BroadcastAxis",
-    "BroadcastLike",
-    "BroadcastTo",
-    "Concat",
-    "ExpandDims",
-    "Flatten",
-    "Repeat",
-    "Reshape",
-    "ReshapeLike",
-    "Reverse",
-    "Slice",
-    "SliceAxis",
-    "SliceChannel",
-    "SliceLike",
-    "Squeeze",
-    "Stack",
-    "SwapAxis",
-    "Tile",
-    "Transpose",
-]
 
 MOST_AXES = 16
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mxcy as mx
-from mxcy.ops import creation, shape
+from mxcy.ops import creation, shape, slicing
 from mxcy.ops.inference import UNKNOWN, Shape
 from tests.cases import FLOATS, INTEGERS, Case, dense, table
 
@@ -181,12 +181,12 @@ def test_impossible_shapes_are_refused(name, shapes, attributes, message):
 @pytest.mark.parametrize(
     ("op", "known", "inferred"),
     [
-        (shape.Concat(1), "2,? ?,3 ?,7", "2,4 2,3 2,7"),
-        (shape.Concat(1), "- 2,3 -", "2,? 2,3 2,?"),
-        (shape.Concat(0), "- - -", "- - -"),
-        (shape.Stack(1), "- - 4,2,5", "4,5 4,5 4,2,5"),
-        (shape.SliceChannel(2), "- 4,3 -", "4,6 4,3 4,3"),
-        (shape.SliceChannel(2, squeeze_axis=True), "- - 4,3", "4,2,3 4,3 4,3"),
+        (slicing.Concat(1), "2,? ?,3 ?,7", "2,4 2,3 2,7"),
+        (slicing.Concat(1), "- 2,3 -", "2,? 2,3 2,?"),
+        (slicing.Concat(0), "- - -", "- - -"),
+        (slicing.Stack(1), "- - 4,2,5", "4,5 4,5 4,2,5"),
+        (slicing.SliceChannel(2), "- 4,3 -", "4,6 4,3 4,3"),
+        (slicing.SliceChannel(2, squeeze_axis=True), "- - 4,3", "4,2,3 4,3 4,3"),
         (shape.Reshape((2, 6)), "- -", "- 2,6"),
         (shape.Reshape((2, 6)), "?,3 -", "4,3 2,6"),
         (shape.Reshape((0, -3)), "?,3,4 -", "?,3,4 ?,12"),
@@ -194,8 +194,8 @@ def test_impossible_shapes_are_refused(name, shapes, attributes, message):
         (shape.Flatten(), "?,3,4 -", "?,3,4 ?,12"),
         (shape.ExpandDims(1), "- 2,1,3", "2,3 2,1,3"),
         (shape.Transpose((1, 2, 0)), "- 3,4,2", "2,3,4 3,4,2"),
-        (shape.SliceAxis(1, 1, 3), "?,5 -", "?,5 ?,2"),
-        (shape.Slice((None, 1), (None, 3)), "?,5 -", "?,5 ?,2"),
+        (slicing.SliceAxis(1, 1, 3), "?,5 -", "?,5 ?,2"),
+        (slicing.Slice((None, 1), (None, 3)), "?,5 -", "?,5 ?,2"),
         (shape.Tile((2, 2)), "?,3 -", "?,3 ?,6"),
         (shape.BroadcastTo((0, 3)), "?,1 -", "?,1 ?,3"),
         (creation.Arange(2, infer_range=True), "5", "5"),
