@@ -1,12 +1,13 @@
 """Checkpoints in MXNet's layout, and what callbacks are told after a batch."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from mxcy._files import StrPath, together
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
+from mxcy.kvstore.tables import Unfetched
 from mxcy.ndarray import serialization
 from mxcy.symbol import Symbol
 from mxcy.symbol import load as load_symbol
@@ -23,6 +24,43 @@ class BatchEndParam(NamedTuple):
     nbatch: int
     eval_metric: Any
     locals: Any
+
+
+class _LazyParams(dict[str, Any]):
+    """Weights by name, whose sharded tables are fetched when they are read, and not if they are only saved."""
+
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(weight := super().__getitem__(name), Unfetched):
+            self[name] = weight = weight.copy()
+        return weight
+
+    def __iter__(self) -> Iterator[str]:
+        # A dict that has an iterator of its own is also copied through `__getitem__`.
+        return super().__iter__()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        if name not in self:
+            return default
+        return self[name]
+
+    def pop(self, name: str, *default: Any) -> Any:
+        self.get(name)
+        return super().pop(name, *default)
+
+    def items(self) -> Any:
+        self.fetch()
+        return super().items()
+
+    def values(self) -> Any:
+        self.fetch()
+        return super().values()
+
+    def fetch(self) -> None:
+        for name in self:
+            self.get(name)
+
+    def savable(self) -> dict[str, Any]:
+        return dict(super().items())
 
 
 def save_checkpoint(
@@ -57,12 +95,13 @@ def _epoch_file(prefix: StrPath, epoch: int, extension: str) -> str:
 
 
 def _write_params(path: StrPath, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]) -> None:
-    groups = {"arg": arg_params, "aux": aux_params}
+    weights = arg_params.savable() if isinstance(arg_params, _LazyParams) else arg_params
+    groups = {"arg": weights, "aux": aux_params}
     serialization.save(path, {f"{kind}:{name}": array for kind in groups for name, array in groups[kind].items()})
 
 
-def _read_params(path: StrPath) -> tuple[Params, Params]:
-    saved = serialization.load(path)
+def _read_params(path: StrPath, load: Callable[[StrPath], Any] = serialization.load) -> tuple[Params, Params]:
+    saved = load(path)
     if saved and not isinstance(saved, dict):
         raise MXNetError(f"{path} is not a checkpoint: its arrays have no names.")
     groups: dict[str, Params] = {"arg": {}, "aux": {}}

@@ -254,7 +254,7 @@ class Block:
             warnings.warn(f"{unsaved} are no attributes of a block, so {os.fspath(filename)} lacks them.", stacklevel=2)
         if deduplicate:
             parameters = {path: parameter for parameter, path in paths.items()}
-        nd.save(filename, {path: parameter._reduce() for path, parameter in parameters.items()})
+        nd.save(filename, {path: parameter._savable() for path, parameter in parameters.items()})
 
     def load_parameters(
         self,

@@ -200,7 +200,7 @@ class HybridBlock(Block):
             trace = Trace(self, self._graphs.last_nesting)
         states = set(trace.symbol.list_auxiliary_states())
         values = {
-            f"{'aux' if name in states else 'arg'}:{name}": parameter._reduce()
+            f"{'aux' if name in states else 'arg'}:{name}": parameter._savable()
             for name, parameter in trace.parameters.items()
         }
         with together():

@@ -18,8 +18,9 @@ from mxcy.dense.array import NDArray, zeros_of
 from mxcy.gluon._changes import SETUP, Watchers, traced_blocks
 from mxcy.kvstore.arrays import checked_rows, checksum, ids_for, rows_of
 from mxcy.kvstore.blueprint import Blueprint, blueprint_for
+from mxcy.kvstore.in_file import InFile
 from mxcy.kvstore.supply import warn_of_whole
-from mxcy.kvstore.tables import Sharded, Table, fetch_rows, whole_of
+from mxcy.kvstore.tables import Sharded, Table, Unfetched, fetch_rows, whole_of
 from mxcy.ops.elementwise import ZerosLike
 from mxcy.symbol import Symbol
 from mxcy.util import is_np_shape
@@ -282,7 +283,7 @@ class Parameter:
                 for array in self._arrays:
                     array._assign(data)
 
-    def _check_fits(self, data: NDArray) -> None:
+    def _check_fits(self, data: Any) -> None:
         if self._merged(data.shape) != data.shape:
             raise ValueError(f"Parameter {self.name!r} has the shape {self._shape}, which does not fit {data.shape}.")
 
@@ -308,7 +309,7 @@ class Parameter:
 
     def list_data(self) -> list[NDArray]:
         """Return the values on each context. Those of a sharded table are a copy, which must not be written."""
-        if isinstance(self._table, Blueprint):
+        if isinstance(self._table, Blueprint | InFile):
             self._take_whole()
         return [self._values_of(array) for array in self._held()]
 
@@ -348,7 +349,7 @@ class Parameter:
         """Return the values on `ctx`: by default the only copy, or of several the one on the current context."""
         if ctx is None and self._only is not None:
             return self._only
-        if isinstance(self._table, Blueprint):
+        if isinstance(self._table, Blueprint | InFile):
             self._take_whole()
         return self._values_of(self._held_on(ctx))
 
@@ -403,6 +404,12 @@ class Parameter:
                 (rows,) = fetch_rows([(self._table, array._spec, [checked_rows(row_id, len(array), owner)])])
         rows._source = array._source
         return rows
+
+    def _savable(self) -> NDArray | Unfetched:
+        """Return `_reduce`, but leave a table where it is until it is written."""
+        if self._table is None:
+            return self._reduce()
+        return Unfetched(self._table, self._arrays[0]._spec.replace(stype=self._stype))
 
     def _reduce(self) -> NDArray:
         """Return one value to keep. Copies can differ, as running statistics do, so it is their mean."""

@@ -15,6 +15,7 @@ from mxcy.base import MXNetError, as_dtype, one_of
 from mxcy.context import Context
 from mxcy.gluon.parameter import Constant, Contexts, Parameter, context_list
 from mxcy.kvstore import read_sharded
+from mxcy.kvstore.in_file import InFile, load_lazily
 from mxcy.ndarray import NDArray
 
 __all__ = ["ParameterDict"]
@@ -120,7 +121,7 @@ class ParameterDict(Mapping[str, Parameter]):
     def save(self, filename: StrPath, strip_prefix: str = "") -> None:
         """Save the values by full name, less `strip_prefix`."""
         self._check_prefix(strip_prefix)
-        nd.save(filename, {name.removeprefix(strip_prefix): each._reduce() for name, each in self.items()})
+        nd.save(filename, {name.removeprefix(strip_prefix): each._savable() for name, each in self.items()})
 
     def _check_prefix(self, prefix: str) -> None:
         if strays := [name for name in self if not name.startswith(prefix)]:
@@ -177,7 +178,7 @@ def _without_kinds(arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
 
 
 def read(filename: StrPath) -> dict[str, NDArray]:
-    arrays = read_sharded(filename) if os.path.isdir(filename) else nd.load(filename) or {}
+    arrays = read_sharded(filename) if os.path.isdir(filename) else load_lazily(filename) or {}
     if not isinstance(arrays, dict):
         raise MXNetError(f"{os.fspath(filename)} holds a list of arrays, and parameters need names.")
     return _without_kinds(arrays)
@@ -190,7 +191,7 @@ def _some(names: Any) -> str:
 
 def restore(
     parameters: Mapping[str, Parameter],
-    saved: Mapping[str, NDArray],
+    saved: Mapping[str, NDArray | InFile],
     source: str,
     ctx: Contexts,
     allow_missing: bool,
@@ -225,6 +226,12 @@ def restore(
         if dtype_source == "saved":
             parameter.cast(array.dtype)
         planned = parameter.list_ctx() if parameter._arrays or parameter._deferred else context_list(None)
+        if isinstance(array, InFile):
+            if parameter._is_table and not hasattr(parameter, "_row_keepers"):
+                parameter.shape = array.shape
+                parameter._give_away(array, contexts or planned)
+                continue
+            array = array.copy()
         if parameter._arrays and set(contexts or planned) == set(planned):
             parameter.set_data(array)
         else:

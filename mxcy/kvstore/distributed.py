@@ -23,6 +23,7 @@ from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
 from mxcy.kvstore.cards import join_cards, packed
 from mxcy.kvstore.compression import to_bits
 from mxcy.kvstore.filling import fill_dense, fill_table, require_alike
+from mxcy.kvstore.in_file import load_lazily
 from mxcy.kvstore.job import CALL, NOTHING, ROUND, current_job
 from mxcy.kvstore.local import KVStore, by_key
 from mxcy.kvstore.server import SUM_ONLY, UPDATE, VOTE, Server, Value, flattened, slice_of, unflattened
@@ -350,8 +351,8 @@ class DistKVStore(KVStore):
         """Keep this rank's part of what any store's `save_optimizer_states` saved. Every rank calls this."""
         with self._job.lock, Scope(False, None):
             self._job.meet("load_optimizer_states")
-            super().load_optimizer_states(fname)
-            states.keep_own(self._held.values(), self._updater, self.rank, self.num_workers)
+            own = functools.partial(states.keep_own, self._held.values(), self.rank, self.num_workers)
+            self._stateful_updater()._restore(lambda: load_lazily(fname), own)
 
     def save_sharded(self, folder: StrPath, extra: Any = None) -> None:
         """Save all values, the optimizer's states and rank 0's `extra`, which is plain data. Every rank calls this.

@@ -11,6 +11,7 @@ from mxcy.base import ROW_SPARSE, MXNetError
 from mxcy.dense import NDArray
 from mxcy.kvstore._routing import split, summed
 from mxcy.kvstore.blueprint import Blueprint
+from mxcy.kvstore.in_file import InFile
 from mxcy.kvstore.job import NOTHING, Job
 from mxcy.kvstore.server import Value, flattened, unflattened
 from mxcy.kvstore.tables import Sharded, Table, on_host, pieces_of
@@ -53,9 +54,7 @@ def fill_table(job: Job, value: Value, source: NDArray | Table, purpose: str) ->
         value.array = source.value.array
     else:
         value.array[:] = 0
-        pieces = (
-            _parcels(on_host(source), value, job.size) if isinstance(source, NDArray) and not job.rank else iter(())
-        )
+        pieces = iter(()) if job.rank or isinstance(source, Blueprint) else _parcels(source, value, job.size)
         while (parcel := job.meet(purpose, None, next(pieces, None))[0].body).size:
             (rows,) = summed([parcel], [value.array], [value.gradient_spec])
             _write_rows(value.array, to_numpy(rows.indices), to_numpy(rows.data))
@@ -65,7 +64,13 @@ def _write_rows(shard: NDArray, places: Any, rows: np.ndarray) -> None:
     borrow(lambda values: values.__setitem__(places, rows), (), (shard,))
 
 
-def _parcels(whole: Any, value: Value, ranks: int) -> Iterator[list[np.ndarray]]:
+def _parcels(source: NDArray | InFile, value: Value, ranks: int) -> Iterator[list[np.ndarray]]:
+    if isinstance(source, InFile):
+        for piece in pieces_of(value.spec):
+            ids = np.arange(piece.start, piece.stop)
+            yield split([from_parts(value.spec, source.rows(ids), ids)], ranks)
+        return
+    whole = on_host(source)
     is_sparse = whole.stype == ROW_SPARSE
     count = borrow(lambda parts: len(parts[1]), (whole,)) if is_sparse else len(whole)
     for piece in pieces_of(value.spec.replace((count, *whole.shape[1:]))):

@@ -1,15 +1,18 @@
 """Between an optimizer's states as the ranks hold them, and as one process would."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from mxcy._core.array import from_numpy
+from mxcy._core.array import borrow, spec_of
 from mxcy.base import DENSE
 from mxcy.context import cpu
 from mxcy.dense import NDArray
+from mxcy.dense.array import zeros_of
+from mxcy.kvstore.in_file import InFile, in_memory
 from mxcy.kvstore.job import NOTHING
 from mxcy.kvstore.server import STATE_ROWS, STATES, Server, Value
 from mxcy.kvstore.tables import pieces_of
@@ -20,11 +23,14 @@ from mxcy.optimizer import Optimizer, Updater
 Ask = Callable[[list[Value], dict[str, Any]], list[np.ndarray]]
 
 
-def _mapped(change: Callable[[NDArray], Any], rows: int, state: Any) -> Any:
-    """Return a state with `change` of those of its arrays that have `rows` rows."""
+def _mapped(change: Callable[[Any], Any], rows: int | None, state: Any) -> Any:
+    """Return a state with `change` of those of its arrays that have `rows` rows, or else of all."""
     if isinstance(state, list | tuple):
         return type(state)(_mapped(change, rows, part) for part in state)
-    return change(state) if isinstance(state, NDArray) and state.shape[:1] == (rows,) else state
+    if isinstance(state, dict) and rows is None:
+        return {key: _mapped(change, rows, part) for key, part in state.items()}
+    is_chosen = isinstance(state, NDArray | InFile) and (rows is None or state.shape[:1] == (rows,))
+    return change(state) if is_chosen else state
 
 
 def merged(server: Server, request: Callable[[list[Value]], dict[str, Any]]) -> Updater:
@@ -62,21 +68,30 @@ def _in_pieces(value: Value, state: Any, ask: Ask) -> Any:
 
     def whole(shard: NDArray) -> InPieces:
         spec = shard._spec.replace((length, *shard.shape[1:]), stype=DENSE)
-        return InPieces(spec, pieces(shard, next(numbers)))
+        return InPieces(spec, functools.partial(pieces, shard, next(numbers)))
 
     return _mapped(whole, len(value.array), state)
 
 
-def keep_own(values: Iterable[Value], updater: Updater, rank: int, ranks: int) -> None:
-    """Cut the whole states that `updater` has been given down to one rank's part."""
+def keep_own(values: Iterable[Value], rank: int, ranks: int, contents: dict[Any, Any]) -> dict[Any, Any]:
+    """Return what an `Updater` saved, with one rank's part of the states. Arrays that are `InFile` are read here."""
 
-    def shard(array: NDArray) -> NDArray:
-        own = array.asnumpy()[rank::ranks]
-        spare = np.zeros((-(-len(array) // ranks) - len(own), *own.shape[1:]), own.dtype)
-        return from_numpy(np.concatenate([own, spare]), cpu())
+    def shard(whole: NDArray | InFile) -> NDArray:
+        rows_of = whole.rows if isinstance(whole, InFile) else whole.asnumpy().__getitem__
+        spec = spec_of((-(-whole.shape[0] // ranks), *whole.shape[1:]), whole.dtype, DENSE, cpu())
 
+        def fill(target: np.ndarray) -> None:
+            for piece in pieces_of(spec):
+                ids = np.arange(piece.start * ranks + rank, min(piece.stop * ranks, whole.shape[0]), ranks)
+                target[piece][: len(ids)] = rows_of(ids)
+
+        borrow(fill, (), (array := zeros_of(spec),))
+        return array
+
+    states = contents["states"]
     for value in values:
         if value.array is None:
-            updater.states.pop(value.index, None)
-        elif value.is_table and value.index in updater.states:
-            updater.states[value.index] = _mapped(shard, value.spec.shape[0], updater.states[value.index])
+            states.pop(value.index, None)
+        elif value.is_table and value.index in states:
+            states[value.index] = _mapped(shard, value.spec.shape[0], states[value.index])
+    return _mapped(in_memory, None, contents)

@@ -1,12 +1,13 @@
 """Tables that are not in this process as a whole, and getting the rows that a batch needs of them."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mxcy._core.array import Spec, borrow, from_numpy, from_parts
+from mxcy._core.array import Spec, borrow, from_numpy, from_parts, to_numpy
 from mxcy._core.dispatch import invoke
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
@@ -15,7 +16,9 @@ from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
 from mxcy.kvstore.arrays import checked_rows
 from mxcy.kvstore.blueprint import Blueprint
+from mxcy.kvstore.in_file import InFile
 from mxcy.kvstore.server import Value
+from mxcy.ndarray.serialization import InPieces
 from mxcy.ops.embedding import Group
 from mxcy.ops.slicing import Concat
 
@@ -29,7 +32,7 @@ class Sharded(NamedTuple):
     value: Value
 
 
-Table = Blueprint | Sharded
+Table = Blueprint | InFile | Sharded
 # A table, the row_sparse spec that its rows should have, and arrays of ids or CSR batches.
 Wanted = tuple[Table, Spec, Sequence[Any]]
 _groupers: dict[int, Group] = {}
@@ -67,7 +70,7 @@ def fetch_rows(wanted: Sequence[Wanted]) -> list[NDArray]:
     with Scope(False, None):
         for at, (table, spec, sources) in enumerate(wanted):
             ids = _joined(sources)
-            if isinstance(table, Blueprint):
+            if not isinstance(table, Sharded):
                 rows = np.unique(checked_rows(ids.indices if ids.stype == CSR else ids, spec.shape[0], "A table"))
                 results[at] = from_parts(spec.replace(ctx=cpu()), table.rows(rows), rows)
                 continue
@@ -99,3 +102,24 @@ def whole_of(table: Table, spec: Spec) -> NDArray:
             (rows,) = fetch_rows([(table, host, [np.arange(piece.start, piece.stop)])])
             borrow(lambda parts, values: values.__setitem__(parts[1], parts[0]), (rows,), (whole,))
         return (whole if spec.stype == DENSE else whole.tostype(ROW_SPARSE)).as_in_context(spec.ctx)
+
+
+class Unfetched(InPieces):
+    """Stands for all of a table. It is saved a few megabytes at a time, and only `copy` makes it whole."""
+
+    def __init__(self, table: Table, spec: Spec) -> None:
+        super().__init__(spec, functools.partial(_fetched_pieces, table, spec))
+        self._table = table
+
+    def __len__(self) -> int:
+        return self.spec.shape[0]
+
+    def copy(self) -> NDArray:
+        return whole_of(self._table, self.spec)
+
+
+def _fetched_pieces(table: Table, spec: Spec) -> Iterator[np.ndarray]:
+    host = spec.replace(stype=ROW_SPARSE, ctx=cpu())
+    for piece in pieces_of(spec):
+        rows: Any = fetch_rows([(table, host, [np.arange(piece.start, piece.stop)])])[0]
+        yield to_numpy(rows.data)

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,9 @@ from mxcy.base import MXNetError
 from mxcy.dense import NDArray
 from mxcy.initializer import Uniform
 from mxcy.io import DataBatch, DataDesc
-from mxcy.model import BatchEndParam, Params, _read_params, _write_params
+from mxcy.kvstore.job import has_other_ranks
+from mxcy.kvstore.tables import Unfetched
+from mxcy.model import BatchEndParam, Params, _LazyParams, _read_params, _write_params
 from mxcy.module.batches import Padding, PaddingCutter, batch_axis, joined
 from mxcy.monitor import Monitor
 from mxcy.symbol import Symbol
@@ -204,7 +207,7 @@ class BaseModule:
 
             self._end_epoch()
             if epoch_end_callback:
-                _call(epoch_end_callback, epoch, self.symbol, *self.get_params())
+                self._call_with_params(epoch_end_callback, epoch)
             if eval_data is not None:
                 for name, value in self.score(
                     eval_data,
@@ -216,6 +219,19 @@ class BaseModule:
                 ):
                     self.logger.info("Epoch[%d] Validation-%s=%f", epoch, name, value)
             _rewind(train_data)
+
+    def _call_with_params(self, callbacks: Any, epoch: int) -> None:
+        args, auxs = self._current_params() if has_other_ranks() else ({}, {})
+        if not any(isinstance(each, Unfetched) for each in args.values()):
+            _call(callbacks, epoch, self.symbol, *self.get_params())
+            return
+        lazy = _LazyParams({name: each if isinstance(each, Unfetched) else each.copy() for name, each in args.items()})
+        _call(callbacks, epoch, self.symbol, lazy, {name: each.copy() for name, each in auxs.items()})
+        kept = weakref.ref(lazy)
+        del lazy
+        # A callback that has kept the weights must later find those of this epoch.
+        if (weights := kept()) is not None:
+            weights.fetch()
 
     def _end_epoch(self) -> None:
         """Bring the contexts' auxiliary states into agreement."""

@@ -10,6 +10,7 @@ from mxcy import model, ndarray, symbol
 from mxcy._files import StrPath, together
 from mxcy.base import MXNetError
 from mxcy.io import DataBatch, DataDesc
+from mxcy.kvstore.in_file import load_lazily
 from mxcy.model import Params
 from mxcy.module.base_module import (
     DEFAULT_INITIALIZER,
@@ -196,9 +197,8 @@ class BucketingModule(BaseModule):
         listing = Path(f"{prefix}.buckets")
         keys = ndarray.load(listing)[0].asnumpy().astype(int).tolist() if listing.exists() else []
         symbols = {key: symbol.load(f"{prefix}-{key}-symbol.json") for key in keys}
-        return BucketingModule.load_dict(
-            symbols, sym_gen, default_bucket_key, *model.load_params(prefix, epoch), **kwargs
-        )
+        params = model._read_params(model._epoch_file(prefix, epoch, "params"), load_lazily)
+        return BucketingModule.load_dict(symbols, sym_gen, default_bucket_key, *params, **kwargs)
 
     @staticmethod
     def load_dict(

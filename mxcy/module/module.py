@@ -15,6 +15,8 @@ from mxcy.context import Context, current_context
 from mxcy.dense import NDArray
 from mxcy.io import DataBatch, DataDesc
 from mxcy.kvstore.compression import compressor_for
+from mxcy.kvstore.in_file import InFile, load_lazily
+from mxcy.kvstore.tables import Unfetched
 from mxcy.model import Params
 from mxcy.module.base_module import (
     DEFAULT_INITIALIZER,
@@ -29,6 +31,7 @@ from mxcy.module.executor_group import ExecutorGroup, placement_of
 from mxcy.module.weights import Learner, checked_row_ids, copies, label_inputs, matched, warn_of_extras
 from mxcy.monitor import Monitor
 from mxcy.symbol import Symbol
+from mxcy.symbol import load as load_symbol
 
 
 class Module(BaseModule):
@@ -223,13 +226,18 @@ class Module(BaseModule):
 
     def _current_params(self) -> tuple[Params, Params]:
         if self._loaded is not None:
-            return self._loaded
+            args, auxs = ({name: _savable(values) for name, values in each.items()} for each in self._loaded)
+            return args, auxs
         self._require(params=True)
-        return self._exec_group.tables.whole(self._exec_group.weights), self._exec_group.auxiliary()
+        return self._exec_group.tables.described(self._exec_group.weights), self._exec_group.auxiliary()
 
     def get_params(self) -> tuple[Params, Params]:
         """Return copies of the whole, current weights, and of the auxiliary states averaged over the contexts."""
         return copies(*self._current_params())
+
+    def load_params(self, fname: StrPath) -> None:
+        """Set the weights and auxiliary states from a `.params` file."""
+        self.set_params(*model._read_params(fname, load_lazily))
 
     def _end_epoch(self) -> None:
         self._exec_group.set_auxiliary(self._exec_group.auxiliary())
@@ -379,9 +387,8 @@ class Module(BaseModule):
     @staticmethod
     def load(prefix: StrPath, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> "Module":
         """Return an unbound module from a checkpoint. Keywords go to `Module`; `init_optimizer` reads the states."""
-        symbol, arg_params, aux_params = model.load_checkpoint(prefix, epoch)
-        module = Module(symbol, **kwargs)
-        module._preload(arg_params, aux_params)
+        module = Module(load_symbol(f"{prefix}-symbol.json"), **kwargs)
+        module._preload(*model._read_params(model._epoch_file(prefix, epoch, "params"), load_lazily))
         if load_optimizer_states:
             module._states_file = model._epoch_file(prefix, epoch, "states")
         return module
@@ -418,3 +425,7 @@ def _among(arguments: Sequence[str] | None, names: Any, what: str) -> list[str]:
 def _rejoined(parts: Sequence[Sequence[Any]], descs: Sequence[DataDesc]) -> list[NDArray]:
     axes = [*map(batch_axis, descs)] or [0] * len(parts[0])
     return [joined(list(map(as_array, arrays)), axis) for arrays, axis in zip(zip(*parts), axes)]
+
+
+def _savable(values: Any) -> Any:
+    return Unfetched(values, values.spec) if isinstance(values, InFile) else values

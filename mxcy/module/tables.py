@@ -14,9 +14,10 @@ from mxcy.executor import Executor
 from mxcy.graph.node import in_order
 from mxcy.kvstore import DistKVStore
 from mxcy.kvstore.blueprint import blueprint_for
+from mxcy.kvstore.in_file import InFile
 from mxcy.kvstore.job import has_other_ranks
 from mxcy.kvstore.supply import RowSupply, looks_up
-from mxcy.kvstore.tables import Sharded, Table, whole_of
+from mxcy.kvstore.tables import Sharded, Table, Unfetched, whole_of
 from mxcy.symbol import Symbol
 
 
@@ -59,6 +60,8 @@ class Tables:
 
     def assign(self, name: str, array: NDArray, values: Any) -> None:
         """Give a weight or an auxiliary state new values. Once there is a dist store, they are rank 0's."""
+        if isinstance(values, InFile) and (array.stype != ROW_SPARSE or array._spec.dtype.kind != "f"):
+            values = values.copy()
         if self._store is not None and name in self._store._held:
             self._store._set(name, values)
         elif isinstance(values, NDArray):
@@ -78,13 +81,13 @@ class Tables:
             fill(desc, values)
         self.assign(str(desc), array, values)
 
-    def whole(self, weights: dict[str, NDArray]) -> dict[str, NDArray]:
-        """Return the weights with all their rows, in the storage types that the symbol gives them."""
-        found = dict(weights)
+    def described(self, weights: dict[str, NDArray]) -> dict[str, Any]:
+        """Return the weights in the storage types that the symbol gives them. Remote tables are `Unfetched`."""
+        found: dict[str, Any] = dict(weights)
         with Scope(False, None):
             for name in weights.keys() & (self.remote.keys() | self.made_sparse):
                 spec = weights[name]._spec.replace(stype=DENSE if name in self.made_sparse else None)
-                found[name] = whole_of(self.remote[name], spec) if name in self.remote else found[name].tostype(DENSE)
+                found[name] = Unfetched(self.remote[name], spec) if name in self.remote else found[name].tostype(DENSE)
         return found
 
     def take_whole(self, weights: Mapping[str, NDArray]) -> None:

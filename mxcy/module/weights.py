@@ -12,6 +12,7 @@ from mxcy.dense import NDArray
 from mxcy.graph.node import in_order
 from mxcy.kvstore import checkpoint
 from mxcy.kvstore.arrays import ids_for, total
+from mxcy.kvstore.in_file import InFile
 from mxcy.model import Params
 from mxcy.module.batches import as_array
 from mxcy.symbol import Symbol
@@ -37,7 +38,8 @@ def warn_of_extras(given: Mapping[str, Any] | None, own: Collection[str]) -> Non
 
 def matched(given: Mapping[str, Any] | None, own: Mapping[str, NDArray], complete: bool) -> dict[str, NDArray]:
     """Return the given values that are for arrays in `own`, once they fit and, if `complete`, none is missing."""
-    found = {name: as_array(values) for name, values in (given or {}).items() if name in own}
+    found: dict[str, Any] = {name: values for name, values in (given or {}).items() if name in own}
+    found = {name: values if isinstance(values, InFile) else as_array(values) for name, values in found.items()}
     if complete and (missing := [name for name in own if name not in found]):
         raise MXNetError(f"There are no values for {missing}. Give them, or pass allow_missing=True.")
     for name, values in found.items():

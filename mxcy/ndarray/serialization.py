@@ -4,7 +4,7 @@ import io
 import math
 import os
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -27,16 +27,17 @@ _V1, _V2, _V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 _BFLOAT16 = 12
 _INT64 = DTYPES.index(np.dtype(np.int64))
 _MOST_AXES = 32
+_INDICES_IN_A_PIECE = 1 << 20
 # A CSR record with no entries may leave out its indptr, so the size of the file does not bound that.
 _MOST_IMPLIED_ROWS = 2**26
 
 
 @dataclass
 class InPieces:
-    """A dense array that can be saved without ever being whole. `pieces` yields its values in order, once."""
+    """A dense or row_sparse array that can be saved without ever being whole. `pieces` yields all rows in order."""
 
     spec: Spec
-    pieces: Iterable[np.ndarray]
+    pieces: Callable[[], Iterable[np.ndarray]]
 
 
 def save(fname: StrPath, data: Any) -> None:
@@ -80,8 +81,7 @@ def _write(file: BinaryIO, arrays: list[NDArray | InPieces], names: list[bytes])
     file.write(struct.pack("<3Q", _FILE_MARK, 0, len(arrays)))
     for array in arrays:
         if isinstance(array, InPieces):
-            _write_record(file, array.spec, np.empty(0))
-            file.writelines(map(_bytes_of, array.pieces))
+            _write_pieces(file, array)
         else:
             borrow(lambda views, spec=array._spec: _write_record(file, spec, views), (array,))
     file.write(struct.pack("<Q", len(names)))
@@ -91,17 +91,29 @@ def _write(file: BinaryIO, arrays: list[NDArray | InPieces], names: list[bytes])
 
 def _write_record(file: BinaryIO, spec: Spec, views: Any) -> None:
     values, index_arrays = (views, ()) if spec.stype == DENSE else (views[0], views[:0:-1])
+    _write_header(file, spec, values.shape, [indices.shape for indices in index_arrays])
+    for part in (values, *index_arrays):
+        file.write(_bytes_of(part))
+
+
+def _write_pieces(file: BinaryIO, array: InPieces) -> None:
+    spec, rows = array.spec, 0 if array.spec.stype == DENSE else array.spec.shape[0]
+    _write_header(file, spec, spec.shape, [] if spec.stype == DENSE else [(rows,)])
+    file.writelines(map(_bytes_of, array.pieces()))
+    for start in range(0, rows, _INDICES_IN_A_PIECE):
+        file.write(np.arange(start, min(start + _INDICES_IN_A_PIECE, rows), dtype=np.int64).data)
+
+
+def _write_header(file: BinaryIO, spec: Spec, stored: tuple[int, ...], index_shapes: list[tuple[int, ...]]) -> None:
     # Inside `np_shape`, MXNet reads version 3 only, and has no sparse arrays in it.
     is_literal = not spec.ndim or (is_np_shape() and spec.stype == DENSE)
     file.write(struct.pack("<Ii", _V3 if is_literal else _V2, STYPES.index(spec.stype)))
-    if index_arrays:
-        file.write(_packed(values.shape))
+    if index_shapes:
+        file.write(_packed(stored))
     file.write(_packed(spec.shape))
     file.write(struct.pack("<3i", spec.ctx.device_typeid, spec.ctx.device_id, DTYPES.index(spec.dtype)))
-    for indices in index_arrays:
-        file.write(struct.pack("<i", _INT64) + _packed(indices.shape))
-    for part in (values, *index_arrays):
-        file.write(_bytes_of(part))
+    for shape in index_shapes:
+        file.write(struct.pack("<i", _INT64) + _packed(shape))
 
 
 def _packed(shape: tuple[int, ...]) -> bytes:
@@ -188,8 +200,9 @@ class _Reader:
             halves = self.values(spec.size, np.dtype(np.uint16))
             return from_numpy((halves.astype(np.uint32) << 16).view(np.float32).reshape(shape), cpu())
         spec = spec_of(shape, _decoded(DTYPES, code, "data type"), stype, cpu())
-        if stype != DENSE:
-            return self.sparse(spec)
+        return self.dense(spec) if stype == DENSE else self.sparse(spec)
+
+    def dense(self, spec: Spec) -> NDArray:
         self.expect(spec.nbytes)
         array = unfilled(spec)
         borrow(self.fill, (), outputs=(array,))

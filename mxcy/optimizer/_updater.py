@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Real
 from types import NoneType
 from typing import Any
@@ -113,14 +113,18 @@ class Updater:
 
     def set_states(self, states: bytes) -> None:
         """Take over what `get_states` returned. After an error, nothing has changed."""
+        self._restore(lambda: nd.load_frombuffer(states))
+
+    def _restore(self, load: Callable[[], Any], select: Callable[[Any], Any] = lambda contents: contents) -> None:
+        """Take over the arrays that `load` returns. `select` may change what they hold, as a rank does."""
         try:
-            first, *arrays = nd.load_frombuffer(states)
+            first, *arrays = load()
             if (first.stype, first.dtype) != (DENSE, np.uint8):
                 raise ValueError("their first array is no text")
             header = json.loads(first.asnumpy().tobytes())
             if (header["format"], header["version"]) != (_FORMAT, _VERSION):
                 raise ValueError(f"they have the format {header['format']!r}, version {header['version']}")
-            contents = _decode(header["contents"], arrays)
+            contents = select(_decode(header["contents"], arrays))
             loaded, counts, num_update = contents["states"], contents["counts"], contents["num_update"]
             if not isinstance(loaded, dict) or not all(map(_is_count, (num_update, *counts.values()))):
                 raise ValueError("their layout or their counts of updates are damaged")

@@ -269,6 +269,76 @@ def no_rank_makes_a_whole_table(rank, ranks, folder):
     assert not len(net.users.weight._arrays[0].indices)
 
 
+@contextlib.contextmanager
+def small_pieces_only():
+    """Make it an error to gather one of the large tables, or to read it from a file at once."""
+    stored = mx.kv.in_file.InFile._stored
+
+    def few(table, places):
+        assert len(places) < models.ROWS / 2, f"A rank has read all of {table.spec}."
+        return stored(table, places)
+
+    with contextlib.ExitStack() as patches:
+        for owner in (mx.kv.tables, mx.kv.supply, mx.gluon.parameter, mx.module.tables):
+            patches.enter_context(mock.patch.object(owner, "whole_of", side_effect=AssertionError("gathered")))
+        for owner, name in ((nd, "load"), (nd.serialization, "load"), (mx.kv.local, "read_saved")):
+            patches.enter_context(mock.patch.object(owner, name, side_effect=AssertionError("loaded")))
+        patches.enter_context(mock.patch.object(mx.kv.in_file.InFile, "_stored", few))
+        patches.enter_context(mock.patch.object(mx.kv.tables, "_PIECE_VALUES", 60))
+        yield
+
+
+@check
+def gluon_saves_and_loads_ordinary_files_in_pieces(rank, ranks, folder):
+    part, store = {"rank": rank, "ranks": ranks}, mx.kv.create("dist_sync")
+    with small_pieces_only():
+        net, trainer = models.start("adam", store)
+        models.train(net, trainer, range(2), **part)
+        if rank == 0:
+            net.save_parameters(folder / "pieces.params")
+            net.export(folder / "pieces")
+            trainer.save_states(folder / "pieces.states")
+        store.barrier()
+        late = models.start("adam", "dist_sync", seed=3)
+        late[0].load_parameters(folder / "pieces-0000.params")
+        net = models.Ranker()
+        net.load_parameters(folder / "pieces.params")
+        early = net, mx.gluon.Trainer(net.collect_params(), "adam", kvstore="dist_sync")
+        for net, trainer in (early, late):
+            trainer.load_states(folder / "pieces.states")
+            models.train(net, trainer, [2], **part)
+    models.train(*(alone := models.start("adam", "local")), range(3))
+    for name, expected in models.weights_of(alone[0]).items():
+        for net, _ in (early, late):
+            np.testing.assert_allclose(models.weights_of(net)[name], expected, atol=2e-6)
+
+
+@check
+def a_module_checkpoints_each_epoch_and_reloads_in_pieces(rank, ranks, folder):
+    lookups = mx.sym.Embedding(mx.sym.var("data"), input_dim=models.ROWS, output_dim=2, sparse_grad=True, name="rows")
+    net, prefix = mx.sym.SoftmaxOutput(lookups, name="softmax"), folder / f"epochs{rank}"
+    batches, module, kept = mx.io.NDArrayIter(np.arange(6), np.arange(6) % 2.0, 6), mx.mod.Module(net), []
+    with small_pieces_only():
+        module.fit(batches, kvstore="dist_sync", num_epoch=2, epoch_end_callback=mx.callback.do_checkpoint(prefix))
+        again = mx.mod.Module.load(prefix, 2)
+        again.save_checkpoint(prefix, 3)
+        again.bind(batches.provide_data, batches.provide_label)
+        again.init_optimizer("dist_sync")
+        again.load_params(f"{prefix}-0003.params")
+    trained = module.get_params()[0]["rows_weight"].asnumpy()
+    equal(mx.model.load_params(prefix, 2)[0]["rows_weight"].asnumpy(), trained)
+    equal(again.get_params()[0]["rows_weight"].asnumpy(), trained)
+
+    callbacks = [
+        mx.callback.do_checkpoint(prefix),
+        lambda epoch, _, weights, __: kept.append(dict(weights) if epoch else weights),
+    ]
+    mx.mod.Module(net).fit(batches, kvstore="dist_sync", num_epoch=2, epoch_end_callback=callbacks)
+    for epoch, weights in enumerate(kept, 1):
+        equal(weights["rows_weight"].asnumpy(), mx.model.load_params(prefix, epoch)[0]["rows_weight"].asnumpy())
+    assert (kept[0]["rows_weight"] != kept[1]["rows_weight"]).sum() > 0
+
+
 @check
 def values_that_the_program_sets_are_rank_0s(rank, ranks, folder):
     values = np.arange(14, dtype=np.float32).reshape(7, 2)

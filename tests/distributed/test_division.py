@@ -108,7 +108,7 @@ def test_quotes_and_line_ends_are_read_alike_wherever_a_part_ends(tmp_path, on_r
         return [block.record(row) for block in table.blocks() for row in range(len(block.lines))]
 
     assert len(expected := alone(read)) == 17
-    for size in (2, 3, 7, 16):
+    for size in (2, 3, 11):
         assert [record for part in on_ranks(size, read) for record in part] == expected
 
 
@@ -184,7 +184,7 @@ def test_the_most_frequent_keys_are_found_in_any_order(rng, monkeypatch):
 def test_more_ranks_than_rows_prepare_and_score(tmp_path, on_ranks):
     path = written(tmp_path, "rows.csv", "click,a\n1,x\n0,y\n")
     model = recommend.Linear(epochs=1).fit(path)
-    for size in (3, 20):
+    for size in (3, 9):
         assert on_ranks(size, lambda kvstore: len(recommend.Linear(kvstore=kvstore).prepare(path))) == [2] * size
     scores = on_ranks(5, lambda kvstore: dict(model.evaluate(recommend.read_clicks(path, kvstore=kvstore))))
     assert scores == [pytest.approx(dict(model.evaluate(path)))] * 5

@@ -9,7 +9,7 @@ import pytest
 
 import mxcy as mx
 from mxcy import nd
-from mxcy.kvstore import _routing, blueprint
+from mxcy.kvstore import _routing, blueprint, in_file
 from tests.distributed.models import start, train, weights_of
 
 SAVED = Path(__file__).parent / "format_1"
@@ -112,3 +112,23 @@ def test_a_checkpoint_of_the_first_format_opens():
     np.testing.assert_allclose(table.data().asnumpy().ravel(), [0, 0, 1, 3, 4], atol=1e-6)
     assert isinstance(trainer.optimizer, mx.optimizer.AdaGrad) and trainer.optimizer.num_update == 1
     assert trainer._updaters[0].states[0].asnumpy().ravel().tolist() == [0, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("ids", [[], [1, 4], range(6)])
+@pytest.mark.parametrize("stype", ["default", "row_sparse"])
+def test_a_table_in_a_file_gives_its_rows_until_the_file_is_cut(tmp_path, monkeypatch, stype, ids):
+    monkeypatch.setattr(in_file, "has_other_ranks", lambda: True)
+    values, path = np.zeros((6, 3), np.float32), tmp_path / "arrays"
+    values[list(ids)] = np.arange(3 * len(ids)).reshape(-1, 3) + 1
+    # Three bytes in front leave the table out of alignment.
+    nd.save(path, [nd.ones(3, dtype="uint8"), nd.array(values).tostype(stype), nd.ones(2)])
+    _, table, last = in_file.load_lazily(path)
+    whole = in_file.in_memory(table)
+    assert (whole.stype, whole.asnumpy().tolist(), last.asnumpy().tolist()) == (stype, values.tolist(), [1, 1])
+    if ids or stype == "default":
+        np.testing.assert_array_equal(table.rows(np.array([0, 4, 5])), values[[0, 4, 5]])
+        os.truncate(path, 100)
+        with pytest.raises(mx.MXNetError, match="became shorter"):
+            table.rows(np.array([0]))
+        with pytest.raises(mx.MXNetError, match="cut off"):
+            in_file.load_lazily(path)

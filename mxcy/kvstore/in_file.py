@@ -1,0 +1,107 @@
+"""Tables that stay in a file of saved arrays, so that a rank can take its rows without holding all."""
+
+import mmap
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mxcy._core.array import Spec, from_numpy, from_parts
+from mxcy._files import StrPath, open_saved
+from mxcy.base import DENSE, ROW_SPARSE, MXNetError
+from mxcy.context import cpu
+from mxcy.dense import NDArray
+from mxcy.kvstore.job import has_other_ranks
+from mxcy.ndarray import serialization
+
+
+@dataclass(frozen=True, eq=False)
+class InFile:
+    """An array whose rows begin at `offset`. `indices` are their ids, unless all are there.
+
+    The mapping keeps the contents, even once a later save has replaced the file.
+    """
+
+    spec: Spec
+    mapping: mmap.mmap
+    offset: int
+    indices: np.ndarray | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.spec.shape
+
+    @property
+    def dtype(self) -> Any:
+        return self.spec.dtype.type
+
+    def rows(self, ids: np.ndarray) -> np.ndarray:
+        """Return the rows with the given int64 ids."""
+        if self.indices is None:
+            return self._stored(ids)
+        rows, places = np.zeros((len(ids), *self.shape[1:]), self.dtype), np.searchsorted(self.indices, ids)
+        found = self.indices.take(places, mode="clip") == ids
+        rows[found] = self._stored(places[found])
+        return rows
+
+    def copy(self) -> NDArray:
+        """Return all of the array, as `nd.load` would."""
+        places = np.arange(self.shape[0] if self.indices is None else len(self.indices))
+        if self.spec.stype == DENSE:
+            return from_numpy(self._stored(places), cpu())
+        return from_parts(self.spec, self._stored(places), places if self.indices is None else self.indices)
+
+    def _stored(self, places: np.ndarray) -> np.ndarray:
+        # To touch a mapped page beyond the end of its file would kill the process.
+        if self.mapping.size() < len(self.mapping):
+            raise MXNetError("A file of saved arrays became shorter before the ranks had taken their rows from it.")
+        shape = (self.shape[0] if self.indices is None else len(self.indices), *self.shape[1:])
+        rows = np.ndarray(shape, self.dtype, self.mapping, self.offset)[places]
+        self.mapping.madvise(mmap.MADV_DONTNEED)
+        return rows
+
+    def __deepcopy__(self, memo: Any) -> "InFile":
+        return self
+
+
+class _Reader(serialization._Reader):
+    """Passes over the arrays that can be tables."""
+
+    def __init__(self, file: Any) -> None:
+        super().__init__(file)
+        self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def _skip(self, size: int) -> int:
+        self.expect(size)
+        return self.file.seek(size, os.SEEK_CUR) - size
+
+    def dense(self, spec: Spec) -> Any:
+        return InFile(spec, self._mapping, self._skip(spec.nbytes)) if _can_be_table(spec) else super().dense(spec)
+
+    def sparse(self, spec: Spec) -> Any:
+        start = self.file.tell()
+        if spec.stype == ROW_SPARSE and _can_be_table(spec):
+            (count, dtype), rows = self.index_header(), spec.shape[0]
+            offset = self._skip(count * (spec.size // rows) * spec.dtype.itemsize)
+            indices = self.values(count, dtype)
+            if count and indices[0] >= 0 and int(indices[-1]) < rows and (indices[1:] > indices[:-1]).all():
+                return InFile(spec, self._mapping, offset, None if count == rows else indices)
+        self.file.seek(start)
+        return super().sparse(spec)
+
+
+def _can_be_table(spec: Spec) -> bool:
+    return spec.dtype.kind == "f" and spec.ndim > 1 and spec.size > 0
+
+
+def load_lazily(path: StrPath) -> Any:
+    """Like `nd.load`, but on one of several ranks each array that can be a table comes as an `InFile`."""
+    if has_other_ranks() and os.path.isfile(path) and os.path.getsize(path):
+        with open_saved(path) as file:
+            return _Reader(file).contents(os.fsdecode(path))
+    return serialization.load(path)
+
+
+def in_memory(array: NDArray | InFile) -> NDArray:
+    return array.copy() if isinstance(array, InFile) else array
