@@ -1,10 +1,13 @@
 import functools
 import inspect
 import operator
+import re
+import sys
 
 import pytest
 
 import mxcy
+from tests.processes import ROOT
 from tools import api
 
 
@@ -57,7 +60,6 @@ def test_every_public_name_has_a_docstring(names):
 
 
 def test_every_public_function_has_types(names):
-    """Those of compiled functions are in their .pyi files."""
     lacking = []
     for name, value in names.items():
         function = value.__init__ if inspect.isclass(value) else function_of(value)
@@ -67,3 +69,16 @@ def test_every_public_function_has_types(names):
             if untyped - {"self", "cls"} or found.return_annotation is found.empty:
                 lacking.append(name)
     assert lacking == []
+
+
+def test_every_compiled_public_name_is_in_a_stub(names):
+    """mypy then requires its types."""
+    checked = 0
+    for name, value in names.items():
+        owner = getattr(value, "__objclass__", value)
+        file = getattr(sys.modules.get(getattr(owner, "__module__", None)), "__file__", "")
+        if api.is_ours(owner) and file.endswith(".so") and not name.endswith("__"):
+            stub = ROOT / f"{owner.__module__.replace('.', '/')}.pyi"
+            assert re.search(rf"\b{value.__name__}[(:]", stub.read_text("utf-8")), name
+            checked += 1
+    assert checked > 3
