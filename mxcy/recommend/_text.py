@@ -1,4 +1,4 @@
-"""Messages for users, and errors that point at a line of their files."""
+"""Messages and errors for users."""
 
 import logging
 
@@ -7,11 +7,6 @@ log = logging.getLogger("mxcy")
 
 class InputError(ValueError):
     """A file, a folder or an option cannot be used. The message is one line, for the user."""
-
-
-def fault(path: str, line: int, cause: str) -> InputError:
-    """Line 0 is no line, as for the names of a DataFrame's columns."""
-    return InputError(f"{path}, line {line}: {cause}." if line else f"{path}: {cause}.")
 
 
 def shown(word: str) -> str:
