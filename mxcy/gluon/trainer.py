@@ -215,9 +215,11 @@ class Trainer:
                 raise MXNetError(f"Parameter {self._params[index].name!r} was changed, but not its copy in the store.")
         weights = [self._params[index].list_data() for index in indices]
         # Our own store takes all keys at once, so that the weights share one step of the optimizer.
-        is_ours = type(self._kvstore) is stores.KVStore
-        for key, copies, out in [(indices, grads, weights)] if is_ours else zip(indices, grads, weights):
-            self._kvstore.pushpull(key, list(copies), out=out)
+        if type(self._kvstore) is stores.KVStore:
+            self._kvstore.pushpull(indices, grads, out=weights)
+        else:
+            for index, copies, out in zip(indices, grads, weights):
+                self._kvstore.pushpull(index, list(copies), out=out)
         self._versions |= {index: each[0]._version for index, each in zip(indices, weights) if index in self._versions}
         return True
 

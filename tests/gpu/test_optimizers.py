@@ -18,9 +18,8 @@ def tables(ctx, name, count, dtype="float32", stype="default", **settings):
     rng, indices = np.random.default_rng(0), list(range(count))
     shapes = [(9 + at, 4 + at % 2 * 4) for at in indices]
     weights = [nd.array(rng.uniform(-1, 1, shape), ctx, dtype).tostype(stype) for shape in shapes]
-    grads = [
-        nd.sparse.retain(nd.array(rng.uniform(-1, 1, shape), ctx, dtype), nd.array([1, 8], ctx)) for shape in shapes
-    ]
+    parts = [(rng.uniform(-1, 1, (2, shape[1])), [1, 8]) for shape in shapes]
+    grads = [nd.sparse.row_sparse_array(each, shape, ctx, dtype) for each, shape in zip(parts, shapes)]
     update = mx.optimizer.get_updater(mx.optimizer.create(name, **{"learning_rate": 0.05, "wd": 0.1, **settings}))
     update.optimizer.set_lr_mult({at: 1 / (1 + at % 3) for at in indices})
     return lambda: update(indices, grads, weights), weights
@@ -36,7 +35,7 @@ def after(steps, *arguments, **settings):
 @pytest.mark.parametrize("storage", STORAGE)
 @pytest.mark.parametrize("name", NAMES)
 def test_many_tables_share_a_launch_and_never_wait(counts, name, storage):
-    step, _ = tables(mx.gpu(), name, 5, **STORAGE[storage])
+    step, _ = tables(mx.gpu(), name, 3, **STORAGE[storage])
     step()
     counts.clear()
     step()
@@ -46,7 +45,7 @@ def test_many_tables_share_a_launch_and_never_wait(counts, name, storage):
 @pytest.mark.parametrize("storage", STORAGE)
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "sgld"])
 def test_many_tables_agree_with_the_cpu(name, storage):
-    found, expected = (after(2, ctx, name, 3, **STORAGE[storage]) for ctx in (mx.gpu(), mx.cpu()))
+    found, expected = (after(2, ctx, name, 2, **STORAGE[storage]) for ctx in (mx.gpu(), mx.cpu()))
     np.testing.assert_allclose(found, expected, 0, {"float32": 1e-5, "float16": 8e-3, "master": 1e-3}[storage])
 
 

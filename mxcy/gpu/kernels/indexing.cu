@@ -13,7 +13,8 @@ KERNEL resolve(Values indices, Index count, Index length, Index mode, Index appe
                Fault fault) {
     FOR_EACH(at, count) {
         Index position = indices.get<Index>(at);
-        const bool is_index = fits_an_index(indices, at) && (mode != EXACT || indices.get<double>(at) == (double)position);
+        const bool is_fraction = mode == EXACT && indices.get<double>(at) != (double)position;
+        const bool is_index = fits_an_index(indices, at) && !is_fraction;
         if (!is_index || position < 0 || position >= length) {
             if (!is_index || !length || mode == RAISE || (mode >= FROM_END && (position >= 0 || position < -length))) {
                 fault.report(indices.get<double>(at), at, length);

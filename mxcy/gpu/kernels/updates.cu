@@ -7,13 +7,14 @@
 // As in `ops.optimizer.UpdateManyByFormula`.
 constexpr int NORMS = 2, NUMBERS = 32, GRADIENT = MOST_ARRAYS, NOISE = GRADIENT + 1, FIRST_NUMBER = NOISE + 1;
 
-// `x` holds the weight, the states, the gradient, the noise and the numbers. `y` gets the values whose norms are wanted,
-// and then the new weight and states. The launcher writes this function, and what it does not read is compiled away.
+// `x` holds the weight, the states, the gradient, the noise and the numbers. `y` gets the values whose norms are
+// wanted, and then the new weight and states. The launcher writes this. What it does not read is compiled away.
 __device__ inline void evaluate(const T* x, T* y, bool& divided_by_zero);
 
 // Call `use(values, y)` for each value of this block's table.
 template <bool WRITES, typename Use>
-__device__ inline void for_each_result(const Update& job, const Keeping& keeping, const double* numbers, const Use& use) {
+__device__ inline void for_each_result(const Update& job, const Keeping& keeping, const double* numbers,
+                                       const Use& use) {
     T x[FIRST_NUMBER + NUMBERS];
 #pragma unroll
     for (int i = 0; i < NUMBERS; ++i) x[FIRST_NUMBER + i] = numbers[blockIdx.y * NUMBERS + i];
