@@ -14,7 +14,7 @@ from mxcy._tape import Scope
 from mxcy.base import MXNetError, as_dtype, one_of
 from mxcy.context import Context
 from mxcy.gluon.parameter import Constant, Contexts, Parameter, context_list
-from mxcy.kvstore import read_sharded
+from mxcy.kvstore.checkpoint import read_lazily
 from mxcy.kvstore.in_file import InFile, load_lazily
 from mxcy.ndarray import NDArray
 
@@ -178,7 +178,7 @@ def _without_kinds(arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
 
 
 def read(filename: StrPath) -> dict[str, NDArray]:
-    arrays = read_sharded(filename) if os.path.isdir(filename) else load_lazily(filename) or {}
+    arrays = read_lazily(filename) if os.path.isdir(filename) else load_lazily(filename) or {}
     if not isinstance(arrays, dict):
         raise MXNetError(f"{os.fspath(filename)} holds a list of arrays, and parameters need names.")
     return _without_kinds(arrays)

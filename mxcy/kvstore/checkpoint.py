@@ -5,6 +5,7 @@ It is replaced last, and only then are the files of the checkpoint before remove
 """
 
 import contextlib
+import functools
 import json
 import math
 import os
@@ -22,7 +23,8 @@ from mxcy.base import DENSE, MXNetError, as_dtype
 from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
-from mxcy.kvstore.job import Job
+from mxcy.kvstore.in_file import InFile, can_be_table, mapped
+from mxcy.kvstore.job import Job, has_other_ranks
 from mxcy.kvstore.server import Server
 from mxcy.kvstore.tables import on_host, pieces_of
 from mxcy.optimizer import Updater
@@ -284,3 +286,20 @@ def read_sharded(folder: StrPath) -> dict[str, NDArray]:
     """Return the whole weights of a checkpoint from `save_sharded`, by name. This needs no MPI."""
     with Scope(False, None):
         return {name: _assembled(weight, 0, 0, 1) for name, weight in _Checkpoint(folder).weights.items()}
+
+
+def read_lazily(folder: StrPath) -> dict[str, Any]:
+    """Like `read_sharded`, but on one of several ranks each weight that can be a table comes as an `InFile`."""
+
+    @functools.cache
+    def mapping_of(path: Path) -> Any:
+        with open(path, "rb") as file:
+            return mapped(file)
+
+    def read(weight: _Weight) -> NDArray | InFile:
+        if has_other_ranks() and can_be_table(spec := weight.arrays[0][0].spec.replace(weight.shape)):
+            return InFile(spec, [(mapping_of(shard.path), shard.offset) for shard in weight.arrays[0]])
+        return _assembled(weight, 0, 0, 1)
+
+    with Scope(False, None):
+        return {name: read(weight) for name, weight in _Checkpoint(folder).weights.items()}

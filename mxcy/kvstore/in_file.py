@@ -2,6 +2,7 @@
 
 import mmap
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,14 +19,13 @@ from mxcy.ndarray import serialization
 
 @dataclass(frozen=True, eq=False)
 class InFile:
-    """An array whose rows begin at `offset`. `indices` are their ids, unless all are there.
+    """An array whose rows are dealt out in turn to `shards`: mapped files, each with where its rows begin.
 
-    The mapping keeps the contents, even once a later save has replaced the file.
+    `indices` are the ids of the rows, unless all are there. A mapping outlasts a later save that replaces its file.
     """
 
     spec: Spec
-    mapping: mmap.mmap
-    offset: int
+    shards: Sequence[tuple[mmap.mmap, int]]
     indices: np.ndarray | None = None
 
     @property
@@ -53,12 +53,15 @@ class InFile:
         return from_parts(self.spec, self._stored(places), places if self.indices is None else self.indices)
 
     def _stored(self, places: np.ndarray) -> np.ndarray:
-        # To touch a mapped page beyond the end of its file would kill the process.
-        if self.mapping.size() < len(self.mapping):
-            raise MXNetError("A file of saved arrays became shorter before the ranks had taken their rows from it.")
-        shape = (self.shape[0] if self.indices is None else len(self.indices), *self.shape[1:])
-        rows = np.ndarray(shape, self.dtype, self.mapping, self.offset)[places]
-        self.mapping.madvise(mmap.MADV_DONTNEED)
+        count = self.shape[0] if self.indices is None else len(self.indices)
+        shape = (-(-count // len(self.shards)), *self.shape[1:])
+        rows, (within, owners) = np.empty((len(places), *shape[1:]), self.dtype), np.divmod(places, len(self.shards))
+        for at, (mapping, offset) in enumerate(self.shards):
+            # To touch a mapped page beyond the end of its file would kill the process.
+            if mapping.size() < len(mapping):
+                raise MXNetError("A file of saved arrays became shorter before the ranks had taken their rows from it.")
+            rows[owners == at] = np.ndarray(shape, self.dtype, mapping, offset)[within[owners == at]]
+            mapping.madvise(mmap.MADV_DONTNEED)
         return rows
 
     def __deepcopy__(self, memo: Any) -> "InFile":
@@ -70,28 +73,32 @@ class _Reader(serialization._Reader):
 
     def __init__(self, file: Any) -> None:
         super().__init__(file)
-        self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._mapping = mapped(file)
 
     def _skip(self, size: int) -> int:
         self.expect(size)
         return self.file.seek(size, os.SEEK_CUR) - size
 
     def dense(self, spec: Spec) -> Any:
-        return InFile(spec, self._mapping, self._skip(spec.nbytes)) if _can_be_table(spec) else super().dense(spec)
+        return InFile(spec, [(self._mapping, self._skip(spec.nbytes))]) if can_be_table(spec) else super().dense(spec)
 
     def sparse(self, spec: Spec) -> Any:
         start = self.file.tell()
-        if spec.stype == ROW_SPARSE and _can_be_table(spec):
+        if spec.stype == ROW_SPARSE and can_be_table(spec):
             (count, dtype), rows = self.index_header(), spec.shape[0]
             offset = self._skip(count * (spec.size // rows) * spec.dtype.itemsize)
             indices = self.values(count, dtype)
             if count and indices[0] >= 0 and int(indices[-1]) < rows and (indices[1:] > indices[:-1]).all():
-                return InFile(spec, self._mapping, offset, None if count == rows else indices)
+                return InFile(spec, [(self._mapping, offset)], None if count == rows else indices)
         self.file.seek(start)
         return super().sparse(spec)
 
 
-def _can_be_table(spec: Spec) -> bool:
+def mapped(file: Any) -> mmap.mmap:
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def can_be_table(spec: Spec) -> bool:
     return spec.dtype.kind == "f" and spec.ndim > 1 and spec.size > 0
 
 

@@ -301,15 +301,19 @@ def gluon_saves_and_loads_ordinary_files_in_pieces(rank, ranks, folder):
         store.barrier()
         late = models.start("adam", "dist_sync", seed=3)
         late[0].load_parameters(folder / "pieces-0000.params")
+        trainer.save_sharded(folder / "pieces")
+        with mock.patch.object(mx.kv.checkpoint, "_assembled", wraps=mx.kv.checkpoint._assembled) as assembled:
+            (from_shards := models.start("adam", "dist_sync", seed=4))[0].load_parameters(folder / "pieces")
+        assert all(len(call.args[0].shape) == 1 for call in assembled.call_args_list)
         net = models.Ranker()
         net.load_parameters(folder / "pieces.params")
         early = net, mx.gluon.Trainer(net.collect_params(), "adam", kvstore="dist_sync")
-        for net, trainer in (early, late):
+        for net, trainer in (early, late, from_shards):
             trainer.load_states(folder / "pieces.states")
             models.train(net, trainer, [2], **part)
     models.train(*(alone := models.start("adam", "local")), range(3))
     for name, expected in models.weights_of(alone[0]).items():
-        for net, _ in (early, late):
+        for net, _ in (early, late, from_shards):
             np.testing.assert_allclose(models.weights_of(net)[name], expected, atol=2e-6)
 
 
