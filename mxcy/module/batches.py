@@ -102,6 +102,11 @@ class PaddingCutter(EvalMetric):
         super().__init__(target.name)
         self._target, self._padding = target, padding
 
+    def within(self, rows: slice) -> "PaddingCutter | None":
+        """Return the stand-in for one context's rows, or None if all of those are padding."""
+        size, pad = rows.stop - rows.start, max(0, rows.stop - (self._padding.size - self._padding.pad))
+        return PaddingCutter(self._target, Padding(pad, size, self._padding.axis)) if pad < size else None
+
     def update(self, labels: Any, preds: Any) -> None:
         self._target.update(*(list(map(self._padding.cut_from, arrays)) for arrays in (labels, preds)))
 

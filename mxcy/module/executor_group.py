@@ -13,7 +13,7 @@ from mxcy.dense import NDArray
 from mxcy.executor import Executor
 from mxcy.io import DataDesc
 from mxcy.kvstore.arrays import seen_from, total
-from mxcy.module.batches import as_array, batch_axis, batch_size, joined, part_of, shares
+from mxcy.module.batches import PaddingCutter, as_array, batch_axis, batch_size, joined, part_of, shares
 from mxcy.module.tables import Tables, lookup_tables
 from mxcy.module.weights import Gradients
 from mxcy.symbol import Symbol
@@ -255,6 +255,19 @@ class ExecutorGroup:
             return executors[0].outputs
         parts = [list(each) for each in zip(*(executor.outputs for executor in executors))]
         return list(map(joined, parts, self._output_axes)) if merge else parts
+
+    def to_score(self, metric: Any, labels: Sequence[Any]) -> list[tuple[Any, Sequence[Any], list[NDArray]]]:
+        """Return each context's metric, labels and outputs, or those of the whole batch if the labels do not divide."""
+        layout = self._layout
+        if len(layout.executors) > 1:
+            labels, axes = list(map(as_array, labels)), [*map(batch_axis, layout.labels), *[0] * len(labels)]
+            if all(axis < 0 or x.shape[axis : axis + 1] == (layout.rows[-1].stop,) for x, axis in zip(labels, axes)):
+                return [
+                    (scorer, [part_of(label, axis, rows) for label, axis in zip(labels, axes)], executor.outputs)
+                    for executor, rows in zip(layout.executors, layout.rows)
+                    if (scorer := metric.within(rows) if isinstance(metric, PaddingCutter) else metric) is not None
+                ]
+        return [(metric, labels, self.outputs(merge=True))]
 
     def output_shapes(self) -> list[tuple[int, ...]]:
         shapes = []

@@ -312,7 +312,7 @@ class Module(BaseModule):
             data = _rejoined([part.data for part in data_batch], group.data_shapes)
             labels = _rejoined([part.label or () for part in data_batch], group.label_shapes)
         else:
-            data, labels = data_batch.data, data_batch.label
+            data, labels = data_batch.data, getattr(data_batch, "label", None)
         self._had_labels = bool(labels and group.label_shapes)
         group.forward(data, labels if self._had_labels else (), self.for_training if is_train is None else is_train)
 
@@ -360,12 +360,14 @@ class Module(BaseModule):
         self._exec_group.set_arguments(dict(zip(self._state_names, states)))
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
-        """Score the last outputs. With `pre_sliced`, there is a list of labels for each context."""
-        outputs, descs = self.get_outputs(), self._exec_group.label_shapes
+        """Score each context's last outputs in turn. With `pre_sliced`, there is a list of labels for each."""
+        self._require(params=True)
+        descs = self._exec_group.label_shapes
         labels = _rejoined(labels, descs) if pre_sliced else labels or ()
         names = [desc.name for desc in descs] or self._label_names
-        named = {names[at] if at < len(names) else f"label{at}": label for at, label in enumerate(labels)}
-        eval_metric.update_dict(named, dict(zip(self._output_names, outputs)))
+        for scorer, own_labels, outputs in self._exec_group.to_score(eval_metric, labels):
+            named = {names[at] if at < len(names) else f"label{at}": label for at, label in enumerate(own_labels)}
+            scorer.update_dict(named, dict(zip(self._output_names, outputs)))
 
     def install_monitor(self, mon: Monitor) -> None:
         """Have a monitor watch every operator, on all contexts and shapes of batch."""

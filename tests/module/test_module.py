@@ -1,3 +1,5 @@
+import types
+
 import numpy as np
 import pytest
 
@@ -55,6 +57,20 @@ def test_a_batch_may_come_in_parts():
     module.forward(parts)
     module.update_metric(scorer, [part.label for part in parts], pre_sliced=True)
     assert scorer.get()[1] == np.mean(forward(START, X[FIRST])[1].argmax(1) == Y[FIRST])
+
+
+def test_a_metric_sees_each_context_in_turn_and_no_padding():
+    seen = []
+    scorer = mx.metric.np(lambda labels, outputs: seen.append((labels.tolist(), len(outputs))) or 0)
+    ready(THREE, work_load_list=[2, 2, 3]).score(mx.io.NDArrayIter(X[:10], Y[:10], 7), scorer)
+    parts = [Y[:2], Y[2:4], Y[4:7], Y[7:9], Y[9:10]]
+    assert seen == [(part.tolist(), len(part)) for part in parts]
+
+
+def test_a_batch_needs_nothing_but_data():
+    module = ready()
+    module.forward(types.SimpleNamespace(data=[nd.array(X[FIRST])]), is_train=False)
+    assert_close(module.get_outputs()[0], forward(START, X[FIRST])[1])
 
 
 def test_fixed_weights_stay():
