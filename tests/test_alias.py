@@ -6,6 +6,7 @@ from tests.processes import ROOT, output_of
 
 SCRIPT = """
 import sys
+from mxnet.contrib.ndarray import MultiBoxPrior
 import mxnet.gluon.nn, mxnet.io.io, mxnet.contrib.text.vocab, mxnet.gluon.contrib.nn.basic_layers
 import mxnet.ndarray.ndarray as arrays
 from mxnet import autograd, gluon, nd, test_utils

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mxcy import autograd, nd
+from mxcy import MXNetError, autograd, gluon, init, nd
 
 UNARY = """
     abs arccos arcsin arcsinh arctan arctanh cbrt cos cosh degrees erf erfinv exp expm1 gamma gammaln hard_sigmoid log
@@ -52,3 +52,22 @@ def test_the_second_and_third_derivatives(name, rng):
             for step in (1e-6, -1e-6)
         )
         np.testing.assert_allclose(derivative(function, values, directions, order), (above - below) / 2e-6, 1e-5, 1e-7)
+
+
+def test_a_hybridized_block_within_its_inline_limit_has_second_derivatives():
+    def curvatures():
+        x = nd.array([[1, 2, 3], [0, -1, 1]])
+        x.attach_grad()
+        with autograd.record():
+            (slope,) = autograd.grad(layer(x * x).sin(), [x], create_graph=True)
+        slope.backward()
+        return np.concatenate([x.grad.asnumpy(), layer.weight.grad().asnumpy()])
+
+    layer = gluon.nn.Dense(2, "tanh")
+    layer.initialize(init.Normal(0.3))
+    expected = curvatures()
+    layer.hybridize()
+    np.testing.assert_allclose(curvatures(), expected, 1e-5, 1e-6)
+    layer.hybridize(inline_limit=1)
+    with pytest.raises(MXNetError, match="inline_limit"):
+        curvatures()

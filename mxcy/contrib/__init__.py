@@ -3,6 +3,10 @@
 from typing import TYPE_CHECKING
 
 from mxcy._lazy import lazy_submodules as _lazy_submodules
+from mxcy.ndarray import contrib as ndarray
+from mxcy.symbol import contrib as symbol
+
+nd, sym = ndarray, symbol
 
 if TYPE_CHECKING:
     from mxcy.contrib import amp as amp

@@ -42,6 +42,19 @@ def nest(nesting: Nesting, leaves: Iterator[Any]) -> Any:
     return nesting and next(leaves)
 
 
+def as_saved(nesting: Nesting) -> Any:
+    """Return a nesting as MXNet's files spell it."""
+    return list(map(as_saved, nesting)) if isinstance(nesting, tuple) else -1 if nesting is None else 0
+
+
+def from_saved(saved: Any) -> Nesting:
+    if isinstance(saved, list):
+        return tuple(map(from_saved, saved))
+    if saved not in (0, -1):
+        raise ValueError(f"{saved!r:.40} stands for neither an array nor None")
+    return None if saved else ONE
+
+
 def _size(nesting: Nesting) -> int:
     return sum(map(_size, nesting)) if isinstance(nesting, tuple) else nesting or 0
 

@@ -18,6 +18,7 @@ from mxcy import ndarray as nd
 from mxcy._files import StrPath, atomic_write, open_saved, together
 from mxcy.gluon._changes import Watchers, traced_blocks
 from mxcy.gluon._summary import summarize
+from mxcy.gluon._tracing import Nesting, as_saved, from_saved
 from mxcy.gluon.parameter import Contexts, Parameter
 from mxcy.gluon.parameter_dict import ParameterDict, read, restore
 from mxcy.gluon.utils import HookHandle
@@ -288,11 +289,21 @@ class Block:
         """The older name of `load_parameters`."""
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
 
+    @property
+    def _last_nesting(self) -> Nesting:
+        """How the arguments of the latest hybridized call were nested, or None."""
+        return None
+
+    def _hybridize_for(self, nesting: Nesting) -> None:
+        """Become hybridized, as after such a call. A plain block has no graph."""
+
     def _outline(self, numbers: Iterator[int]) -> dict[str, Any]:
         """Describe the tree as MXNet does, which keys each block by its class and its number in `_walk`."""
         key = f"{type(self).__name__.lower()}{next(numbers)}"
         children = {child.name: place for place, child in self._children.items()}
         record: dict[str, Any] = {"orig_name": self.name, "hybridized": False, "children": children}
+        if self._last_nesting is not None:
+            record["in_format"] = as_saved(self._last_nesting)
         for child in self._children.values():
             record |= child._outline(numbers)
         return {key: record}
@@ -305,22 +316,34 @@ class Block:
                 file.write(json.dumps(self._outline(itertools.count())).encode())
 
     def load(self, prefix: StrPath) -> None:
-        """Load the values from `save`, after checking that it wrote them from a tree of the same classes."""
+        """Load the values from `save`, after checking that it wrote them from a tree of the same classes.
+
+        Blocks that had run hybridized are hybridized again, and can be exported at once.
+        """
         path = f"{os.fspath(prefix)}-model.json"
         with open_saved(path) as file:
             try:
                 saved = json.load(file)
             except (ValueError, RecursionError) as error:
                 raise ValueError(f"{path} is not JSON: {error}.") from None
-        _check_outline(self._outline(itertools.count()), saved, path)
+        records = list(_matching(self._outline(itertools.count()), saved, path))
+        try:
+            nestings = [from_saved(record.get("in_format", -1)) for record in records]
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{path} has a bad in_format: {error}.") from None
         self.load_parameters(f"{os.fspath(prefix)}-model.params")
+        for (_, block), nesting in zip(self._walk(), nestings, strict=True):
+            if isinstance(nesting, tuple):
+                block._hybridize_for(nesting)
 
 
-def _check_outline(own: dict[str, Any], saved: Any, path: str) -> None:
+def _matching(own: dict[str, Any], saved: Any, path: str) -> Iterator[dict[str, Any]]:
+    """Yield the saved record of each block, in the order of `_walk`."""
     for key, record in own.items():
         if key != "children" and isinstance(record, dict):
-            if not isinstance(saved, dict) or key not in saved:
+            if not isinstance(saved, dict) or not isinstance(saved.get(key), dict):
                 raise ValueError(
                     f"{path} is of another model: it has no {key!r} in the place of {record['orig_name']!r}."
                 )
-            _check_outline(record, saved[key], path)
+            yield saved[key]
+            yield from _matching(record, saved[key], path)

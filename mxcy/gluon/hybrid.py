@@ -63,14 +63,15 @@ class HybridBlock(Block):
     ) -> None:
         """From the next call on, trace `hybrid_forward` with symbols and run the compiled graph.
 
-        The options are those of `nd.CachedOp`. Children are always inlined and graphs are always traced anew, so
-        `inline_limit` and `clear` change nothing. The only `backend` is None.
+        The options are those of `nd.CachedOp`. Graphs are always traced anew, so `clear` changes nothing. The only
+        `backend` is None.
         """
         if backend is not None:
             raise MXNetError(f"There is no backend {backend!r}. Leave it out: every graph is optimized.")
         flags = {
             "static_alloc": static_alloc,
             "static_shape": static_shape,
+            "inline_limit": inline_limit,
             "forward_bulk_size": forward_bulk_size,
             "backward_bulk_size": backward_bulk_size,
         }
@@ -187,6 +188,14 @@ class HybridBlock(Block):
             trace.drop_declared_types()
             for parameter, dtype in trace.infer("infer_type_partial", [array.dtype for array in arrays]):
                 parameter.cast(dtype)
+
+    @property
+    def _last_nesting(self) -> Nesting:
+        return self._graphs.last_nesting if self._active else None
+
+    def _hybridize_for(self, nesting: Nesting) -> None:
+        self._active, self._graphs.last_nesting = True, nesting
+        self._graphs.by_classes.clear()
 
     def export(self, path: StrPath, epoch: int = 0, remove_amp_cast: bool = True) -> None:
         """Write the inference graph to `PATH-symbol.json` and the values to `PATH-0000.params`, where 0 is `epoch`.

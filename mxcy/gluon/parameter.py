@@ -283,6 +283,14 @@ class Parameter:
                 for array in self._arrays:
                     array._assign(data)
 
+    def _load_init(self, data: NDArray, ctx: Contexts = None) -> None:
+        """MXNet programs call this to give values to a parameter that may not be initialized."""
+        self._check_fits(data)
+        if not self._arrays:
+            self.shape = data.shape
+            self.initialize("zeros", ctx or (self._deferred.contexts if self._deferred else None))
+        self.set_data(data)
+
     def _check_fits(self, data: Any) -> None:
         if self._merged(data.shape) != data.shape:
             raise ValueError(f"Parameter {self.name!r} has the shape {self._shape}, which does not fit {data.shape}.")

@@ -9,15 +9,23 @@ from mxcy._tape import Step, filled, is_tracked, spec_of_array
 from mxcy.base import MXNetError, as_list
 from mxcy.dense import NDArray
 from mxcy.graph.compile import Options, Program
+from mxcy.graph.gradient import differentiate
 from mxcy.graph.infer import close_shapes
-from mxcy.graph.node import Entry, Node, in_order, transform
+from mxcy.graph.lower import is_pure
+from mxcy.graph.node import Entry, Node, in_order, specialize, transform, variable
 from mxcy.graph.recipe import Recipe
 from mxcy.ops.attributes import kind_of
 from mxcy.ops.elementwise import Copy
 
 __all__ = ["CachedOp"]
 
-_FLAGS = {"static_alloc": bool, "static_shape": bool, "forward_bulk_size": int, "backward_bulk_size": int}
+_FLAGS = {
+    "static_alloc": bool,
+    "static_shape": bool,
+    "inline_limit": int,
+    "forward_bulk_size": int,
+    "backward_bulk_size": int,
+}
 # Compiling takes as long as many runs. After the first few kinds of input, only a kind that comes again is compiled.
 _COMPILED_AT_ONCE = 4
 _MOST_PROGRAMS = 64
@@ -29,6 +37,7 @@ class CachedOp:
 
     `flags` holds `static_alloc`, which keeps temporary memory between calls, `static_shape`, which compiles for every
     new shape at once, and `forward_bulk_size` and `backward_bulk_size`, the most steps in one task of the engine.
+    A graph of at most `inline_limit` operators (2) keeps its inputs, so that `create_graph` can pass through it.
     """
 
     def __init__(self, sym: Any, flags: Mapping[str, Any] | Iterable[tuple[str, Any]] = ()) -> None:
@@ -37,10 +46,13 @@ class CachedOp:
             raise MXNetError(f"CachedOp has no flag {min(unknown)!r}. It takes {', '.join(_FLAGS)}.")
         settings = {name: kind_of(_FLAGS[name]).convert(value) for name, value in given.items()}
         self._static_shape = settings.pop("static_shape", False)
+        inline_limit = settings.pop("inline_limit", 2)
         self._options = Options(**settings)
         self._heads: Sequence[Entry] = sym._heads
         self._variables = [node.outputs[0] for node in in_order(self._heads) if node.op is None]
-        self._is_dynamic = any(node.op and node.op.dynamic for node in in_order(self._heads))
+        operators = [node.op for node in in_order(self._heads) if node.op]
+        self._is_dynamic = any(op.dynamic for op in operators)
+        self._can_repeat = len(operators) <= inline_limit and all(is_pure(op) and not op.modal for op in operators)
         self._programs: dict[tuple[Any, ...], Program] = {}
         self._sightings: set[tuple[Any, ...]] = set()
         self._recipe: Recipe | None = None
@@ -97,7 +109,7 @@ class CachedOp:
 
 
 class _ProgramStep(Step):
-    __slots__ = ("function", "kept", "program")
+    __slots__ = ("function", "inputs", "kept", "program")
     name = "a hybridized block"
 
     def __init__(
@@ -105,17 +117,36 @@ class _ProgramStep(Step):
     ) -> None:
         super().__init__(inputs, outputs)
         self.function, self.program, self.kept = function, program, Kept(saved)
+        self.inputs = Kept(inputs) if function._can_repeat else None
 
     def backward(self, grads: list[Any], targets: list[Any] | None) -> Sequence[Any]:
-        if is_recording():
-            raise MXNetError("create_graph cannot pass through a hybridized block. Call hybridize(False) on it.")
         arriving = [filled(spec, 0) if grad is None else grad for spec, grad in zip(self.specs, grads)]
+        if is_recording():
+            return self._recorded_backward(arriving)
         return self.program.backward(self.kept.unchanged(self.name), arriving, targets)
+
+    def _recorded_backward(self, arriving: list[Any]) -> list[Any]:
+        """Compute the gradients from the inputs again, operator by operator, so that they are on the tape."""
+        if self.inputs is None:
+            raise MXNetError(
+                "create_graph cannot pass through a hybridized block with more operators than its inline_limit, or "
+                "with ones that have a state or a training mode. Call hybridize(False) on it."
+            )
+        arrays = [array.detach() for array in self.inputs.unchanged(self.name)]
+        for array, parent in zip(arrays, self.parents):
+            array._source = parent
+        inputs, seeds = ([variable(array._spec) for array in each] for each in (arrays, arriving))
+        typed = dict(zip(self.function._variables, inputs))
+        heads = close_shapes(self.function._heads, {entry: each.shape for entry, each in typed.items()})
+        found = differentiate(specialize(heads, typed, False, arrays[0].context), seeds, inputs)
+        grads = {at: grad for at, grad in enumerate(found) if grad is not None and self.wanted[at]}
+        computed = dict(zip(grads, Recipe(inputs + seeds, list(grads.values())).run(arrays + arriving)))
+        return list(map(computed.get, range(len(inputs))))
 
     def trace(self, inputs: Sequence[Entry]) -> Sequence[Entry]:
         known = dict(zip(self.function._variables, inputs))
         return transform(self.function._heads, lambda node, operands: Node(node.op, operands).outputs, known)
 
     def release(self) -> None:
-        self.parents, self.tracked = [], False
+        self.parents, self.tracked, self.inputs = [], False, None
         del self.kept

@@ -76,6 +76,27 @@ def test_saved_values_match_whatever_the_prefix(save, load, tmp_path):
     assert_allclose(other(x).asnumpy(), net.dense(x).asnumpy() * [2, 3])
 
 
+def test_load_hybridizes_what_was_saved_so(tmp_path):
+    net, other = (networks.stack(nn.Sequential(), nn.Dense(2), nn.Dense(1)) for _ in range(2))
+    net.initialize()
+    net[1].hybridize()
+    expected = net(x := nd.ones((1, 3))).asnumpy()
+    net.save(tmp_path / "net")
+    other.load(tmp_path / "net")
+    other[1].export(tmp_path / "top")
+    top = gluon.SymbolBlock.imports(tmp_path / "top-symbol.json", "data", tmp_path / "top-0000.params")
+    assert_allclose(top(other[0](x)).asnumpy(), expected)
+    with pytest.raises(mx.MXNetError, match="Call hybridize"):
+        other[0].export(tmp_path / "bottom")
+
+
+def test_single_arrays_load_as_in_mxnets_tutorials():
+    layer = nn.Dense(2, use_bias=False)
+    layer.weight._load_init(nd.ones((2, 3)), ctx=mx.cpu(1))
+    assert layer(nd.ones((1, 3), mx.cpu(1))).asnumpy().tolist() == [[3, 3]]
+    assert layer.weight.list_ctx() == [mx.cpu(1)]
+
+
 def test_load_refuses_a_model_of_other_classes(tmp_path):
     networks.stack(nn.Sequential(), nn.ELU()).save(tmp_path / "net")
     with pytest.raises(ValueError, match="another model: it has no 'selu1'"):
