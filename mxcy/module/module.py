@@ -312,7 +312,7 @@ class Module(BaseModule):
             data = _rejoined([part.data for part in data_batch], group.data_shapes)
             labels = _rejoined([part.label or () for part in data_batch], group.label_shapes)
         else:
-            data, labels = data_batch.data, getattr(data_batch, "label", None)
+            data, labels = data_batch.data, getattr(data_batch, "label", [])
         self._had_labels = bool(labels and group.label_shapes)
         group.forward(data, labels if self._had_labels else (), self.for_training if is_train is None else is_train)
 
