@@ -79,3 +79,10 @@ def test_the_result_has_its_storage_type_and_the_dense_values(name, rule):
     assert result.stype == STYPES[output]
     expected = function(*(nd.array(values) for values in (A, B)[: len(inputs)]))
     np.testing.assert_allclose(result.asnumpy(), expected.asnumpy(), rtol=1e-6, strict=True)
+
+
+def test_a_quotient_fills_in_without_a_warning_after_thousands_of_other_operators():
+    rows = nd.ones((7, 13)).tostype("row_sparse")
+    for number in range(5000):
+        nd.clip(nd.ones(1), 0, number)
+    np.testing.assert_array_equal(nd.elemwise_div(rows, rows * 2).asnumpy(), np.full((7, 13), 0.5))

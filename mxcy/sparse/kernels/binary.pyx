@@ -217,7 +217,8 @@ def arithmetic(op, inputs, outputs):
         return typed_kernel(op, inputs, outputs)
     # A dense copy calls for no warning beside a dense operand of its size, nor where the zeros are bound to fill in.
     beside_dense = any([spec.stype == base.DENSE and spec.size == out.size for spec in inputs])
-    fills_in = stypes == {base.CSR, base.DENSE} if adds else op is binary.DIVIDE.same_shape and base.CSR not in stypes
+    divides = type(op) is type(binary.DIVIDE.same_shape)
+    fills_in = stypes == {base.CSR, base.DENSE} if adds else divides and base.CSR not in stypes
     return Expansion(lambda op, x, y: op(as_dense(x), as_dense(y))) if beside_dense or fills_in else None
 
 
