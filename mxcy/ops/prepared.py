@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+from mxcy._core import backlog
 from mxcy._core.array import Array
 from mxcy.ops.operator import Operator, Value
 
@@ -21,7 +22,9 @@ class Memo:
         is_same = stamps == known and None not in stamps and all(kept() is x for kept, x in zip(sources, arrays))
         if not is_same or any(result._stamp is None for result in results):
             results = compute(arrays)
-            self._latest = [weakref.ref(array) for array in arrays], stamps, results
+            # Work that is put off may yet be dropped, and its results would then never get values.
+            if not backlog.held:
+                self._latest = [weakref.ref(array) for array in arrays], stamps, results
         return results
 
 

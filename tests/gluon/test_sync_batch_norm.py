@@ -142,6 +142,19 @@ def test_reading_too_early_raises_and_the_next_step_works(contexts, norm, read, 
     assert_trains(norm, contexts)
 
 
+def test_prediction_works_again_after_its_folded_weights_were_dropped(contexts):
+    net, part = nn.HybridSequential(), split(batch()[0], contexts)[0]
+    net.add(nn.Conv2D(3, 2), SyncBatchNorm(num_devices=len(contexts)))
+    net.initialize(ctx=contexts)
+    net.hybridize()
+    expected = net(part).asnumpy()
+    with autograd.record():
+        net(part)
+    with pytest.raises(mx.MXNetError, match="reached only on"):
+        net(part).asnumpy()
+    assert_allclose(net(part).asnumpy(), expected)
+
+
 def test_a_step_after_too_few_backward_passes_changes_nothing(contexts, norm):
     trainer, parts = gluon.Trainer(norm.collect_params(), "sgd"), split(batch()[0], contexts)
     with autograd.record():
