@@ -47,6 +47,14 @@ class _LazyParams(dict[str, Any]):
         self.get(name)
         return super().pop(name, *default)
 
+    def popitem(self) -> tuple[str, Any]:
+        self.fetch()
+        return super().popitem()
+
+    def setdefault(self, name: str, default: Any = None) -> Any:
+        self.get(name)
+        return super().setdefault(name, default)
+
     def items(self) -> Any:
         self.fetch()
         return super().items()

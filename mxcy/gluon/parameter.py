@@ -102,6 +102,9 @@ class Parameter:
         vars(self).update(state)
         # Copies of arrays are off the tape.
         self._adopt([array.detach() for array in self._arrays])
+        # A table that was still in its file arrives whole.
+        if isinstance(whole := state.get("_table"), NDArray):
+            self._spread(whole, self.list_ctx())
 
     # Description
 

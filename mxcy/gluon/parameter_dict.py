@@ -227,7 +227,9 @@ def restore(
             parameter.cast(array.dtype)
         planned = parameter.list_ctx() if parameter._arrays or parameter._deferred else context_list(None)
         if isinstance(array, InFile):
-            if parameter._is_table and not hasattr(parameter, "_row_keepers"):
+            # A table that is whole here is written in place, since the program or a local store may hold its arrays.
+            is_whole = parameter._arrays and not parameter.is_sharded
+            if parameter._is_table and not is_whole and not hasattr(parameter, "_row_keepers"):
                 parameter.shape = array.shape
                 parameter._give_away(array, contexts or planned)
                 continue

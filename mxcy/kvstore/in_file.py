@@ -67,6 +67,10 @@ class InFile:
     def __deepcopy__(self, memo: Any) -> "InFile":
         return self
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        # A mapping cannot go to another process, so the values do.
+        return self.copy().__reduce_ex__(protocol)
+
 
 class _Reader(serialization._Reader):
     """Passes over the arrays that can be tables."""

@@ -40,6 +40,8 @@ class Tables:
         # The ids that `prepare` was last given.
         self.named: dict[str, Any] = {}
         self._store: DistKVStore | None = None
+        # Whether an optimizer of this process updates the arrays. It would never see rows that lie elsewhere.
+        self._are_whole = False
         self._served: weakref.WeakSet[Executor] = weakref.WeakSet()
 
     def _put(self, name: str, table: Table | None) -> None:
@@ -60,7 +62,9 @@ class Tables:
 
     def assign(self, name: str, array: NDArray, values: Any) -> None:
         """Give a weight or an auxiliary state new values. Once there is a dist store, they are rank 0's."""
-        if isinstance(values, InFile) and (array.stype != ROW_SPARSE or array._spec.dtype.kind != "f"):
+        if isinstance(values, InFile) and (
+            self._are_whole or array.stype != ROW_SPARSE or array._spec.dtype.kind != "f"
+        ):
             values = values.copy()
         if self._store is not None and name in self._store._held:
             self._store._set(name, values)
@@ -74,7 +78,7 @@ class Tables:
     def initialize(self, desc: initializer.InitDesc, array: NDArray, fill: Any) -> None:
         """Have `fill` make the values, or for a table only note how it would."""
         own, blueprint = desc.attrs.get("__init__"), None
-        if array.stype == ROW_SPARSE and (own or desc.endswith("weight")):
+        if array.stype == ROW_SPARSE and not self._are_whole and (own or desc.endswith("weight")):
             blueprint = blueprint_for(initializer.create(own) if own else fill, desc, array._spec)
         values = blueprint or (array if self._store is None else zeros_of(array._spec))
         if isinstance(values, NDArray):
@@ -96,7 +100,7 @@ class Tables:
             for name, table in list(self.remote.items()):
                 weights[name]._assign(whole_of(table, weights[name]._spec))
                 self._put(name, None)
-        self._store = None
+        self._store, self._are_whole = None, True
 
     def enter(self, store: DistKVStore, group: Any, indices: Mapping[str, int]) -> None:
         """Start a store with an executor group's weights and auxiliary states."""
@@ -120,4 +124,4 @@ class Tables:
                 if array.stype == ROW_SPARSE:
                     with Scope(False, None):
                         array._assign(zeros_of(array._spec))
-        self._store = store
+        self._store, self._are_whole = store, False

@@ -1,6 +1,7 @@
 """Checks of the stores themselves, which every rank of a job runs. Each is a test in test_jobs.py."""
 
 import contextlib
+import pickle
 import time
 import warnings
 from unittest import mock
@@ -341,6 +342,55 @@ def a_module_checkpoints_each_epoch_and_reloads_in_pieces(rank, ranks, folder):
     for epoch, weights in enumerate(kept, 1):
         equal(weights["rows_weight"].asnumpy(), mx.model.load_params(prefix, epoch)[0]["rows_weight"].asnumpy())
     assert (kept[0]["rows_weight"] != kept[1]["rows_weight"]).sum() > 0
+
+
+@check
+def a_module_that_one_rank_trains_alone_goes_on_after_new_values(rank, ranks, folder):
+    lookups = mx.sym.Embedding(mx.sym.var("data"), input_dim=6, output_dim=2, sparse_grad=True, name="rows")
+    module, path = mx.mod.Module(mx.sym.SoftmaxOutput(lookups, name="softmax")), folder / f"alone{rank}.params"
+    batch = next(batches := mx.io.NDArrayIter(np.arange(6), np.arange(6) % 2.0, 6))
+    module.bind(batches.provide_data, batches.provide_label)
+    module.init_params()
+    module.init_optimizer()
+    module.save_params(path)
+    for renew in (lambda: module.load_params(path), lambda: module.init_params(force_init=True)):
+        renew()
+        before = module.get_params()[0]["rows_weight"].asnumpy()
+        module.forward_backward(batch)
+        module.update()
+        assert (module.get_params()[0]["rows_weight"].asnumpy() != before).all()
+
+
+@check
+def a_table_that_is_whole_here_is_loaded_in_place(rank, ranks, folder):
+    net, path = nn.Embedding(4, 2, sparse_grad=True), folder / f"in_place{rank}.params"
+    nd.save(path, {"weight": nd.full((4, 2), 5)})
+    net.load_parameters(path)
+    equal(pickle.loads(pickle.dumps(net)).weight.data().asnumpy(), 5)
+    trainer = mx.gluon.Trainer(
+        net.collect_params(), "sgd", {"learning_rate": 1}, mx.kv.create("local"), update_on_kvstore=True
+    )
+    weight = net.weight.data()
+    for _ in range(2):
+        with mx.autograd.record():
+            rows = net(nd.arange(4))
+        rows.backward()
+        trainer.step(1)
+        equal(weight.asnumpy(), 4)
+        net.load_parameters(path)
+
+
+@check
+def every_way_to_read_an_epochs_weights_gives_arrays(rank, ranks, folder):
+    lookups = mx.sym.Embedding(mx.sym.var("data"), input_dim=6, output_dim=2, sparse_grad=True, name="rows")
+    ways, found = [lambda each: each.setdefault("rows_weight"), lambda each: each.popitem()[1]], []
+    mx.mod.Module(mx.sym.SoftmaxOutput(lookups, name="softmax")).fit(
+        mx.io.NDArrayIter(np.arange(6), np.arange(6) % 2.0, 6),
+        kvstore="dist_sync",
+        num_epoch=len(ways),
+        epoch_end_callback=lambda epoch, _, weights, __: found.append(type(ways[epoch](weights))),
+    )
+    assert found == [nd.NDArray] * len(ways)
 
 
 @check
