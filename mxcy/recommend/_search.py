@@ -80,7 +80,10 @@ class Run:
             return
         description, _ = self.resumed = _saved.read(self.folder, _saved.CHECKPOINT)
         if description.get("run") != self.identity:
-            raise InputError(f"The checkpoint in {self.folder} is of other data or options, and cannot be resumed.")
+            raise InputError(
+                f"The checkpoint in {self.folder} is of other data or options, or of a release of mxcy that trained "
+                "this model differently. It is left as it is: resume it with those, or train anew without resume."
+            )
         with _saved.blaming(self.folder):
             self.model.history = [Curve(**curve) for curve in description["history"]]
             done = sum(len(curve.loss) for curve in self.model.history)
