@@ -7,9 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from mxcy._core.array import from_numpy
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE
+from mxcy.context import cpu
 from mxcy.dense import NDArray
+from mxcy.dense.array import zeros_of
+from mxcy.graph.gradient import derivative_of
+from mxcy.graph.lower import is_pure
 from mxcy.graph.node import Entry, Node, in_order
 from mxcy.graph.recipe import Recipe
 from mxcy.kvstore.tables import Table, fetch_rows, whole_of
@@ -17,6 +22,7 @@ from mxcy.ops.binary import WithScalar
 from mxcy.ops.elementwise import BlockGrad, Copy
 from mxcy.ops.indexing import Pick
 from mxcy.ops.matrix import Dot
+from mxcy.ops.operator import Operator
 from mxcy.ops.reduce import SquareSum
 from mxcy.ops.slicing import Concat
 from mxcy.ops.sparse import Retain
@@ -31,14 +37,26 @@ def looks_up(node: Node, position: int) -> bool:
     return "input_dim" in node.op.fields and node.op.input_names(len(node.inputs))[position] == "weight"
 
 
-def _is_row_wise(node: Node) -> bool:
-    op = node.op
+def _through(op: Operator, unfetched: float) -> float | None:
+    """Return what a row-wise function makes of the value in the rows that are not fetched. None is for any other.
+
+    That includes one such as `log` or `sqrt` at zero, which would give those rows a gradient of NaN.
+    """
     if isinstance(op, SquareSum):
-        return op.axis in (1, (1,)) and not op.exclude
-    return isinstance(op, Unary | WithScalar | Copy | BlockGrad)
+        return unfetched * unfetched if op.axis in (1, (1,)) and not op.exclude else None
+    if not isinstance(op, Unary | WithScalar | Copy | BlockGrad):
+        return None
+    with Scope(False, None):
+        data = from_numpy(np.full(1, unfetched, np.float32), cpu())
+        out, rule = op(data), derivative_of(op, (data._spec,), (True,))
+        arrays = [zeros_of(out._spec) for _ in rule.needed_grads] + [(data, out)[at] for at in rule.kept]
+        is_spared = all(grad.asscalar() == 0 for grad in rule.run(arrays, None, False))
+    return float(out.asscalar()) if is_spared else None
 
 
-def _sources(table: Entry, readers: Mapping[Entry, list[tuple[Node, int]]], heads: Collection[Entry]) -> Any:
+def _sources(
+    table: Entry, readers: Mapping[Entry, list[tuple[Node, int]]], heads: Collection[Entry], unfetched: float = 0.0
+) -> Any:
     """Return where all the ids for `table` come from, or None if the graph may read any row of it."""
     if table in heads:
         return None
@@ -51,19 +69,17 @@ def _sources(table: Entry, readers: Mapping[Entry, list[tuple[Node, int]]], head
             found.append((node.inputs[1], False))
         elif type(op) is Dot and position == 1 and not (op.transpose_a or op.transpose_b):
             found.append((node.inputs[0], True))
-        elif _is_row_wise(node) and (further := _sources(node.outputs[0], readers, heads)) is not None:
-            found += further
         else:
-            return None
+            value = _through(op, unfetched)
+            if value is None or (further := _sources(node.outputs[0], readers, heads, value)) is None:
+                return None
+            found += further
     return found
 
 
 def _can_run_first(entry: Entry, tables: Collection[Entry]) -> bool:
     """Whether computing `entry` needs no table, and gives the same values again."""
-    return not any(
-        node.outputs[0] in tables if node.op is None else node.op.random or node.op.stateful or node.op.mutated
-        for node in in_order([entry])
-    )
+    return all(is_pure(node.op) if node.op else node.outputs[0] not in tables for node in in_order([entry]))
 
 
 def _chosen_from(ids: Entry, tables: Collection[Entry]) -> list[Entry]:
