@@ -194,8 +194,8 @@ class TouchedRows(Operator):
         return ROW_SPARSE
 
     def gradient(self, grad: Value, batch: Value, table: Value, out: Value) -> Gradients:
-        # The result only ever leads into that product, so the gradient already has no other rows.
-        return None, grad
+        # A sparse gradient has no other rows. A dense one may have NaN in them, as that of `sqrt` has at zero.
+        return None, grad if grad.stype == ROW_SPARSE else self(batch, grad)
 
 
 class TakeGroups(TouchedRows):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+import mxcy as mx
 from mxcy import nd
 from tests.graph.compiled import assert_same_as_eager, compile_function
 
@@ -109,6 +110,23 @@ def test_a_function_of_a_table_is_computed_for_the_rows_of_the_batch(rng, stype,
     assert program.activation_bytes < 500 * 8
     grad = program.backward(program.forward([batch, table])[1], [None, None])[1]
     np.testing.assert_array_equal(grad.indices.asnumpy(), np.unique(batch.indices.asnumpy()))
+
+
+@pytest.mark.filterwarnings("ignore::mxcy.base.StorageFallbackWarning")
+@pytest.mark.parametrize(("name", "slope"), [("sqrt", 1 / 16), ("cbrt", 1 / 48)])
+def test_rows_outside_the_batch_get_no_gradient_from_a_function_that_is_steep_at_zero(name, slope):
+    batch, table = nd.array([[0, 3, 0]]).tostype("csr"), nd.full((3, 1), 64)
+    program, _ = compile_function(lambda F, x, v: F.dot(x, getattr(F, name)(v)), [batch, table], wanted=[False, True])
+    grad = program.backward(program.forward([batch, table])[1], [None])[1]
+    np.testing.assert_allclose(grad.asnumpy(), [[0], [3 * slope], [0]], 1e-6)
+
+
+def test_a_lookup_of_one_value_may_be_scaled_by_an_array_with_no_axes(rng):
+    def function(F, position, table, factor):
+        return F.broadcast_mul(F.Embedding(position, table, 30, 1), factor)
+
+    with mx.np_shape():
+        assert_same_as_eager(function, [ids(rng, 1), doubles(rng, 30, 1), nd.array(np.array(2.0), dtype="float64")])
 
 
 @pytest.mark.parametrize("ret_typ", ["value", "indices", "both"])

@@ -71,6 +71,6 @@ def scale_while_scattering(node: Node, readers: Readers) -> Sequence[Entry] | No
     ids, grad = node.inputs
     factors = factors_of(private_source(grad, readers))
     for rows, scales in (factors, factors[::-1]) if factors else ():
-        if rows.size == grad.size and rows.shape[-1] == grad.shape[-1] and scales.shape == (*rows.shape[:-1], 1):
+        if rows.size == grad.size and rows.shape[-1:] == grad.shape[-1:] and scales.shape == (*rows.shape[:-1], 1):
             return [node.op(ids, rows.reshape(grad.shape), scales)]
     return None
