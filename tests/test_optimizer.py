@@ -133,7 +133,15 @@ def test_the_new_weight_may_be_written_over_the_gradient(stype):
     assert weight.asnumpy().tolist() == [[1, 2], [0, 0], [5, 6]]
 
 
-def test_a_step_in_a_graph_may_reuse_the_memory_of_its_gradient():
+def test_a_step_in_a_graph_is_not_written_over_a_temporary_state():
+    weight, grad, mom = map(mx.sym.var, ("weight", "grad", "mom"))
+    doubled = 2 * mx.sym.nag_mom_update(weight, grad, mom * 4, lr=1, momentum=0.5)
+    (found,) = doubled.eval(weight=nd.zeros(2), grad=nd.ones(2), mom=nd.ones(2))
+    expected = 2 * nd.nag_mom_update(nd.zeros(2), nd.ones(2), nd.full(2, 4), lr=1, momentum=0.5)
+    assert found.asnumpy().tolist() == expected.asnumpy().tolist()
+
+
+def test_a_step_in_a_graph_may_take_a_temporary_gradient():
     weight, x = mx.sym.var("weight"), mx.sym.var("x")
     doubled = 2 * mx.sym.sgd_update(weight, mx.sym.dot(x, x), lr=2)
     assert doubled.eval(weight=nd.ones((2, 2)), x=nd.ones((2, 2)))[0].asnumpy().tolist() == [[-6, -6], [-6, -6]]
@@ -192,6 +200,22 @@ def test_saved_states_resume_exactly_on_another_context(rng, dump_optimizer):
         first("w", grad, weight)
         second("w", grad, resumed)
     np.testing.assert_array_equal(resumed.asnumpy(), weight.asnumpy())
+
+
+def test_saved_states_in_a_dict_follow_their_weight_to_another_context():
+    class Summing(mx.optimizer.Optimizer):
+        def create_state(self, index, weight):
+            return {"total": nd.zeros_like(weight)}
+
+        def update(self, index, weight, grad, state):
+            state["total"] += grad
+
+    first, second = (mx.optimizer.get_updater(Summing()) for _ in range(2))
+    first(0, nd.ones(2), nd.ones(2))
+    second.set_states(first.get_states())
+    second(0, nd.ones(2, mx.cpu(1)), nd.ones(2, mx.cpu(1)))
+    total = second.states[0]["total"]
+    assert (total.context, total.asnumpy().tolist()) == (mx.cpu(1), [2, 2])
 
 
 def test_other_bytes_are_not_taken_for_states():

@@ -13,8 +13,9 @@ _ALIGNMENT = 64
 
 def _overwritable(node: Node, dying: Collection[Entry]) -> Entry | None:
     """Return a temporary that the node's only output may replace while the node runs."""
-    # An update may replace its weight, but neither its gradient nor a state.
-    if len(node.outputs) != 1 or isinstance(node.op, Update) or not binding_of(node).kernel.in_place:
+    # An update is in place only for its weight: it would have to copy a gradient aside, and refuses a state.
+    is_update = isinstance(node.op, Update) or node.op.mutated
+    if len(node.outputs) != 1 or is_update or not binding_of(node).kernel.in_place:
         return None
     spec = node.outputs[0]._spec
     for root in map(root_of, node.inputs):

@@ -94,6 +94,8 @@ class Updater:
 
     def sync_state_context(self, state: Any, context: Context) -> Any:
         """Return a state with its arrays on `context`."""
+        if isinstance(state, dict):
+            return {key: self.sync_state_context(part, context) for key, part in state.items()}
         if isinstance(state, list | tuple):
             return type(state)(self.sync_state_context(part, context) for part in state)
         return state.as_in_context(context) if isinstance(state, NDArray) else state

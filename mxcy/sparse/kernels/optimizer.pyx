@@ -216,7 +216,7 @@ cdef int update_output(Call* call, const Tensor* grad) noexcept nogil:
 
 
 cdef int update_over_gradient(Call* call) noexcept nogil:
-    """The weight is about to be copied over the gradient, so that is set aside. Graphs reuse its memory like this."""
+    """The weight is about to be copied over the gradient, so that is set aside."""
     cdef Tensor grad = call.inputs[1]
     cdef Storage aside
     aside.count = 0 if grad.layout.stype == DENSE else grad.storage.count
