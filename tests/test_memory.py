@@ -189,3 +189,20 @@ def test_blas_never_asks_for_memory_that_is_not_there():
         print(fits(nd.dot, large, large), nd.dot(large, large).sum().asscalar())
     """
     assert " ".join(output_of(LIMITS + program, MXCY_NUM_THREADS="2")) == "True False False False True True 600.0"
+
+
+@needs_limits
+def test_the_profiler_counts_the_events_that_it_has_no_memory_for():
+    program = """
+        from mxcy._core import trace
+
+        x, limits = nd.ones(1), resource.getrlimit(resource.RLIMIT_AS)
+        trace.set_active(trace.CATEGORIES["imperative"])
+        leave_room(2)
+        for _ in range(100_000):
+            x *= x
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+        events, lost = trace.take_events()
+        print(lost > 0, len(events) + lost)
+    """
+    assert output_of(LIMITS + program, MXCY_NUM_THREADS="1") == ["True", "100000"]

@@ -7,6 +7,16 @@ from mxcy._core.platform cimport Index, now_ns, pthread_atfork, spin_lock, spin_
 cdef extern from "pythread.h" nogil:
     unsigned long PyThread_get_thread_ident()
 
+# Cython's own `push_back` takes the GIL when memory has run out, and would leave `record` with the lock held.
+cdef extern from * nogil:
+    """
+    template <class T> static bool try_append(std::vector<T> *items, const T &item) {
+        try { items->push_back(item); } catch (const std::bad_alloc &) { return false; }
+        return true;
+    }
+    """
+    bint try_append[T](vector[T]* items, const T& item)
+
 cdef struct Event:
     Category category
     Index subject  # A name's id, or for MEMORY the bytes in use.
@@ -31,9 +41,7 @@ cdef void record(Category category, Index subject, Index start) noexcept nogil:
     global dropped
     cdef Event event = Event(category, subject, start, now_ns(), PyThread_get_thread_ident())
     spin_lock(&lock)
-    if events.size() < MOST_EVENTS:
-        events.push_back(event)
-    else:
+    if events.size() >= MOST_EVENTS or not try_append(events, event):
         dropped += 1
     spin_unlock(&lock)
 
