@@ -273,3 +273,8 @@ def test_astype_copies_unless_it_may_return_the_array_itself():
     for converted in (x.astype("float32"), x.astype("int32", copy=False)):
         converted[:] = 5
     assert x.asnumpy().tolist() == [1, 1]
+
+
+def test_a_scalar_of_minus_zero_does_not_change_later_calls_with_zero():
+    nd.full((3, 7, 11), -0.0)
+    assert not np.signbit(nd.full((3, 7, 11), 0.0).asnumpy()).any()

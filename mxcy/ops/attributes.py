@@ -43,7 +43,8 @@ def _float(value: Any) -> float:
 
 def _scalar(value: Any) -> float:
     value = _literal(value)
-    return int(value) if isinstance(value, Integral) and abs(int(value)) > 2**53 else float(value)
+    # Equal operators are shared, so -0.0 becomes 0.0. Otherwise whichever came first would stand for both.
+    return int(value) if isinstance(value, Integral) and abs(int(value)) > 2**53 else float(value) + 0.0
 
 
 def _bool(value: Any) -> bool:
