@@ -44,6 +44,7 @@ CASES = [
     lambda a, b: [getattr(sym, f"broadcast_logical_{name}")(a.relu(), b.relu()) for name in ("and", "or", "xor")],
     lambda a, b: [a + b, a - b, a * b, a / b, 1 - a, 2 / a, a % 0.7, 3 % a, a > 0, a <= b, sym.add_n(a, b, a)],
     lambda whole: [whole * 0.5, whole + 2, whole / 2, whole % 3, whole.astype("float32"), whole / (whole * 0 + 3)],
+    lambda a, whole: [a % (a * 0), whole % (whole * 0), whole % 0, sym.clip(whole, 1, np.inf)],
     lambda a, b, n: [sym.where(a > 0, a, b), sym.where(n - 1, a, b), sym.cast_storage(a, "default")],
     lambda a: [sym.Activation(a, name) for name in ("relu", "sigmoid", "tanh", "softrelu", "softsign")],
     lambda a: [sym.LeakyReLU(a, act_type=name) for name in ("leaky", "elu", "selu", "gelu", "prelu")],

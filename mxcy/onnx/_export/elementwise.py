@@ -54,7 +54,11 @@ def activation(g: Builder, op: Any, x: Tensor) -> str:
 
 @writes("clip")
 def clip(g: Builder, op: Any, x: Tensor) -> str:
-    return g("Clip", x, min=x.like(op.a_min), max=x.like(op.a_max))
+    low, high = op.a_min, op.a_max
+    if x.dtype.kind in "iu":
+        limits = np.iinfo(x.dtype)
+        low, high = (min(max(bound, limits.min), limits.max) for bound in (low, high))
+    return g("Clip", x, min=x.like(low), max=x.like(high))
 
 
 @writes("where")
@@ -64,10 +68,12 @@ def where(g: Builder, op: Any, condition: Tensor, x: Tensor, y: Tensor) -> str:
 
 
 def _modulo(g: Builder, a: Any, b: Any, dtype: np.dtype) -> str:
+    # Our remainder by zero is 0, where ONNX's is NaN or an error.
+    is_zero = g("Not", g.cast(b, bool))
     if dtype.kind != "f":
-        return g("Mod", a, b)
+        return g("Mod", a, g("Add", b, g.cast(is_zero, dtype)))
     # ONNX's remainder of floats has the sign of `a`, and ours that of `b`.
-    rest = g("Mod", a, b, fmod=1)
+    rest = g("Where", is_zero, np.zeros((), dtype), g("Mod", a, b, fmod=1))
     return g("Where", g("Less", g("Mul", g("Sign", rest), b), np.zeros((), dtype)), g("Add", rest, b), rest)
 
 
