@@ -16,18 +16,29 @@ import numpy as np
 from bench.measure import peak_resident_bytes
 
 ALLOWED_GROWTH = 1.15
-BLOCK_ROWS = 10_000
+BLOCK_ROWS, POOL = 10_000, 1 << 20
+
+
+def spelled(pattern, numbers):
+    """Return the numbers as words of one length, filled up with zero bytes."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return np.array([pattern % each for each in distinct.tolist()])[places]
 
 
 def write_log(path, rows):
     rng = np.random.default_rng(0)
-    with open(path, "w") as file:
+    # Drawing and spelling each cell would take longer than all that is measured, so cells are picked from pools.
+    counts, categories = rng.zipf(1.7, POOL) % 10**6, rng.zipf(1.2, POOL) % 10**5
+    count_words, category_words = spelled(b"\t%d", counts), spelled(b"\tx%07x", categories)
+    with open(path, "wb") as file:
         for start in range(0, rows, BLOCK_ROWS):
-            count = min(BLOCK_ROWS, rows - start)
-            counts, categories = rng.zipf(1.7, (count, 13)) % 10**6, rng.zipf(1.2, (count, 25)) % 10**5
-            labels = rng.random(count) < 0.1 + 0.2 * (categories[:, 0] % 2) + 0.2 * (counts[:, 0] > 2)
-            cells = np.column_stack([labels, counts, categories, start + np.arange(count)])
-            np.savetxt(file, cells, ["%d"] * 14 + ["x%07x"] * 26, "\t")
+            size = min(BLOCK_ROWS, rows - start)
+            left, right = rng.integers(POOL, size=(size, 13)), rng.integers(POOL, size=(size, 25))
+            labels = rng.random(size) < 0.1 + 0.2 * (categories[right[:, 0]] % 2) + 0.2 * (counts[left[:, 0]] > 2)
+            ids = spelled(b"\tx%07x\n", start + np.arange(size))
+            columns = np.where(labels, b"1", b"0"), count_words[left], category_words[right], ids
+            letters = np.hstack([each.view(np.uint8).reshape(size, -1) for each in columns])
+            file.write(letters.tobytes().translate(None, b"\0"))
 
 
 def measure(path, name):
