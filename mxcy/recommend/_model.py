@@ -66,6 +66,8 @@ class Model(_Options, ABC):
     patience: ClassVar[int] = 3
     most_epochs: ClassVar[int] = 50
     epochs_without_search: ClassVar[int] = 20
+    # What an option was before it could be chosen, for the folders that were saved then.
+    _former_options: ClassVar[Setting] = {}
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         super().__init_subclass__()
@@ -249,6 +251,10 @@ class Model(_Options, ABC):
         proposed, options = {**self.defaults, **candidate}, self.options
         return {name: value if options.get(name) is None else options[name] for name, value in proposed.items()}
 
+    def _caution(self, held_out: Any) -> tuple[int, float]:
+        """Return a trial's patience, and the share of the error by which it must beat the best of the earlier ones."""
+        return self.patience, 0.0
+
     def _build(self) -> None:
         # With a count of its own, a layer has the same name in every build, and so finds its saved weights.
         with mx.name.NameManager():
@@ -325,7 +331,8 @@ def load(folder: StrPath, mmap: bool = False, **placement: Any) -> Any:
             options, state, weights = cls.from_format_1(saved["settings"], arrays)
             saved = {"options": options, "state": state, "history": [], "setting": {}}
             arrays = {f"weights/{key}": values for key, values in weights.items()}
-        options = {key: value for key, value in saved["options"].items() if key not in _PLACEMENT}
+        stored = {**cls._former_options, **saved["options"]}
+        options = {key: value for key, value in stored.items() if key not in _PLACEMENT}
         try:
             # The values that were chosen must be as valid as those that were given.
             cls(**options)

@@ -104,20 +104,28 @@ class Run:
             log.info("Nothing is held out for validation.")
             return None
         tried: list[Curve] = []
+        patience, margin = model._caution(parts[1])
+
+        def has_stalled(curve: Curve) -> bool:
+            return len(curve.validation) >= min(model.most_epochs, self._best(curve)[1] + patience)
 
         def trial(candidate: Setting) -> float:
             curve = self._curve(model._completed(candidate))
             if curve not in tried:
                 tried.append(curve)
-                if not self._has_stalled(curve):
-                    self._train(curve, *parts, self._has_stalled)
+                if not has_stalled(curve):
+                    self._train(curve, *parts, has_stalled)
                 epochs = self._best(curve)[1]
                 figure = f"{title(model.metric)} {curve.validation[epochs - 1]:.4f}"
                 log.info(f"Validation {figure} after {counted(epochs, 'epoch')}{_spelled(curve.setting)}.")
             return self._best(curve)[0]
 
         model.search(trial)
-        best = min(tried, key=self._best)
+        best = tried[0]
+        for curve in tried[1:]:
+            error, epochs = self._best(curve)
+            if (error + margin * abs(error), epochs) < self._best(best):
+                best = curve
         return best.setting, self._best(best)[1]
 
     def _best(self, curve: Curve) -> tuple[float, int]:
@@ -128,9 +136,6 @@ class Run:
             if error + SMALLEST_GAIN * abs(error) < lowest:
                 lowest, best = error, epoch
         return lowest, best
-
-    def _has_stalled(self, curve: Curve) -> bool:
-        return len(curve.validation) >= min(self.model.most_epochs, self._best(curve)[1] + self.model.patience)
 
     def _curve(self, setting: dict[str, Any]) -> Curve:
         history = self.model.history

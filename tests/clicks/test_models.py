@@ -54,6 +54,35 @@ def test_only_models_with_factors_learn_a_pair(put, rng, name):
     assert score < 0.7 if name == "linear" else score > 0.99
 
 
+def test_dlrm_learns_a_pair_without_its_linear_part_too(put, rng, tmp_path):
+    train, test = recommend.read_clicks(put(text(rng, 500, label=lambda user, ad: (user + ad) % 2))).split()
+    recommend.DLRM(linear=False, batch_size=32).fit(train).save(tmp_path / "model")
+    model = recommend.load(tmp_path / "model")
+    assert "linear_weight" not in weights(model) and model.evaluate(test)["auc"] > 0.99
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_the_cautious_setting_leaves_the_learning_to_the_linear_part(put, rng, name):
+    path, kind = put(text(rng, 300)), recommend.models()[name]
+    model = kind(epochs=2, **kind.candidates[0]).fit(path)
+    learnt, ((ids, values),) = weights(model), model.inputs(path)
+    logits = model.prior + learnt["linear_bias"] + (learnt["linear_weight"][ids, 0] * values).sum(axis=(1, 2))
+    np.testing.assert_allclose(model.predict(path), expit(logits), atol=0.02)
+    assert model.evaluate(path)["auc"] > 0.99
+
+
+@pytest.mark.parametrize(
+    ("steady_rows", "bold_loss", "rate", "lengths"),
+    [(26, 0.495, 0.025, [4, 4, 1]), (26, 0.48, 0.2, [4, 4, 1]), (25, 0.48, 0.2, [2, 2, 1])],
+)
+def test_the_search_doubts_few_rows_and_trusts_many(put, rng, monkeypatch, steady_rows, bold_loss, rate, lengths):
+    monkeypatch.setattr("mxcy.recommend._clicks.model.STEADY_ROWS", steady_rows)
+    losses = {0.025: 0.5, 0.2: bold_loss}
+    monkeypatch.setattr(recommend.Linear, "validate", lambda self, _: losses[self.setting["learning_rate"]])
+    model = recommend.Linear().fit(put(text(rng, 125)))
+    assert (model.setting["learning_rate"], [len(curve.loss) for curve in model.history]) == (rate, lengths)
+
+
 def test_fm_predicts_by_its_formula(put, caplog):
     model = recommend.FM(epochs=9, dim=2).fit(put("+1 1:1 9000000000:4\n-1 2:1\n+1 1:2\n-1 2:1 9000000000:1\n"))
     learnt, values = weights(model), np.array([0, 4 / 2, 1, 2 / 4])

@@ -205,7 +205,9 @@ SAMPLES = {
     "model-2-mf-int4": Recommender("mf", bits=4, epochs=3, dim=8),
     "model-2-linear": Recommender("linear", "libsvm", epochs=3),
     "model-2-fm": Recommender("fm", "libffm", **SMALL),
-    **{f"model-2-{name}": Recommender(name, "table", hidden=(3,), **SMALL) for name in ("wide-deep", "deepfm", "dlrm")},
+    **{f"model-2-{name}": Recommender(name, "table", hidden=(3,), **SMALL) for name in ("wide-deep", "deepfm")},
+    "model-2-dlrm": Recommender("dlrm", "table", hidden=(3,), linear=False, **SMALL),
+    "model-2-dlrm-linear": Recommender("dlrm", "table", hidden=(3,), **SMALL),
 }
 
 if __name__ == "__main__":

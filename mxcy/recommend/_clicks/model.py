@@ -27,6 +27,10 @@ from mxcy.recommend.metrics import Metrics
 
 FEWEST_ROWS_TO_SEARCH = 100
 VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.2, 200_000
+# A later setting must beat an earlier one by this share of the log loss, over the root of the held-out rows.
+LUCK = 0.1
+# With this many rows held out, one epoch has about as many steps as three of a short log, and its figure little noise.
+STEADY_ROWS = 160_000
 PREDICTION_ROWS = 4096
 # Of each log that is being trained on and that every rank has whole: this rank's rows, in a file of their own.
 _PARTS: weakref.WeakKeyDictionary[ClickLog, ClickLog] = weakref.WeakKeyDictionary()
@@ -121,6 +125,10 @@ class ClickModel(GradientModel):
         return examples.split(
             min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / len(examples)), seed=int(rng.integers(2**32))
         )
+
+    def _caution(self, held_out: ClickLog) -> tuple[int, float]:
+        # On few rows a bold setting can win by luck, and then overfit in the final training.
+        return 1 if len(held_out) >= STEADY_ROWS else self.patience, LUCK / math.sqrt(len(held_out))
 
     def batches(self, examples: ClickLog, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
         """Yield ids, values and labels, from the shuffle buffer."""

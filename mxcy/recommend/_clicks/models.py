@@ -11,7 +11,7 @@ from mxcy.recommend._clicks.layout import LIBSVM, Layout
 from mxcy.recommend._clicks.model import ClickModel
 from mxcy.recommend._clicks.networks import DLRMNetwork, FactorNetwork, LinearNetwork
 from mxcy.recommend._model import LARGEST_DIM, option
-from mxcy.recommend._search import Setting
+from mxcy.recommend._search import Setting, Trial
 from mxcy.recommend._text import InputError
 
 # What is added to the root of a weight's squared gradients. It keeps the steps of rare features small, like a prior.
@@ -54,7 +54,8 @@ class _FactorModel(ClickModel):
 
     defaults = {"learning_rate": 0.1, "regularization": 0.02}
     # Factors start near 0, where their gradients are small too: only large steps find pairs in good time.
-    candidates = _settings(defaults, (0.025, 1.0), (0.05, 0.1), (0.1, 0.02), (0.4, 0.01))
+    # The first setting holds them there, so that the linear part alone is among the choices.
+    candidates = _settings(defaults, (0.025, 4.0), (0.05, 0.1), (0.1, 0.02), (0.4, 0.01))
 
     def optimizers(self) -> list[tuple[Any, str, dict[str, Any]]]:
         """Return lazy AdaGrad for the tables."""
@@ -80,7 +81,7 @@ class _DeepModel(_FactorModel):
     deep_learning_rate: float | None = option(None, 0.0)
 
     defaults = {"learning_rate": 0.1, "regularization": 0.02, "deep_learning_rate": 0.003}
-    candidates = _settings(defaults, (0.025, 1.0, 0.00025), (0.05, 0.1, 0.001), (0.1, 0.02, 0.003), (0.4, 0.01, 0.01))
+    candidates = _settings(defaults, (0.025, 4.0, 1e-5), (0.05, 0.1, 0.001), (0.1, 0.02, 0.003), (0.4, 0.01, 0.01))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -112,14 +113,26 @@ class DeepFM(_DeepModel, name="deepfm"):
 
 
 class DLRM(_DeepModel, name="dlrm"):
-    """A perceptron with the `hidden` layers, on the dot products of the fields' vectors of `dim` factors."""
+    """A perceptron with the `hidden` layers, on the dot products of the fields' vectors of `dim` factors.
 
-    # With no linear part, the factors carry all that is learnt, and must not be held at 0.
-    candidates = [{**_DeepModel.candidates[0], "regularization": 0.02}, *_DeepModel.candidates[1:]]
+    With `linear`, it learns what a linear part leaves. Without, it is the published architecture, and needs more rows.
+    """
+
+    linear: bool = True
+
+    _former_options = {"linear": False}
+
+    def search(self, trial: Trial) -> None:
+        """Try the `candidates`. With no linear part the factors carry all that is learnt, and must not be held at 0."""
+        first, *others = self.candidates
+        trial(first if self.linear else {**first, "regularization": 0.02, "deep_learning_rate": 0.00025})
+        for candidate in others:
+            trial(candidate)
 
     def build(self) -> Any:
         """Return factors, a perceptron for the numbers, and one on top."""
-        return DLRMNetwork(self.features, self.prior, self.fields, self._encoder.numbers, self.dim, self.hidden)
+        sizes = self.fields, self._encoder.numbers, self.dim, self.hidden
+        return DLRMNetwork(self.features, self.prior, *sizes, self.linear)
 
 
 def _migrated(settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

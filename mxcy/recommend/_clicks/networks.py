@@ -84,15 +84,22 @@ class DLRMNetwork(gluon.HybridBlock):
     """One perceptron turns the first `numbers` fields into a vector, and each other field has the sum of its own.
 
     A second perceptron reads the dot products of all pairs of these vectors, the first vector, and the sum of all.
+    With `linear` it starts near 0, and adds to a linear part.
     """
 
-    def __init__(self, features: int, prior: float, fields: int, numbers: int, dim: int, hidden: Sequence[int]) -> None:
+    def __init__(
+        self, features: int, prior: float, fields: int, numbers: int, dim: int, hidden: Sequence[int], linear: bool
+    ) -> None:
         super().__init__(prefix="")
         self.prior, self.numbers = prior, numbers
         self.factors = _Table(features, dim, init.Normal(FACTOR_SCALE), "factors_")
-        self.bottom = _perceptron(numbers, (hidden[0], dim), "deep_bottom_") if numbers else None
+        # A top that started at 0 would pass no gradient to the products, so its inputs start there instead.
+        start = init.Zero() if linear else None
+        self.bottom = _perceptron(numbers, (hidden[0], dim), "deep_bottom_", start) if numbers else None
         vectors = fields - numbers + bool(numbers)
-        self.top = _perceptron(vectors**2 + dim * (1 + bool(numbers)), (*hidden, 1), "deep_top_")
+        inputs = vectors**2 + dim * (1 + bool(numbers))
+        self.top = _perceptron(inputs, (*hidden, 1), "deep_top_")
+        self.linear = LinearNetwork(features, prior) if linear else None
 
     def hybrid_forward(self, F: Any, ids: Any, values: Any) -> Any:
         vectors = self.factors(*(F.slice_axis(each, axis=1, begin=self.numbers, end=None) for each in (ids, values)))
@@ -102,4 +109,5 @@ class DLRMNetwork(gluon.HybridBlock):
             inputs.append(self.bottom(F.slice_axis(values, axis=1, begin=0, end=self.numbers)))
             vectors = F.concat(F.expand_dims(inputs[-1], axis=1), vectors, dim=1)
         products = F.flatten(F.batch_dot(vectors, vectors, transpose_b=True))
-        return F.reshape(self.top(F.concat(*inputs, products, dim=1)), (-1,)) + self.prior, norms
+        base = self.prior if self.linear is None else self.linear(ids, values)[0]
+        return F.reshape(self.top(F.concat(*inputs, products, dim=1)), (-1,)) + base, norms
