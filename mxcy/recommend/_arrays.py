@@ -9,6 +9,8 @@ import numpy as np
 import mxcy as mx
 
 VALUES_IN_A_PIECE = 1 << 20
+# A network scores this many rows at a time.
+PREDICTION_ROWS = 1 << 12
 
 
 def to_ndarray(values: Any, ctx: mx.Context) -> Any:

@@ -20,7 +20,6 @@ from mxcy.recommend._text import InputError, log
 from mxcy.recommend._top_k import Scorer, by_product
 from mxcy.recommend.metrics import Metrics, rmse
 
-VALIDATION_SHARE = 0.1
 MOST_VALIDATION_ROWS = 200_000
 # How many ratings at the mean the bias of a new user starts with.
 BIAS_PRIOR = 5
@@ -36,6 +35,7 @@ class MF(Recommender, GradientModel, name="mf"):
     dim: int = option(64, 1, LARGEST_DIM)
     dtype: str = "float32"
 
+    _validation_share = 0.1
     metric, higher_is_better = "rmse", False
     defaults = {"learning_rate": 0.07, "regularization": 0.07}
 
@@ -78,7 +78,7 @@ class MF(Recommender, GradientModel, name="mf"):
         """Hold out random rows."""
         if len(examples) < FEWEST_ROWS_TO_SEARCH:
             return None
-        held = rng.permutation(len(examples)) < min(VALIDATION_SHARE * len(examples), MOST_VALIDATION_ROWS)
+        held = rng.permutation(len(examples)) < min(self._validation_share * len(examples), MOST_VALIDATION_ROWS)
         return examples.only(~held), examples.only(held)
 
     def validate(self, held_out: Pairs) -> float:

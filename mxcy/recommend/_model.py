@@ -62,6 +62,8 @@ class Model(_Options, ABC):
     # The values of options that are None, and the changes to them that the search tries.
     defaults: ClassVar[Setting] = {}
     candidates: ClassVar[Sequence[Setting]] = ({},)
+    # The share of the examples that `hold_out` aims at.
+    _validation_share: ClassVar[float] = 0.1
     # A trial ends after `patience` epochs without a gain.
     patience: ClassVar[int] = 3
     most_epochs: ClassVar[int] = 50

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import mxcy as mx
+from mxcy.recommend._arrays import PREDICTION_ROWS
 from mxcy.recommend._factorization import Factorization
 from mxcy.recommend._ids import Ids
 from mxcy.recommend._interaction_files import read_interactions, read_like_training
@@ -19,11 +20,9 @@ from mxcy.recommend._top_k import Scorer, by_product, checked_k, top_k
 from mxcy.recommend.metrics import Metrics
 
 FEWEST_ROWS_TO_SEARCH = 200
-VALIDATION_SHARE = 0.15
 VALIDATION_K = 20
 # Validation ranks all items for as many users as make this many scores, within these limits.
 VALIDATION_SCORES, VALIDATION_USERS = 1 << 25, (1024, 8192)
-PREDICTION_ROWS = 1 << 14
 NEIGHBOURS = 20
 
 
@@ -35,6 +34,7 @@ class Recommender(ItemModel):
     product of matrices and has embeddings, and any other is called on every pair.
     """
 
+    _validation_share = 0.15
     metric = f"ndcg@{VALIDATION_K}"
     higher_is_better = True
 
@@ -246,7 +246,7 @@ class Recommender(ItemModel):
 
     def hold_out(self, examples: Pairs, rng: np.random.Generator) -> tuple[Pairs, Any] | None:
         """Hold out random pairs of some of the users."""
-        held = rng.random(len(examples)) < VALIDATION_SHARE
+        held = rng.random(len(examples)) < self._validation_share
         held_counts, kept_counts = (np.bincount(examples.users[each], None, len(self.users)) for each in (held, ~held))
         wanted = np.clip(VALIDATION_SCORES // len(self.items), *VALIDATION_USERS)
         users = np.sort(rng.permutation(np.flatnonzero(held_counts * kept_counts))[:wanted])

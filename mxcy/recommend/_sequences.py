@@ -10,11 +10,10 @@ from mxcy.recommend._division import own_part
 from mxcy.recommend._ids import Ids, encode, several
 from mxcy.recommend._interaction_files import read_interactions
 from mxcy.recommend._interactions import Interactions
-from mxcy.recommend._source import Source
+from mxcy.recommend._source import BLOCK_LETTERS, Source
 from mxcy.recommend._team import Team
 from mxcy.recommend._text import InputError, counted
 
-BLOCK_LETTERS = 1 << 20
 TABLE_SUFFIXES = (".csv", ".tsv", ".dat", ".parquet", ".pq")
 
 

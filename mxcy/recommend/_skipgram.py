@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mxcy.gluon.utils import atomic_write
+from mxcy.recommend._arrays import PREDICTION_ROWS
 from mxcy.recommend._factorization import Factorization, squared_norms, table
 from mxcy.recommend._gradient import GradientModel
 from mxcy.recommend._ids import Ids
@@ -24,9 +25,7 @@ NOISE_SLOTS = 16  # For each token of the vocabulary.
 # Pairs are made for this many tokens at a time, taken in pieces from all over the data.
 TOKENS_IN_A_CHUNK, TOKENS_IN_A_PIECE = 1 << 18, 256
 FEWEST_TOKENS_TO_SEARCH = 20 * TOKENS_IN_A_PIECE
-VALIDATION_SHARE = 0.1
 MOST_TEST_PAIRS = 1 << 17
-PREDICTION_ROWS = 1 << 14
 
 
 class Tokens(NamedTuple):
@@ -242,7 +241,8 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
         if len(examples.codes) < FEWEST_TOKENS_TO_SEARCH:
             return None
         pieces = -(-len(examples.codes) // TOKENS_IN_A_PIECE)
-        held = np.repeat(rng.permutation(pieces) < VALIDATION_SHARE * pieces, TOKENS_IN_A_PIECE)[: len(examples.codes)]
+        held_pieces = rng.permutation(pieces) < self._validation_share * pieces
+        held = np.repeat(held_pieces, TOKENS_IN_A_PIECE)[: len(examples.codes)]
         test = self._test(_cut(examples, np.flatnonzero(held)), rng)
         return None if test is None else (_cut(examples, np.flatnonzero(~held)), test)
 

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from mxcy.recommend._team import ALONE, Team
 from mxcy.recommend._text import InputError
 
-LONGEST_LINE = 1 << 26
+LONGEST_LINE, BLOCK_LETTERS = 1 << 26, 1 << 20
 HEAD_ROWS = 200
 
 

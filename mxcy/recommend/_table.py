@@ -11,13 +11,12 @@ import numpy as np
 from mxcy.recommend import _cells
 from mxcy.recommend._dates import read_dates
 from mxcy.recommend._division import LONGEST_QUOTE, own_part
-from mxcy.recommend._source import HEAD_ROWS, Part, Source
+from mxcy.recommend._source import BLOCK_LETTERS, HEAD_ROWS, Part, Source
 from mxcy.recommend._text import InputError, counted, log, shown
 
 # In order of preference: a file with semicolons may have a decimal comma on every line.
 SEPARATORS = ("\t", "::", ";", ",", "|")
 MOST_COLUMNS = 10_000
-BLOCK_LETTERS = 1 << 20
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 COMMA, POINT, GROUPED, LIKE_ID = (int(_cells.Spelling[name]) for name in ("COMMA", "POINT", "GROUPED", "LIKE_ID"))
 POINTED_ID = r"-?\d+\.0"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import mxcy as mx
-from mxcy.recommend._arrays import to_ndarray
+from mxcy.recommend._arrays import PREDICTION_ROWS, to_ndarray
 from mxcy.recommend._clicks.encoder import Encoder, EntryEncoder
 from mxcy.recommend._clicks.features import Scale, TableEncoder
 from mxcy.recommend._clicks.format_1 import Format1Encoder
@@ -26,12 +26,11 @@ from mxcy.recommend._text import InputError, counted, log
 from mxcy.recommend.metrics import Metrics
 
 FEWEST_ROWS_TO_SEARCH = 100
-VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.2, 200_000
+MOST_VALIDATION_ROWS = 200_000
 # A later setting must beat an earlier one by this share of the log loss, over the root of the held-out rows.
 LUCK = 0.1
 # With this many rows held out, one epoch has about as many steps as three of a short log, and its figure little noise.
 STEADY_ROWS = 160_000
-PREDICTION_ROWS = 4096
 # Of each log that is being trained on and that every rank has whole: this rank's rows, in a file of their own.
 _PARTS: weakref.WeakKeyDictionary[ClickLog, ClickLog] = weakref.WeakKeyDictionary()
 
@@ -50,6 +49,7 @@ class ClickModel(GradientModel):
     max_features: int = option(2**18, 1, 2**30)
     shuffle_buffer: int = option(2**15, 1)
 
+    _validation_share = 0.2
     metric = "log_loss"
     epochs_without_search = 5
 
@@ -123,7 +123,7 @@ class ClickModel(GradientModel):
         if len(examples) < FEWEST_ROWS_TO_SEARCH:
             return None
         return examples.split(
-            min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / len(examples)), seed=int(rng.integers(2**32))
+            min(self._validation_share, MOST_VALIDATION_ROWS / len(examples)), seed=int(rng.integers(2**32))
         )
 
     def _caution(self, held_out: ClickLog) -> tuple[int, float]:
