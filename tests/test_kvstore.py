@@ -166,6 +166,16 @@ def test_compression_rounds_each_context_and_keeps_the_rest(name):
         assert out.asnumpy().tolist() == expected
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_compression_forgets_a_gradient_that_is_not_finite(dtype):
+    store, out = mx.kv.create(), nd.zeros(4, dtype=dtype)
+    store.set_gradient_compression({"type": "2bit", "threshold": 0.5})
+    store.init(0, out)
+    for grad, expected in ([np.nan, np.inf, -np.inf, 0.3], [0, 1, -1, 0]), ([0.5, 0, 0.5, 0.3], [1, 0, 1, 1]):
+        store.pushpull(0, [nd.array(grad, mx.cpu(at), dtype) for at in range(2)], out)
+        assert out.asnumpy().tolist() == expected
+
+
 def test_a_trainer_compresses_what_it_sums():
     (weight := mx.gluon.Parameter("weight", shape=2, init="zeros")).initialize(ctx=[mx.cpu(0), mx.cpu(1)])
     trainer = mx.gluon.Trainer([weight], "sgd", {"learning_rate": 1}, compression_params={"type": "2bit"})

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mxcy import ndarray as nd
 from mxcy.base import DENSE, MXNetError
 from mxcy.dense import NDArray
 
@@ -23,7 +24,9 @@ class Compressor:
             return grad
         owed = grad + self._residuals[place] if place in self._residuals else grad
         sent = ((owed >= self.threshold) - (owed <= -self.threshold)) * self.threshold
-        self._residuals[place] = owed - sent
+        # A rest that is not finite would never be used up, and would decide all that is sent from then on.
+        rest = owed - sent
+        self._residuals[place] = nd.where(rest.abs() < math.inf, rest, rest.zeros_like())
         return sent
 
 
