@@ -16,19 +16,25 @@ def _plain(name: str) -> Callable[..., Any]:
     return lambda g, op, *inputs: g(name, *inputs)
 
 
+def _scaled(g: Builder, x: Tensor, factor: float) -> str:
+    if x.dtype.kind == "f":
+        return g("Mul", x, x.like(factor))
+    return g.cast(g("Mul", g.cast(x, np.float64), np.asarray(factor)), x.dtype)
+
+
 write_all({ours: _plain(name) for name, ours in UNARY.items()})
 write_all(dict.fromkeys(("_copy", "BlockGrad", "MakeLoss", "make_loss", "cast_storage"), lambda g, op, x: x))
 write_all(dict.fromkeys(("Cast", "amp_cast"), lambda g, op, x: g.cast(x, g.result.dtype)))
 write_all(
     {
         "add_n": lambda g, op, *inputs: functools.reduce(functools.partial(g, "Add"), inputs),
-        "degrees": lambda g, op, x: g("Mul", x, x.like(math.degrees(1))),
+        "degrees": lambda g, op, x: _scaled(g, x, math.degrees(1)),
         "hard_sigmoid": lambda g, op, x: g("HardSigmoid", x, alpha=op.alpha, beta=op.beta),
         "log10": lambda g, op, x: g("Div", g("Log", x), x.like(math.log(10))),
         "log2": lambda g, op, x: g("Div", g("Log", x), x.like(math.log(2))),
         "logical_not": lambda g, op, x: g.cast(g("Not", g.cast(x, bool)), x.dtype),
         "ones_like": lambda g, op, x: g.full(g("Shape", x), 1, x.dtype),
-        "radians": lambda g, op, x: g("Mul", x, x.like(math.radians(1))),
+        "radians": lambda g, op, x: _scaled(g, x, math.radians(1)),
         "rsqrt": lambda g, op, x: g("Reciprocal", g("Sqrt", x)),
         "square": lambda g, op, x: g("Mul", x, x),
         "zeros_like": lambda g, op, x: g.full(g("Shape", x), 0, x.dtype),
@@ -47,8 +53,16 @@ def expm1(g: Builder, op: Any, x: Tensor) -> str:
     return g.cast(g("Sub", g("Exp", g.cast(x, np.float64)), np.ones(())), x.dtype)
 
 
+@writes("relu")
+def relu(g: Builder, op: Any, x: Tensor) -> str:
+    # Runtimes lack Relu for most integer types.
+    return g("Relu", x) if x.dtype.kind == "f" else g("Mul", x, g.cast(g("Greater", x, x.like(0)), x.dtype))
+
+
 @writes("Activation")
 def activation(g: Builder, op: Any, x: Tensor) -> str:
+    if op.act_type == "relu":
+        return relu(g, op, x)
     return g("Softplus" if op.act_type == "softrelu" else op.act_type.capitalize(), x)
 
 
@@ -77,6 +91,14 @@ def _modulo(g: Builder, a: Any, b: Any, dtype: np.dtype) -> str:
     return g("Where", g("Less", g("Mul", g("Sign", rest), b), np.zeros((), dtype)), g("Add", rest, b), rest)
 
 
+def _power(g: Builder, a: Any, b: Any, dtype: np.dtype) -> str:
+    if dtype.kind != "i":
+        return g("Pow", a, b)
+    # Our whole 0 to a negative power is 0, and ONNX leaves it open. Any base above 1 gives 0.
+    is_pole = g("And", g("Not", g.cast(a, bool)), g("Less", b, np.zeros((), dtype)))
+    return g("Pow", g("Where", is_pole, np.asarray(2, dtype), a), b)
+
+
 def _arithmetic(name: str) -> Callable[..., str]:
     return lambda g, a, b, dtype: g(name, a, b)
 
@@ -94,7 +116,7 @@ _BINARY: dict[binary.Function, Callable[..., str]] = {
     binary.SUBTRACT: _arithmetic("Sub"),
     binary.MULTIPLY: _arithmetic("Mul"),
     binary.DIVIDE: _arithmetic("Div"),
-    binary.POWER: _arithmetic("Pow"),
+    binary.POWER: _power,
     binary.MAXIMUM: _arithmetic("Max"),
     binary.MINIMUM: _arithmetic("Min"),
     binary.MODULO: _modulo,

@@ -147,7 +147,8 @@ def softmax(g: Builder, op: Any, x: Tensor, length: Tensor | None = None) -> str
     data = g.cast(x, dtype) if op.temperature is None else g("Div", g.cast(x, dtype), np.asarray(op.temperature, dtype))
     if length is None:
         return _normalized(g, name, data, x.ndim, op.axis)
-    inside = within_length(g, x, op.axis, g("Unsqueeze", length, axes=[op.axis % x.ndim]) if x.ndim > 1 else length)
+    counts = g("Ceil", length) if length.dtype.kind == "f" else length
+    inside = within_length(g, x, op.axis, g("Unsqueeze", counts, axes=[op.axis % x.ndim]) if x.ndim > 1 else counts)
     result = _normalized(g, name, g("Where", inside, data, np.asarray(-np.inf, dtype)), x.ndim, op.axis)
     return g("Where", inside, result, np.zeros((), dtype))
 
