@@ -83,6 +83,7 @@ def test_numbers_are_rounded_as_python_rounds_them(put, rng, dtype):
         ("0 1:", "the value in '1:' is not a finite float32 number"),
         ("0 1:nan", "the value in '1:nan'"),
         ("0 1:1e39", "the value in '1:1e39'"),
+        ("0 1:1e400", "the value in '1:1e400'"),
         ("0 1:1,5", "the value in '1:1,5'"),
         ("0 1:--1", "the value in '1:--1'"),
         ("0 1:2:3", "the value in '1:2:3'"),
@@ -234,3 +235,7 @@ def test_public_files_match_a_plain_python_reading(shared_data, name):
         for column, value in (entry.split(":") for entry in entries if not entry.startswith("qid")):
             row[1 + int(column)] = float(value)
     np.testing.assert_array_equal(table(LibSVMIter(path, 50, batch_size=256)), expected)
+
+
+def test_a_number_too_small_for_float64_is_zero(put):
+    assert table(LibSVMIter(put("1e-400 0:1e-400 1:-3e-99999 2:2\n"), 3, batch_size=1)) == [[0, 0, 0, 2]]

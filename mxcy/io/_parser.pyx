@@ -16,9 +16,16 @@ from mxcy.io._rows cimport Row, Rows
 cdef extern from * nogil:
     """
     #include <charconv>
+    #include <locale.h>
+    #include <stdlib.h>
     static inline const char *read_rounded(const char *begin, const char *end, double *value) {
         auto result = std::from_chars(begin, end, *value);
-        return result.ec == std::errc() ? result.ptr : nullptr;
+        if (result.ec == std::errc::result_out_of_range) {
+            // from_chars does not say on which side. strtod gives 0 or an infinity.
+            static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+            *value = strtod_l(begin, nullptr, plain);
+        }
+        return result.ec == std::errc::invalid_argument ? nullptr : result.ptr;
     }
     """
     const char* read_rounded(const char* begin, const char* end, double* value)
