@@ -189,7 +189,7 @@ cdef int run_convolution(Call* call) noexcept nogil:
     hold_blas()
     parallel_for(parts * ceil_div(p.filters, p.task_filters), 1, convolve_chunk, &job)
     release_blas()
-    return fail(call, "there is not enough memory.") if job.out_of_memory else 0
+    return fail(call, "out of memory.") if job.out_of_memory else 0
 
 
 cdef object product(Product kind, op, data, output, tuple outputs, task_places):

@@ -177,7 +177,7 @@ cdef int run_convolution(Call* call) noexcept nogil:
     cdef Job job = Job(call, False)
     cdef Index tiles = ceil_div(p.geometry.examples * p.geometry.places, TILE_PLACES)
     parallel_for(tiles * ceil_div(p.filters, p.task_filters), 1, convolve_tile, &job)
-    return fail(call, "there is not enough memory.") if job.failed else 0
+    return fail(call, "out of memory.") if job.failed else 0
 
 
 @kernel(int8.PackedConvolution)

@@ -255,7 +255,7 @@ cdef int run_selection(Call* call) noexcept nogil:
     if job.parts > 1 and not job.out_of_memory:
         parallel_for(problem.rows, grain_for(32 * job.parts * problem.k), merge_chunk, &job)
     release(job.finalists)
-    return fail(call, "there is not enough memory.") if job.out_of_memory else 0
+    return fail(call, "out of memory.") if job.out_of_memory else 0
 
 
 cdef object from_array(op, data, Index k):

@@ -103,7 +103,7 @@ cdef int run_parts(Call* call) noexcept nogil:
     cdef Job job = Job(call, 0)
     parallel_for((<const Header*>call.params).part_count, 1, run_part, &job)
     if job.status == OUT_OF_MEMORY:
-        return fail(call, "there is not enough memory.")
+        return fail(call, "out of memory.")
     return fail(call, "oneDNN failed with the status %d.", <int>job.status) if job.status else 0
 
 
