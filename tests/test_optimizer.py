@@ -1,3 +1,5 @@
+import collections
+
 import numpy as np
 import pytest
 
@@ -227,3 +229,20 @@ def test_a_csr_weight_is_refused_by_a_lazy_step():
     weight, grad = (mx.nd.ones((2, 2)).tostype(stype) for stype in ("csr", "row_sparse"))
     with pytest.raises(mx.MXNetError, match="Convert a CSR one"):
         mx.nd.signsgd_update(weight, grad, lr=1, out=weight)
+
+
+def test_group_adagrad_takes_a_weight_with_no_axes_as_one_row():
+    with mx.np_shape():
+        weight, updater = nd.ones(()), mx.optimizer.get_updater(mx.optimizer.create("groupadagrad", learning_rate=0.5))
+        for grad in (3, 4):
+            updater(0, nd.full((), grad), weight)
+        assert weight.asscalar() == pytest.approx(1 - 0.5 * (3 / 3 + 4 / 5), abs=1e-5)
+
+
+def test_a_named_tuple_of_states_moves_with_its_names_and_loads_by_position():
+    updater = mx.optimizer.get_updater(mx.optimizer.SGD())
+    state = collections.namedtuple("Moments", "first second")(nd.ones(2), nd.zeros(2))
+    updater.states[0] = updater.sync_state_context(state, mx.cpu(1))
+    assert updater.states[0].second.context == mx.cpu(1)
+    updater.set_states(updater.get_states())
+    assert [part.asnumpy().tolist() for part in updater.states[0]] == [[1, 1], [0, 0]]

@@ -225,8 +225,9 @@ class Server:
 
 
 def _arrays_with(rows: int, state: Any) -> list[NDArray]:
-    if isinstance(state, list | tuple):
-        return [array for part in state for array in _arrays_with(rows, part)]
+    if isinstance(state, list | tuple | dict):
+        parts = state.values() if isinstance(state, dict) else state
+        return [array for part in parts for array in _arrays_with(rows, part)]
     return [state] if isinstance(state, NDArray) and state.shape[:1] == (rows,) else []
 
 

@@ -18,6 +18,7 @@ from mxcy.kvstore.server import STATE_ROWS, STATES, Server, Value
 from mxcy.kvstore.tables import pieces_of
 from mxcy.ndarray.serialization import InPieces
 from mxcy.optimizer import Optimizer, Updater
+from mxcy.optimizer._base import rebuilt
 
 # Sends a request about some values to every rank, and returns their replies in order.
 Ask = Callable[[list[Value], dict[str, Any]], list[np.ndarray]]
@@ -26,8 +27,8 @@ Ask = Callable[[list[Value], dict[str, Any]], list[np.ndarray]]
 def _mapped(change: Callable[[Any], Any], rows: int | None, state: Any) -> Any:
     """Return a state with `change` of those of its arrays that have `rows` rows, or else of all."""
     if isinstance(state, list | tuple):
-        return type(state)(_mapped(change, rows, part) for part in state)
-    if isinstance(state, dict) and rows is None:
+        return rebuilt(state, (_mapped(change, rows, part) for part in state))
+    if isinstance(state, dict):
         return {key: _mapped(change, rows, part) for key, part in state.items()}
     is_chosen = isinstance(state, NDArray | InFile) and (rows is None or state.shape[:1] == (rows,))
     return change(state) if is_chosen else state

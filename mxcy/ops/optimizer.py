@@ -17,10 +17,11 @@ STATE_COUNTS = {"sgd": 0, "momentum": 1, "adam": 2, "adagrad": 1, "group_adagrad
 def _require_alike(rule: str, weight: Shape, grad: Shape, *states: Shape) -> None:
     if rule == "group_adagrad":
         same_shape(weight, grad)
+        rows = 1 if weight.dims is not None and not len(weight) else weight[0]
         if states[0].dims is None or len(states[0]) != 1:
-            states[0].require(weight[0], 1)
+            states[0].require(rows, 1)
         else:
-            states[0].require(weight[0])
+            states[0].require(rows)
     else:
         same_shape(weight, grad, *states)
 

@@ -1,6 +1,6 @@
 """What all optimizers share: rates, decay, update counts, and the registry of their names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -160,6 +160,11 @@ class Optimizer:
 def arrays_of(state: Any) -> tuple[NDArray, ...]:
     """Return the arrays in a built-in optimizer's state."""
     return tuple(part for part in (state if isinstance(state, list | tuple) else (state,)) if part is not None)
+
+
+def rebuilt(state: Any, parts: Iterable[Any]) -> Any:
+    """Return a list, tuple or named tuple of the same class as `state`, with other parts."""
+    return getattr(state, "_make", type(state))(parts)
 
 
 register = Optimizer.register

@@ -7,6 +7,7 @@ import numpy as np
 from mxcy._core.array import from_numpy
 from mxcy.ndarray import NDArray
 from mxcy.ndarray.sparse import RowSparseNDArray, row_sparse_array
+from mxcy.optimizer._base import rebuilt
 
 
 def put_rows(array: NDArray, rows: np.ndarray, values: NDArray) -> None:
@@ -29,7 +30,7 @@ def carried_over(old: Any, fresh: Any, length: int) -> Any:
     if isinstance(old, dict):
         return {key: carried_over(part, fresh.get(key), length) for key, part in old.items()}
     if isinstance(old, list | tuple) and fresh is not None:
-        return type(old)(carried_over(*parts, length) for parts in zip(old, fresh))
+        return rebuilt(old, (carried_over(*parts, length) for parts in zip(old, fresh)))
     if isinstance(old, RowSparseNDArray):
         return old if len(old) == length else with_length(old, length)
     if not isinstance(old, NDArray) or fresh is None or old.shape == fresh.shape:

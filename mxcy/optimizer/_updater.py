@@ -16,7 +16,7 @@ from mxcy.base import DENSE, MXNetError
 from mxcy.context import Context
 from mxcy.ndarray import NDArray
 from mxcy.ndarray.serialization import InPieces, to_bytes
-from mxcy.optimizer._base import Optimizer
+from mxcy.optimizer._base import Optimizer, rebuilt
 from mxcy.optimizer._rows import carried_over, renew
 from mxcy.optimizer._together import BuiltInOptimizer
 
@@ -97,7 +97,7 @@ class Updater:
         if isinstance(state, dict):
             return {key: self.sync_state_context(part, context) for key, part in state.items()}
         if isinstance(state, list | tuple):
-            return type(state)(self.sync_state_context(part, context) for part in state)
+            return rebuilt(state, (self.sync_state_context(part, context) for part in state))
         return state.as_in_context(context) if isinstance(state, NDArray) else state
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:

@@ -23,4 +23,4 @@ class GroupAdaGrad(NativeOptimizer):
 
     def create_state(self, index: Any, weight: NDArray) -> NDArray:
         """Return one zero for each row."""
-        return filled(weight._spec.replace((weight.shape[0], 1)), 0)
+        return filled(weight._spec.replace((weight.shape[0] if weight.ndim else 1, 1)), 0)

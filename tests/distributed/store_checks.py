@@ -1,5 +1,6 @@
 """Checks of the stores themselves, which every rank of a job runs. Each is a test in test_jobs.py."""
 
+import collections
 import contextlib
 import pickle
 import time
@@ -121,6 +122,36 @@ def whole_states_cross_between_ranks_and_one_process(rank, ranks, folder):
                 for name, expected in models.weights_of(alone[0]).items():
                     np.testing.assert_allclose(models.weights_of(net)[name], expected, atol=1e-6)
         store.barrier()
+
+
+class Summing(mx.optimizer.Optimizer):
+    """Only adds up the gradients, in a state of dicts and named tuples."""
+
+    Sums = collections.namedtuple("Sums", "plain double")
+
+    def create_state(self, index, weight):
+        return {"sums": self.Sums(nd.zeros(weight.shape), nd.zeros(weight.shape))}
+
+    def update(self, index, weight, grad, state):
+        for factor, total in enumerate(state["sums"], 1):
+            total[:] = total + factor * grad.tostype("default")
+
+
+@check
+def a_tables_state_may_be_a_dict(rank, ranks, folder):
+    shape, values = (7, 1), np.arange(7.0)[:, None]
+    store, alone = mx.kv.create("dist_sync"), mx.optimizer.get_updater(Summing())
+    store.init(0, rows([0], 0, shape))
+    store.set_optimizer(Summing())
+    for step in (1, 2):
+        store.push(0, nd.array(values).tostype("row_sparse"))
+        if rank == 0:
+            store.save_optimizer_states(folder / "dict.states")
+        store.barrier()
+        alone.set_states((folder / "dict.states").read_bytes())
+        store.load_optimizer_states(folder / "dict.states")
+        store.barrier()
+        equal([total.asnumpy() for total in alone.states[0]["sums"]], [values * ranks * step * n for n in (1, 2)])
 
 
 @check

@@ -82,6 +82,13 @@ def test_rounding_at_random_keeps_tiny_steps_on_average(gpu, name):
     assert not moved(name, "float16", 1, 1, learning_rate=5e-5, stochastic_rounding=False).any()
 
 
+def test_group_adagrad_takes_a_weight_with_no_axes(gpu):
+    with mx.np_shape():
+        weight, optimizer = nd.ones((), gpu), mx.optimizer.create("groupadagrad", learning_rate=0.25)
+        mx.optimizer.get_updater(optimizer)(0, nd.full((), 3, gpu), weight)
+        assert weight.asscalar() == pytest.approx(0.75, abs=1e-5)
+
+
 def test_langevin_noise_has_the_rate_as_its_variance_and_follows_the_seed(gpu):
     def run(seed):
         mx.random.seed(seed)

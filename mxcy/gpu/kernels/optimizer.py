@@ -55,7 +55,7 @@ def _launches(device: Device, op: UpdateMany, tensors: Sequence[Any]) -> Iterato
         arrays: list[Any] = [store_every_row(device, array) for array in (weight, *others)]
         addresses += [each.address for each in arrays if each.address]
         rows, width, table = 1, weight.spec.size, [grad, None, None, 1]
-        if isinstance(grad, Sparse) or by_rows:
+        if isinstance(grad, Sparse) or (by_rows and weight.spec.ndim):
             rows, width, table = weight.spec.shape[0], math.prod(weight.spec.shape[1:]), grad.table
         variant = grad.dtype, weight.dtype, lanes_for([width], [*arrays, table[0]])
         copy, per_row = arrays.pop() if op.has_copy else None, arrays.pop() if by_rows else None
