@@ -237,7 +237,7 @@ def test_quality_on_movielens(run, shared_data):
     assert error <= 0.865
 
 
-@pytest.mark.parametrize(("model", "floor"), [("linear", 0.735), ("dlrm", 0.725)])
+@pytest.mark.parametrize(("model", "floor"), [("linear", 0.735), ("dlrm", 0.73)])
 def test_quality_on_criteo_does_not_slip(run, shared_data, model, floor):
     rows = (shared_data / "criteo" / "train-10k.txt").read_text().splitlines(keepends=True)
     files = {"train": "".join(rows[:8000]), "test": "".join(rows[8000:])}
