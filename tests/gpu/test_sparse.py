@@ -123,3 +123,10 @@ def test_least_squares_agree_with_the_cpu(warp_order, rng, width):
         np.testing.assert_allclose(found, expected, 1e-8, 1e-8)
     with pytest.raises(mx.MXNetError, match="must not be negative"):
         solved(mx.gpu(), -1)
+
+
+@pytest.mark.parametrize("stype", ["csr", "row_sparse"])
+@pytest.mark.parametrize(("rows", "value"), [(3, np.nan), (3, np.inf), (3, 1e30), (0, 0)])
+def test_take_refuses_what_no_mode_can_make_a_row_of(gpu, stype, rows, value):
+    with mx.np_shape(), pytest.raises(mx.MXNetError, match="cannot be an index" if rows else "length 0|empty"):
+        nd.take(nd.ones((rows, 2)).tostype(stype), nd.array([value])).asnumpy()

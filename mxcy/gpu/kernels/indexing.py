@@ -28,7 +28,7 @@ _MODES = ("clip", "wrap", "raise", "from_end", "exact")
 _WIDEST_COPY = 16
 
 
-def describe_index(value: float, position: int, limit: int) -> str:
+def _describe_index(value: float, position: int, limit: int) -> str:
     if not abs(value) < 2**63 or (value % 1 and abs(value) < limit):
         return f"the value {value:g} at position {position} cannot be an index."
     return f"the index {value:.0f} at position {position} is outside an axis of the length {limit}."
@@ -47,9 +47,9 @@ def check_ids(ids: Any, length: int, owner: str, from_end: bool = False) -> None
         device.finish()
 
 
-def _resolved(device: Device, indices: Dense, length: int, mode: str, failed: Pointer | None = None) -> Pointer:
+def resolved(device: Device, indices: Dense, length: int, mode: str, failed: Pointer | None = None) -> Pointer:
     count = indices.spec.size
-    out, fault = device.scratch(count, INDEX), device.fault(describe_index)
+    out, fault = device.scratch(count, INDEX), device.fault(_describe_index)
     arguments = indices.values, count, length, _MODES.index(mode), False, out, failed, fault
     device.launch(INDEXING("resolve"), blocks_for(count), *arguments)
     return out
@@ -74,7 +74,7 @@ def _picking(
 @launcher(TakeAlong)
 def gather(device: Device, op: Any, data: Dense, indices: Dense, out: Dense) -> None:
     sizes, each_own = around(data.spec.shape, op.axis), not isinstance(op, Take)
-    positions = _resolved(device, indices, sizes[1], op.attributes.get("mode", "raise"))
+    positions = resolved(device, indices, sizes[1], op.attributes.get("mode", "raise"))
     count = indices.spec.size // (max(1, sizes[0] * sizes[2]) if each_own else 1)
     device.launch(INDEXING("gather"), *_picking(positions, each_own, sizes, count, data, out), data, out)
 
@@ -82,7 +82,7 @@ def gather(device: Device, op: Any, data: Dense, indices: Dense, out: Dense) -> 
 @launcher(Unpick)
 def unpick(device: Device, op: Unpick, data: Dense, indices: Dense, out: Dense) -> None:
     sizes = around(op.shape, op.axis)
-    positions = _resolved(device, indices, sizes[1], op.mode)
+    positions = resolved(device, indices, sizes[1], op.mode)
     device.clear(out, out.spec.size)
     device.launch(INDEXING("scatter"), *_picking(positions, True, sizes, 1, data, out), None, data, out)
 
@@ -109,7 +109,7 @@ def untake(op: Untake, inputs: Specs, outputs: Specs) -> Kernel:
         return View(op.shape)(turn(Untake((length, outer, inner), 0, op.mode)(rows, View((count,))(indices))))
 
     def run(device: Device, op: Untake, data: Dense, indices: Dense, out: Dense) -> None:
-        _add_rows(device, data, _resolved(device, indices, length, op.mode), count, length, out)
+        _add_rows(device, data, resolved(device, indices, length, op.mode), count, length, out)
 
     return in_floats(outputs, keep=(1,)) or (Expansion(along_first_axis) if outer > 1 else Launcher(run))
 
@@ -118,7 +118,7 @@ def untake(op: Untake, inputs: Specs, outputs: Specs) -> Kernel:
 def add_along(op: AddAlong, inputs: Specs, outputs: Specs) -> Kernel:
     def run(device: Device, op: AddAlong, data: Dense, indices: Dense, out: Dense) -> None:
         sizes, targets = around(op.shape, op.axis), device.scratch(data.spec.size, INDEX)
-        positions = _resolved(device, indices, sizes[1], "raise")
+        positions = resolved(device, indices, sizes[1], "raise")
         device.launch(
             INDEXING("list_targets"), *_picking(positions, True, sizes, data.spec.shape[op.axis], out), targets
         )
@@ -133,7 +133,7 @@ def put(device: Device, op: Put, data: Dense, rows: Dense, values: Any, out: Den
     lasts = device.scratch(sizes[1] + 1, np.uint64)
     failed = lasts + sizes[1]
     device.clear(lasts, sizes[1] + 1)
-    positions = _resolved(device, rows, sizes[1], "exact", failed)
+    positions = resolved(device, rows, sizes[1], "exact", failed)
     if values.address == out.address:
         aside = device.scratch(values.spec.size, values.dtype)
         device.copy(aside, values, values.spec.size)
@@ -147,13 +147,13 @@ def put(device: Device, op: Put, data: Dense, rows: Dense, values: Any, out: Den
 @launcher(OneHot)
 def one_hot(device: Device, op: OneHot, indices: Dense, out: Dense) -> None:
     scalars = [[float(value), int(value) if -(2**63) <= value < 2**63 else 0] for value in op.scalars]
-    arguments = indices.values, indices.spec.size, op.depth, *scalars, out.values, device.fault(describe_index)
+    arguments = indices.values, indices.spec.size, op.depth, *scalars, out.values, device.fault(_describe_index)
     device.launch(INDEXING("one_hot"), blocks_for(out.spec.size), *arguments)
 
 
 @launcher(Ravel)
 def ravel(device: Device, op: Ravel, indices: Dense, out: Dense) -> None:
-    count, mode, fault = out.spec.size, _MODES.index("from_end"), device.fault(describe_index)
+    count, mode, fault = out.spec.size, _MODES.index("from_end"), device.fault(_describe_index)
     for axis, length in enumerate(op.shape):
         coordinates = (indices + axis * count).values
         device.launch(

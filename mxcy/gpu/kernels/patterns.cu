@@ -128,24 +128,6 @@ KERNEL write_rows(Pattern own, const void* rows, Index width, Values table, Faul
 
 // CSR matrices
 
-enum { CLIP, WRAP, RAISE };
-
-// Bring every position into [0, length), or report it and make it -1.
-KERNEL resolve(Values given, Index count, Index length, Index mode, Index* positions, Fault fault) {
-    FOR_EACH(at, count) {
-        Index position = given.get<Index>(at);
-        if ((Word)position >= (Word)length) {
-            if (!length || mode == RAISE) {
-                fault.report(position, at, length);
-                position = -1;
-            } else {
-                position = mode == WRAP ? (position % length + length) % length : position < 0 ? 0 : length - 1;
-            }
-        }
-        positions[at] = position;
-    }
-}
-
 struct Span {
     Index start, step, length;
 };
@@ -156,7 +138,8 @@ KERNEL select_entries(Pattern own, const void* data, const Index* chosen, Span r
                       Pattern out, Values out_data) {
     FOR_EACH(line, rows.length) {
         const Index row = chosen ? chosen[line] : rows.start + line * rows.step;
-        const Index first = row < 0 ? 0 : own.start(row), end = row < 0 ? 0 : own.start(row + 1);
+        // A bad position goes on as 0, which a matrix with no rows lacks.
+        const Index first = own.start(row), end = own.lines ? own.start(row + 1) : first;
         Index next = out.count ? starts[line] : 0;
         for (Index step = 0; step < end - first; ++step) {
             const Index at = columns.step > 0 ? first + step : end - 1 - step, distance = own.indices[at] - columns.start;

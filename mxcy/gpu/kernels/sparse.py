@@ -16,7 +16,7 @@ from mxcy.gpu.kernels.cast import spread
 from mxcy.gpu.kernels.embedding import Summing, sum_groups
 from mxcy.gpu.kernels.formulas import Map, Walk
 from mxcy.gpu.kernels.grouping import grouped
-from mxcy.gpu.kernels.indexing import describe_index
+from mxcy.gpu.kernels.indexing import resolved
 from mxcy.gpu.kernels.patterns import PATTERNS, in_two_passes, sum_before
 from mxcy.gpu.kernels.reduce import PRODUCTS, SUM, reduce
 from mxcy.gpu.kernels.rows import Pooling, pool
@@ -155,9 +155,7 @@ def slice_csr(op: Any, inputs: Specs, outputs: Specs) -> Kernel | None:
 
 
 def _take_rows(device: Device, op: Take, data: Sparse, ids: Dense, out: Any) -> None:
-    count, mode = ids.spec.size, ("clip", "wrap", "raise").index(op.mode)
-    chosen, fault = device.scratch(count, INDEX), device.fault(describe_index)
-    device.launch(PATTERNS("resolve"), blocks_for(count), ids.values, count, data.spec.shape[0], mode, chosen, fault)
+    count, chosen = ids.spec.size, resolved(device, ids, data.spec.shape[0], op.mode)
     if data.spec.stype == CSR:
         _select(device, data, chosen, map(range, out.spec.shape), count * data.bound, out)
     else:
