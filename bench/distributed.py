@@ -4,18 +4,40 @@ PyTorch keeps whole tables on every rank and sums their sparse gradients with gl
 """
 
 import argparse
+import itertools
 import json
 import os
 import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from bench.measure import peak_resident_bytes
 from bench.problems import BATCH_COUNT, Problem
 from tests.distributed.jobs import launch
 
-WARM_STEPS, STEPS = BATCH_COUNT, 10 * BATCH_COUNT
+NAP_SECONDS = 0.05
+
+
+class Job(NamedTuple):
+    name: str
+    ranks: int
+    divisor: int = 1
+    joined: bool = True
+
+
+JOBS = [
+    Job("one rank", 1),
+    Job("two ranks", 2),
+    Job("two ranks, sharing one batch", 2, divisor=2),
+    # What the machine allows.
+    Job("two processes that exchange nothing", 2, joined=False),
+]
 
 
 def with_mxcy(problem, rank, ranks):
@@ -51,74 +73,96 @@ def with_torch(problem, rank, ranks):
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"
         distributed.init_process_group("gloo", f"file://{problem.folder}/meeting", rank=rank, world_size=ranks)
         register_optimizer_step_pre_hook(sum_gradients)
-    return programs_torch.dlrm("torch", problem), lambda: (None, None)
+    return programs_torch.dlrm("torch", problem), lambda: (0, 0)
 
 
 def run_rank(options):
     rank, ranks = int(os.environ["PMI_RANK"]), int(os.environ["PMI_SIZE"])
+    folder, job = Path(options.folder), JOBS[options.job]
     problem = Problem("dlrm", options.scale, folder=options.folder)
-    problem.batch //= options.divisor
-    step, measure = {"mxcy": with_mxcy, "torch": with_torch}[options.library](problem, rank, ranks)
-    times, count = [], WARM_STEPS + max(2, int(STEPS * min(options.scale, 1)))
-    for number in range(count):
-        if number == WARM_STEPS:
-            times, sent_before = [], measure()[1]
-        start = time.perf_counter()
-        step(number + rank * BATCH_COUNT // ranks)
-        times.append(time.perf_counter() - start)
-    held, sent = measure()
-    result = {
-        "seconds": statistics.median(times),
-        "rows": problem.batch,
-        "held": held,
-        "resident": peak_resident_bytes(),
-        "sent": sent and (sent - sent_before) / len(times),
-    }
-    with open(f"{options.folder}/{rank}.json", "w") as file:
-        json.dump(result, file)
+    problem.batch //= job.divisor
+    program = {"mxcy": with_mxcy, "torch": with_torch}[options.library]
+    step, measure = program(problem, rank, ranks if job.joined else 1)
+    numbers = itertools.count(rank * BATCH_COUNT // ranks)
+    for turn in range(1 + options.rounds):
+        while not (folder / f"turn-{turn}").exists():
+            time.sleep(NAP_SECONDS)
+        # The first step waits for the other rank to wake, and refills the caches.
+        step(next(numbers))
+        sent_before, start = measure()[1], time.perf_counter()
+        for _ in range(BATCH_COUNT):
+            step(next(numbers))
+        seconds, (held, sent) = time.perf_counter() - start, measure()
+        result = {
+            "seconds": seconds / BATCH_COUNT,
+            "rows": problem.batch,
+            "held": held,
+            "resident": peak_resident_bytes(),
+            "sent": (sent - sent_before) / BATCH_COUNT,
+        }
+        (folder / f"{rank}.part").write_text(json.dumps(result))
+        (folder / f"{rank}.part").rename(folder / f"{turn}-{rank}.json")
 
 
-def run_job(library, python, ranks, divisor, scale):
-    """Return the worst of the ranks' figures."""
-    with tempfile.TemporaryDirectory() as folder:
-        flags = f"--library={library}", f"--folder={folder}", f"--divisor={divisor}", f"--scale={scale}"
-        done = launch(ranks, "-m", "bench.distributed", *flags, python=python, patience=900)
-        if done.returncode:
-            sys.exit(f"{library} failed:\n{done.stderr}")
-        results = []
-        for rank in range(ranks):
-            with open(f"{folder}/{rank}.json") as file:
-                results.append(json.load(file))
-    return {name: max(result[name] or 0 for result in results) for name in results[0]}
+def take_turn(turn, folder, ranks, running):
+    """Let a job run, and return the worst of its ranks' figures."""
+    (folder / f"turn-{turn}").touch()
+    files = [folder / f"{turn}-{rank}.json" for rank in range(ranks)]
+    while not all(file.exists() for file in files):
+        if running.done() and running.result().returncode:
+            raise RuntimeError(running.result().stderr)
+        time.sleep(NAP_SECONDS)
+    results = [json.loads(file.read_text()) for file in files]
+    return {name: max(result[name] for result in results) for name in results[0]}
+
+
+def measure_in_turns(library, python, options):
+    """Return each job's figures for every round. All stay alive, so that a change in the machine's speed meets all."""
+    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(len(JOBS)) as pool:
+        started = []
+        for number, job in enumerate(JOBS):
+            folder = Path(root, str(number))
+            folder.mkdir()
+            flags = {"library": library, "folder": folder, "job": number, "scale": options.scale}
+            arguments = [f"--{name}={value}" for name, value in (flags | {"rounds": options.rounds}).items()]
+            running = pool.submit(
+                launch, job.ranks, "-m", "bench.distributed", *arguments, python=python, patience=3600
+            )
+            started.append((folder, job.ranks, running))
+        try:
+            rounds = [[take_turn(turn, *each) for each in started] for turn in range(1 + options.rounds)]
+        finally:
+            # After a failure, the other jobs must not wait for their turns.
+            for (folder, _, _), turn in itertools.product(started, range(1 + options.rounds)):
+                (folder / f"turn-{turn}").touch()
+    return list(zip(*rounds[1:]))
 
 
 def report(options):
     print(
-        "| library | ranks | rows a rank | step, ms | rows a second | over one rank | held, MB | peak, MB | sent, MB |"
+        "| library | job | rows a rank | step, ms | rate over one rank | quartiles | held, MB | peak, MB | sent, MB |"
     )
     print("| --- " * 9 + "|")
     for library, python in {"mxcy": sys.executable, "torch": options.torch}.items():
-        first, jobs = None, [(1, 1), (2, 1), (2, 2)] if python else []
-        # In turns, so that a change in the machine's speed meets all of them.
-        rounds = [
-            [run_job(library, os.path.expanduser(python), *job, options.scale) for job in jobs]
-            for _ in range(options.rounds)
-        ]
-        for (ranks, _), results in zip(jobs, zip(*rounds)):
+        measured = measure_in_turns(library, os.path.expanduser(python), options) if python else []
+        for job, results in zip(JOBS, measured):
             found = {name: statistics.median(result[name] for result in results) for name in results[0]}
-            rate = ranks * found["rows"] / found["seconds"]
-            first = first or rate
+            ratios = [
+                job.ranks * own["rows"] / own["seconds"] / (one["rows"] / one["seconds"])
+                for own, one in zip(results, measured[0])
+            ]
+            low, middle, high = (f"{ratio:.2f}" for ratio in np.percentile(ratios, [25, 50, 75]))
             sizes = (f"{found[name] / 1e6:.1f}" if found[name] else "" for name in ("held", "resident", "sent"))
-            timing = f"{found['seconds'] * 1e3:.2f}", f"{rate:,.0f}", f"{rate / first:.2f}"
-            print(f"| {' | '.join([library, str(ranks), str(found['rows']), *timing, *sizes])} |", flush=True)
+            timing = f"{found['seconds'] * 1e3:.1f}", middle, f"{low} to {high}"
+            print(f"| {' | '.join([library, job.name, str(results[0]['rows']), *timing, *sizes])} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torch", metavar="PYTHON", help="an interpreter that has PyTorch")
     parser.add_argument("--scale", type=float, default=1.0, help="shrink the work, for a quick trial")
-    parser.add_argument("--rounds", type=int, default=3, help="how often each job runs; the medians count")
-    for name, kind in (("--library", str), ("--folder", str), ("--divisor", int)):
+    parser.add_argument("--rounds", type=int, default=30, help="how many turns each job takes; the medians count")
+    for name, kind in (("--library", str), ("--folder", str), ("--job", int)):
         parser.add_argument(name, type=kind, help=argparse.SUPPRESS)
     given = parser.parse_args()
     (run_rank if given.library else report)(given)
