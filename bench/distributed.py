@@ -32,6 +32,7 @@ class Job(NamedTuple):
 
 
 JOBS = [
+    Job("one process, with no dist store", 1, joined=False),
     Job("one rank", 1),
     Job("two ranks", 2),
     Job("two ranks, sharing one batch", 2, divisor=2),
@@ -40,18 +41,18 @@ JOBS = [
 ]
 
 
-def with_mxcy(problem, rank, ranks):
+def with_mxcy(problem, rank, job):
     """Return the step, and a function that gives the bytes of tables and their states, and the bytes sent."""
     import mxcy as mx
     from bench import programs
 
-    store = problem.kvstore = mx.kv.create("dist_sync") if ranks > 1 else "device"
+    store = problem.kvstore = mx.kv.create("dist_sync") if job.joined else "device"
     step = programs.dlrm(mx, problem)
     # All that the pool holds between steps, so gradients and activations count against the tables.
-    return step, lambda: (mx.engine.memory_stats().used_bytes, store.bytes_sent if ranks > 1 else 0)
+    return step, lambda: (mx.engine.memory_stats().used_bytes, store.bytes_sent if job.joined else 0)
 
 
-def with_torch(problem, rank, ranks):
+def with_torch(problem, rank, job):
     import torch
     from torch import distributed
     from torch.optim.optimizer import register_optimizer_step_pre_hook
@@ -69,21 +70,20 @@ def with_torch(problem, rank, ranks):
             grad.copy_(total.view_as(grad))
 
     torch.set_num_threads(1)
-    if ranks > 1:
+    if job.joined:
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-        distributed.init_process_group("gloo", f"file://{problem.folder}/meeting", rank=rank, world_size=ranks)
+        distributed.init_process_group("gloo", f"file://{problem.folder}/meeting", rank=rank, world_size=job.ranks)
         register_optimizer_step_pre_hook(sum_gradients)
     return programs_torch.dlrm("torch", problem), lambda: (0, 0)
 
 
 def run_rank(options):
-    rank, ranks = int(os.environ["PMI_RANK"]), int(os.environ["PMI_SIZE"])
-    folder, job = Path(options.folder), JOBS[options.job]
+    rank, folder, job = int(os.environ["PMI_RANK"]), Path(options.folder), JOBS[options.job]
     problem = Problem("dlrm", options.scale, folder=options.folder)
     problem.batch //= job.divisor
     program = {"mxcy": with_mxcy, "torch": with_torch}[options.library]
-    step, measure = program(problem, rank, ranks if job.joined else 1)
-    numbers = itertools.count(rank * BATCH_COUNT // ranks)
+    step, measure = program(problem, rank, job)
+    numbers = itertools.count(rank * BATCH_COUNT // job.ranks)
     for turn in range(1 + options.rounds):
         while not (folder / f"turn-{turn}").exists():
             time.sleep(NAP_SECONDS)
@@ -140,7 +140,7 @@ def measure_in_turns(library, python, options):
 
 def report(options):
     print(
-        "| library | job | rows a rank | step, ms | rate over one rank | quartiles | held, MB | peak, MB | sent, MB |"
+        "| library | job | rows a rank | step, ms | rate over the first | quartiles | held, MB | peak, MB | sent, MB |"
     )
     print("| --- " * 9 + "|")
     for library, python in {"mxcy": sys.executable, "torch": options.torch}.items():
@@ -161,7 +161,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torch", metavar="PYTHON", help="an interpreter that has PyTorch")
     parser.add_argument("--scale", type=float, default=1.0, help="shrink the work, for a quick trial")
-    parser.add_argument("--rounds", type=int, default=30, help="how many turns each job takes; the medians count")
+    parser.add_argument("--rounds", type=int, default=20, help="how many turns each job takes; the medians count")
     for name, kind in (("--library", str), ("--folder", str), ("--job", int)):
         parser.add_argument(name, type=kind, help=argparse.SUPPRESS)
     given = parser.parse_args()
