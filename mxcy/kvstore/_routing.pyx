@@ -16,7 +16,7 @@ from mxcy._core.dispatch cimport Binding, Dispatchable
 from mxcy._core.engine cimport wait_for
 from mxcy._core.kernel cimport Native
 from mxcy._core.memory cimport allocate, release
-from mxcy._core.platform cimport MESSAGE_BYTES, Index, bit_length, float_to_half, half_to_float, prefetch, real
+from mxcy._core.platform cimport MESSAGE_BYTES, Index, bit_length, float_to_half, half_to_float, real
 from mxcy._core.storage cimport (
     DENSE, FLOAT16, FLOAT32, FLOAT64, ROW_SPARSE, Call, Layout, Storage, Tensor, materialize, reserve,
 )
@@ -26,8 +26,16 @@ from mxcy.base import MXNetError
 
 cnp.import_array()
 
+# Into the second cache only, which can have more lines on their way at once than the first.
+cdef extern from *:
+    """
+    #define prefetch_far(address) __builtin_prefetch(address, 0, 2)
+    """
+    void prefetch_far(const void* address) nogil
+
 cdef enum:
     AHEAD = 12  # How many rows ahead a shard is prefetched.
+    BYTES_AHEAD = 4096  # The same for rows in a run. The processor's own prefetching stops at the end of a page.
 
 cdef uint64_t GOLDEN_STEP = 0x9E3779B97F4A7C15ULL
 
@@ -75,16 +83,18 @@ cdef inline Index row_bytes(Spec spec) noexcept:
 cdef inline void prefetch_row(const char* row, Index size) noexcept nogil:
     cdef Index line
     for line in range(min(8, (size + 63) // 64)):
-        prefetch(row + 64 * line)
+        prefetch_far(row + 64 * line)
 
 
-cdef inline void copy_row(char* out, const char* row, Index size) noexcept nogil:
+cdef inline void copy_row(char* out, const char* row, Index size, bint in_a_run) noexcept nogil:
     """Copies of a constant size need no call, which would cost as much as a short row."""
     cdef Index line
     if size % 64 or size > 512:
         memcpy(out, row, size)
         return
     for line in range(size // 64):
+        prefetch_far(out + 64 * line + BYTES_AHEAD)
+        prefetch_far(row + 64 * line + BYTES_AHEAD * in_a_run)
         memcpy(out + 64 * line, row + 64 * line, 64)
 
 
@@ -168,7 +178,7 @@ def split(list arrays, Index ranks):
                 cursor.places[0] = place_of(row, ranks)
                 cursor.places += 1
                 if size:
-                    copy_row(cursor.rows, source.data + i * size, size)
+                    copy_row(cursor.rows, source.data + i * size, size, True)
                     cursor.rows += size
     return parcels
 
@@ -188,7 +198,7 @@ def rows_for(cnp.ndarray request not None, list shards):
         with nogil:
             for i in range(count):
                 prefetch_row(data + cursor.places[min(i + AHEAD, count - 1)] * size, size)
-                copy_row(out + i * size, data + cursor.places[i] * size, size)
+                copy_row(out + i * size, data + cursor.places[i] * size, size, False)
         cursor.places += count
         out += count * size
     return reply
@@ -233,7 +243,7 @@ def assemble(list groups, list specs, list replies, list shards):
                 if ends[rank] - cursors[rank] < size:
                     sound = False
                     break
-                copy_row(out + i * size, cursors[rank], size)
+                copy_row(out + i * size, cursors[rank], size, rank != own)
                 cursors[rank] += size
     if not sound:
         raise MXNetError("Another rank sent fewer rows than it was asked for.")
@@ -268,7 +278,7 @@ cdef Index sum_runs(Storage* out, const Layout* layout, const char** rows, const
     cdef char* total
     while first < end:
         last, total = first + 1, out.data + count * size
-        copy_row(total, rows[first.second], size)
+        copy_row(total, rows[first.second], size, True)
         while last < end and last.first == first.first:
             if layout.dtype == FLOAT32:
                 add_row(<float*>total, rows[last.second], layout.width)
