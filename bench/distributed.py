@@ -63,9 +63,9 @@ def with_torch(problem, rank, job):
         grads = [parameter.grad for parameter in optimizer.param_groups[0]["params"]]
         dense = [grad for grad in grads if not grad.is_sparse]
         bucket = torch.cat([grad.flatten() for grad in dense])
-        parts = [bucket, *(grad for grad in grads if grad.is_sparse)]
-        for work in [distributed.all_reduce(part, async_op=True) for part in parts]:
-            work.wait()
+        # One at a time: with several sparse sums under way, gloo has ended with a corrupt heap.
+        for part in [bucket, *(grad for grad in grads if grad.is_sparse)]:
+            distributed.all_reduce(part)
         for grad, total in zip(dense, bucket.split([grad.numel() for grad in dense])):
             grad.copy_(total.view_as(grad))
 
@@ -116,11 +116,12 @@ def take_turn(turn, folder, ranks, running):
     return {name: max(result[name] for result in results) for name in results[0]}
 
 
-def measure_in_turns(library, python, options):
+def measure_in_turns(library, python, jobs, options):
     """Return each job's figures for every round. All stay alive, so that a change in the machine's speed meets all."""
-    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(len(JOBS)) as pool:
+    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(len(jobs)) as pool:
         started = []
-        for number, job in enumerate(JOBS):
+        for job in jobs:
+            number = JOBS.index(job)
             folder = Path(root, str(number))
             folder.mkdir()
             flags = {"library": library, "folder": folder, "job": number, "scale": options.scale}
@@ -144,8 +145,9 @@ def report(options):
     )
     print("| --- " * 9 + "|")
     for library, python in {"mxcy": sys.executable, "torch": options.torch}.items():
-        measured = measure_in_turns(library, os.path.expanduser(python), options) if python else []
-        for job, results in zip(JOBS, measured):
+        jobs = JOBS if library == "mxcy" else [JOBS[0], JOBS[2]]
+        measured = measure_in_turns(library, os.path.expanduser(python), jobs, options) if python else []
+        for job, results in zip(jobs, measured):
             found = {name: statistics.median(result[name] for result in results) for name in results[0]}
             ratios = [
                 job.ranks * own["rows"] / own["seconds"] / (one["rows"] / one["seconds"])
