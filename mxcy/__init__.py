@@ -5,28 +5,16 @@ from typing import TYPE_CHECKING
 from mxcy import attribute as attribute
 from mxcy import autograd as autograd
 from mxcy import base as base
-from mxcy import callback as callback
 from mxcy import context as context
 from mxcy import engine as engine
 from mxcy import executor as executor
-from mxcy import gluon as gluon
-from mxcy import initializer as initializer
-from mxcy import io as io
-from mxcy import kvstore as kvstore
-from mxcy import lr_scheduler as lr_scheduler
-from mxcy import metric as metric
-from mxcy import model as model
-from mxcy import module as module
-from mxcy import monitor as monitor
 from mxcy import name as name
 from mxcy import ndarray as ndarray
 from mxcy import operator as operator
-from mxcy import optimizer as optimizer
 from mxcy import profiler as profiler
 from mxcy import random as random
 from mxcy import symbol as symbol
 from mxcy import util as util
-from mxcy import visualization as visualization
 from mxcy._alias import alias_mxnet as alias_mxnet
 from mxcy._lazy import lazy_submodules as _lazy_submodules
 from mxcy.attribute import AttrScope as AttrScope
@@ -37,26 +25,44 @@ from mxcy.base import __version__ as __version__
 from mxcy.context import *  # noqa: F403
 from mxcy.util import *  # noqa: F403
 
-init = initializer
-kv = kvstore
-mod = module
-mon = monitor
 nd = ndarray
 rnd = random
 sym = symbol
-viz = visualization
 
 if TYPE_CHECKING:
+    from mxcy import callback as callback
     from mxcy import contrib as contrib
+    from mxcy import gluon as gluon
     from mxcy import image as image
     from mxcy import infer as infer
+    from mxcy import initializer as initializer
+    from mxcy import io as io
+    from mxcy import kvstore as kvstore
+    from mxcy import lr_scheduler as lr_scheduler
+    from mxcy import metric as metric
+    from mxcy import model as model
+    from mxcy import module as module
+    from mxcy import monitor as monitor
     from mxcy import onnx as onnx
+    from mxcy import optimizer as optimizer
     from mxcy import recommend as recommend
     from mxcy import recordio as recordio
     from mxcy import rtc as rtc
     from mxcy import runtime as runtime
     from mxcy import test_utils as test_utils
+    from mxcy import visualization as visualization
 
     img = image
+    init = initializer
+    kv = kvstore
+    mod = module
+    mon = monitor
+    viz = visualization
 else:
-    __getattr__, __dir__ = _lazy_submodules(__name__, img="image")
+    __getattr__, __dir__ = _lazy_submodules(
+        __name__, img="image", init="initializer", kv="kvstore", mod="module", mon="monitor", viz="visualization"
+    )
+    # A star import takes MXNet's usual modules too, and so loads them.
+    __all__ = [each for each in globals() if not each.startswith("_") and each != "TYPE_CHECKING"]
+    __all__ += ["callback", "gluon", "init", "initializer", "io", "kv", "kvstore", "lr_scheduler", "metric", "mod"]
+    __all__ += ["model", "module", "mon", "monitor", "optimizer", "visualization", "viz"]

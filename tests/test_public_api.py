@@ -82,3 +82,9 @@ def test_every_compiled_public_name_is_in_a_stub(names):
             assert re.search(rf"\b{value.__name__}[(:]", stub.read_text("utf-8")), name
             checked += 1
     assert checked > 3
+
+
+def test_a_star_import_has_the_modules_that_load_on_first_use():
+    names = {}
+    exec("from mxcy import *", names)
+    assert {"nd", "sym", "cpu", "gluon", "init", "io", "kv", "metric", "mod", "optimizer", "viz"} <= names.keys()
