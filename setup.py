@@ -49,11 +49,26 @@ def extension(source: Path) -> Extension:
     )
 
 
+def spare_the_optimizer(generated: Path, is_kernel: bool) -> None:
+    """Leave unoptimized what Cython writes after our code, which would take up to half of the time to compile.
+
+    That is the module's set-up, and then helpers for Python objects. A kernel needs those only while it is chosen.
+    """
+    text = original = generated.read_text("utf-8")
+    pragmas = {
+        "module_exttypes" if is_kernel else "initfunc_declarations": ("push_options", 'optimize("O0")'),
+        "end" if is_kernel else "utility_code_pragmas": ("pop_options",),
+    }
+    for section, words in pragmas.items():
+        lines = "".join(f"#pragma GCC {each}\n" for each in words)
+        text = text.replace(f"/* #### Code section: {section} ### */", f"#ifndef __clang__\n{lines}#endif")
+    if text != original:
+        generated.write_text(text, "utf-8")
+
+
 if __name__ == "__main__":
     extensions = [extension(source) for source in sorted(Path("mxcy").rglob("*.pyx"))]
-    setup(
-        ext_modules=cythonize(
-            extensions, build_dir="build/cython", nthreads=os.cpu_count(), compiler_directives=DIRECTIVES
-        ),
-        cmdclass={"build_ext": BuildExtensions},
-    )
+    modules = cythonize(extensions, build_dir="build/cython", nthreads=os.cpu_count(), compiler_directives=DIRECTIVES)
+    for module in modules:
+        spare_the_optimizer(Path(module.sources[0]), ".kernels." in module.name)
+    setup(ext_modules=modules, cmdclass={"build_ext": BuildExtensions})
