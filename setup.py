@@ -1,6 +1,7 @@
 """Build every `.pyx` file under `mxcy/` as an extension module."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy
@@ -22,6 +23,8 @@ DIRECTIVES = {
     "binding": False,
     "annotation_typing": False,
 }
+SECTION = "/* #### Code section: {} ### */"
+RETURNS_AN_OBJECT = re.compile(r"^static (?=PyObject \*__pyx_(f|pf|pw|gb)_)", re.MULTILINE)
 
 
 class BuildExtensions(build_ext):
@@ -50,18 +53,17 @@ def extension(source: Path) -> Extension:
 
 
 def spare_the_optimizer(generated: Path, is_kernel: bool) -> None:
-    """Leave unoptimized what Cython writes after our code, which would take up to half of the time to compile.
+    """Leave cold code unoptimized, which halves the time to compile a typical kernel.
 
-    That is the module's set-up, and then helpers for Python objects. A kernel needs those only while it is chosen.
+    That is every module's set-up. In a kernel it is also whatever handles Python objects: that runs only while the
+    kernel is chosen. If Cython stops writing these marks, nothing is replaced, and the build is only slower.
     """
     text = original = generated.read_text("utf-8")
-    pragmas = {
-        "module_exttypes" if is_kernel else "initfunc_declarations": ("push_options", 'optimize("O0")'),
-        "end" if is_kernel else "utility_code_pragmas": ("pop_options",),
-    }
-    for section, words in pragmas.items():
-        lines = "".join(f"#pragma GCC {each}\n" for each in words)
-        text = text.replace(f"/* #### Code section: {section} ### */", f"#ifndef __clang__\n{lines}#endif")
+    first, last = ("module_exttypes", "end") if is_kernel else ("initfunc_declarations", "utility_code_pragmas")
+    text = text.replace(SECTION.format(first), '#pragma GCC push_options\n#pragma GCC optimize("O0")')
+    text = text.replace(SECTION.format(last), "#pragma GCC pop_options")
+    if is_kernel:
+        text = RETURNS_AN_OBJECT.sub('static __attribute__((optimize("O0"))) ', text)
     if text != original:
         generated.write_text(text, "utf-8")
 
