@@ -67,10 +67,6 @@ def fused(rule: Callable[..., Any], *arrays: Value) -> tuple[Value, ...]:
     The other arrays have that shape too, or one value. The rule's numbers are read when the kernel runs, so a new
     learning rate needs no new kernel.
     """
-    shape = arrays[0].shape
-    for array in arrays:
-        if array.shape != shape and (array.size != 1 or array.ndim > len(shape)):
-            raise MXNetError(f"An array of the shape {array.shape} does not go with one of {shape}.")
     known = {Term(""): array for array in arrays}
     made = rule(*known)
     return computed(made if isinstance(made, tuple) else (made,), known)
@@ -80,6 +76,9 @@ def computed(results: Sequence[Term], known: Mapping[Term, Value]) -> tuple[Valu
     """Return the values of terms, given those of the `known` ones, in the shape and type of the first of these."""
     formulas, kept, numbers = flattened(results, known)
     first, *others = known.values()
+    for array in others:
+        if array.shape != first.shape and (array.size != 1 or array.ndim > first.ndim):
+            raise MXNetError(f"An array of the shape {array.shape} does not go with one of {first.shape}.")
     return Chain(formulas, kept, first.shape, first.dtype, numbers, "update").all_outputs(first, *others)
 
 
