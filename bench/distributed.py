@@ -4,9 +4,11 @@ PyTorch keeps whole tables on every rank and sums their sparse gradients with gl
 """
 
 import argparse
+import contextlib
 import itertools
 import json
 import os
+import signal
 import statistics
 import sys
 import tempfile
@@ -79,6 +81,7 @@ def with_torch(problem, rank, job):
 
 def run_rank(options):
     rank, folder, job = int(os.environ["PMI_RANK"]), Path(options.folder), JOBS[options.job]
+    (folder / f"{os.getpid()}.pid").touch()
     problem = Problem("dlrm", options.scale, folder=options.folder)
     problem.batch //= job.divisor
     program = {"mxcy": with_mxcy, "torch": with_torch}[options.library]
@@ -104,14 +107,25 @@ def run_rank(options):
         (folder / f"{rank}.part").rename(folder / f"{turn}-{rank}.json")
 
 
+def signal_ranks(folder, number):
+    for file in folder.glob("*.pid"):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(file.stem), number)
+
+
 def take_turn(turn, folder, ranks, running):
-    """Let a job run, and return the worst of its ranks' figures."""
+    """Let a job run, and return the worst of its ranks' figures.
+
+    It is then stopped. The polling of waiting jobs would cost nothing beside one process, but take time from two.
+    """
     (folder / f"turn-{turn}").touch()
+    signal_ranks(folder, signal.SIGCONT)
     files = [folder / f"{turn}-{rank}.json" for rank in range(ranks)]
     while not all(file.exists() for file in files):
         if running.done() and running.result().returncode:
             raise RuntimeError(running.result().stderr)
         time.sleep(NAP_SECONDS)
+    signal_ranks(folder, signal.SIGSTOP)
     results = [json.loads(file.read_text()) for file in files]
     return {name: max(result[name] for result in results) for name in results[0]}
 
@@ -134,8 +148,10 @@ def measure_in_turns(library, python, jobs, options):
             rounds = [[take_turn(turn, *each) for each in started] for turn in range(1 + options.rounds)]
         finally:
             # After a failure, the other jobs must not wait for their turns.
-            for (folder, _, _), turn in itertools.product(started, range(1 + options.rounds)):
-                (folder / f"turn-{turn}").touch()
+            for folder, _, _ in started:
+                for turn in range(1 + options.rounds):
+                    (folder / f"turn-{turn}").touch()
+                signal_ranks(folder, signal.SIGCONT)
     return list(zip(*rounds[1:]))
 
 
