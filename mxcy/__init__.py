@@ -3,17 +3,14 @@
 from typing import TYPE_CHECKING
 
 from mxcy import attribute as attribute
-from mxcy import autograd as autograd
 from mxcy import base as base
 from mxcy import context as context
 from mxcy import engine as engine
-from mxcy import executor as executor
 from mxcy import name as name
 from mxcy import ndarray as ndarray
 from mxcy import operator as operator
 from mxcy import profiler as profiler
 from mxcy import random as random
-from mxcy import symbol as symbol
 from mxcy import util as util
 from mxcy._alias import alias_mxnet as alias_mxnet
 from mxcy._lazy import lazy_submodules as _lazy_submodules
@@ -27,11 +24,12 @@ from mxcy.util import *  # noqa: F403
 
 nd = ndarray
 rnd = random
-sym = symbol
 
 if TYPE_CHECKING:
+    from mxcy import autograd as autograd
     from mxcy import callback as callback
     from mxcy import contrib as contrib
+    from mxcy import executor as executor
     from mxcy import gluon as gluon
     from mxcy import image as image
     from mxcy import infer as infer
@@ -49,6 +47,7 @@ if TYPE_CHECKING:
     from mxcy import recordio as recordio
     from mxcy import rtc as rtc
     from mxcy import runtime as runtime
+    from mxcy import symbol as symbol
     from mxcy import test_utils as test_utils
     from mxcy import visualization as visualization
 
@@ -57,12 +56,21 @@ if TYPE_CHECKING:
     kv = kvstore
     mod = module
     mon = monitor
+    sym = symbol
     viz = visualization
 else:
     __getattr__, __dir__ = _lazy_submodules(
-        __name__, img="image", init="initializer", kv="kvstore", mod="module", mon="monitor", viz="visualization"
+        __name__,
+        img="image",
+        init="initializer",
+        kv="kvstore",
+        mod="module",
+        mon="monitor",
+        sym="symbol",
+        viz="visualization",
     )
     # A star import takes MXNet's usual modules too, and so loads them.
     __all__ = [each for each in globals() if not each.startswith("_") and each != "TYPE_CHECKING"]
-    __all__ += ["callback", "gluon", "init", "initializer", "io", "kv", "kvstore", "lr_scheduler", "metric", "mod"]
-    __all__ += ["model", "module", "mon", "monitor", "optimizer", "visualization", "viz"]
+    __all__ += ["autograd", "callback", "executor", "gluon", "init", "initializer", "io", "kv", "kvstore", "metric"]
+    __all__ += ["lr_scheduler", "mod", "model", "module", "mon", "monitor", "optimizer", "sym", "symbol"]
+    __all__ += ["visualization", "viz"]

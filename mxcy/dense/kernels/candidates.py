@@ -9,7 +9,7 @@ from mxcy.ops.candidates import UniqueZipfian
 
 
 @numpy_kernel(UniqueZipfian)
-def unique_zipfian(op: UniqueZipfian, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def unique_zipfian(op: UniqueZipfian, rng: "np.random.Generator") -> tuple[np.ndarray, np.ndarray]:
     rows, count = op.shape
     classes, draws = np.empty(op.shape, np.int64), np.zeros(rows, np.int64)
     for row in range(rows if count else 0):
