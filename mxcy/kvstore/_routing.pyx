@@ -7,8 +7,6 @@ a count for each table, then all the places, ascending within a table, and then,
 cimport numpy as cnp
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy, memset
-from libcpp.algorithm cimport merge
-from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
 from mxcy._core.array cimport Array, Spec, describe, unfilled
@@ -39,8 +37,10 @@ cdef enum:
 
 cdef uint64_t GOLDEN_STEP = 0x9E3779B97F4A7C15ULL
 
-# A place in a shard, and the position of a row for it among all that arrived.
-ctypedef pair[Index, Index] Arrival
+# A row that has come for a place in a shard.
+cdef struct Arrival:
+    Index place
+    const char* row
 
 # Where reading or writing a parcel has got to.
 cdef struct Cursor:
@@ -259,46 +259,54 @@ cdef inline void add_row(real* total, const char* row, Index width) noexcept nog
         total[j] += value
 
 
-cdef void sum_halves(uint16_t* out, const char** rows, const Arrival* first, const Arrival* last,
-                     Index width) noexcept nogil:
+cdef void sum_halves(uint16_t* out, const Arrival* first, const Arrival* last, Index width) noexcept nogil:
     """Sum in float32, and round once."""
     cdef Index j, i
     cdef float total
     for j in range(width):
         total = 0
         for i in range(last - first):
-            total += half_to_float((<const uint16_t*>rows[first[i].second])[j])
+            total += half_to_float((<const uint16_t*>first[i].row)[j])
         out[j] = float_to_half(total)
 
 
-cdef Index sum_runs(Storage* out, const Layout* layout, const char** rows, const Arrival* first,
-                    const Arrival* end) noexcept nogil:
+cdef Index sum_runs(Storage* out, const Layout* layout, const Arrival* first, const Arrival* end) noexcept nogil:
     cdef Index size = layout.width * layout.itemsize, count = 0
     cdef const Arrival* last
     cdef char* total
     while first < end:
         last, total = first + 1, out.data + count * size
-        copy_row(total, rows[first.second], size, True)
-        while last < end and last.first == first.first:
+        copy_row(total, first.row, size, True)
+        while last < end and last.place == first.place:
             if layout.dtype == FLOAT32:
-                add_row(<float*>total, rows[last.second], layout.width)
+                add_row(<float*>total, last.row, layout.width)
             elif layout.dtype == FLOAT64:
-                add_row(<double*>total, rows[last.second], layout.width)
+                add_row(<double*>total, last.row, layout.width)
             last += 1
         if layout.dtype == FLOAT16 and last - first > 1:
-            sum_halves(<uint16_t*>total, rows, first, last, layout.width)
-        out.indices[count] = first.first
+            sum_halves(<uint16_t*>total, first, last, layout.width)
+        out.indices[count] = first.place
         first, count = last, count + 1
     return count
+
+
+cdef void merge(Arrival* out, const Arrival* arrivals, Index begin, Index middle, Index end) noexcept nogil:
+    """A stable merge with no branch on the places, which no processor could foresee."""
+    cdef Index left = begin, right = middle, takes_right
+    while left < middle and right < end:
+        takes_right = arrivals[right].place < arrivals[left].place
+        out[left + right - middle] = arrivals[left + ((right - left) & -takes_right)]
+        left, right = left + 1 - takes_right, right + takes_right
+    memcpy(out + left + right - middle, arrivals + left, (middle - left) * sizeof(Arrival))
+    memcpy(out + right, arrivals + right, (end - right) * sizeof(Arrival))
 
 
 def summed(list parcels, list shards, list specs):
     """Return each shard's gradient, of a row_sparse spec: the sum of the parcels' rows, in the parcels' order."""
     cdef vector[Cursor] cursors
     cdef vector[Arrival] arrivals, spare
-    cdef vector[const char*] rows
     cdef vector[Index] starts
-    cdef Index senders = len(parcels), table, sender, i, size, span, middle, end
+    cdef Index senders = len(parcels), table, sender, i, size, span, count
     cdef Cursor* cursor
     cdef Array result
     cdef Spec spec
@@ -309,33 +317,33 @@ def summed(list parcels, list shards, list specs):
     for table, spec in enumerate(specs):
         for sender in range(senders):
             starts[sender + 1] = starts[sender] + cursors[sender].counts[table]
-        arrivals.resize(starts[senders])
-        spare.resize(starts[senders])
-        rows.resize(starts[senders])
+        # One more, so that the memory of an empty table is no null pointer.
+        arrivals.resize(starts[senders] + 1)
+        spare.resize(starts[senders] + 1)
         result = with_room(spec, starts[senders])
         results.append(result)
         size = row_bytes(spec)
         with nogil:
             for sender in range(senders):
                 cursor = &cursors[sender]
-                for i in range(starts[sender], starts[sender + 1]):
-                    arrivals[i].first, arrivals[i].second, rows[i] = cursor.places[0], i, cursor.rows
-                    cursor.places += 1
-                    cursor.rows += size
+                count = cursor.counts[table]
+                for i in range(count):
+                    arrivals[starts[sender] + i] = Arrival(cursor.places[i], cursor.rows + i * size)
+                cursor.places += count
+                cursor.rows += count * size
             span = 1
             while span < senders:
                 sender = 0
                 while sender < senders:
-                    middle, end = starts[min(sender + span, senders)], starts[min(sender + 2 * span, senders)]
                     merge(
-                        arrivals.begin() + starts[sender], arrivals.begin() + middle, arrivals.begin() + middle,
-                        arrivals.begin() + end, spare.begin() + starts[sender],
+                        spare.data(), arrivals.data(), starts[sender], starts[min(sender + span, senders)],
+                        starts[min(sender + 2 * span, senders)],
                     )
                     sender += 2 * span
                 arrivals.swap(spare)
                 span *= 2
             result.storage.count = sum_runs(
-                result.storage, &spec.layout, rows.data(), arrivals.data(), arrivals.data() + starts[senders]
+                result.storage, &spec.layout, arrivals.data(), arrivals.data() + starts[senders]
             )
     return results
 
