@@ -66,6 +66,21 @@ def test_a_damaged_manifest_is_refused(folder, path, value, message, mmap):
         recommend.load(folder, mmap)
 
 
+@pytest.mark.parametrize("value", [None, "1", float("nan"), 1e9, [1]])
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [
+        ("saved/model-2-deepfm/model", ["state", "spreads", 0, "percentiles", 3]),
+        ("models/format-1-fm", ["settings", "table", "fields", 1, "deciles", 3]),
+    ],
+)
+def test_quantiles_that_are_no_ordered_numbers_are_refused(tmp_path, model, path, value):
+    folder = Path(shutil.copytree(MODELS.parent / model, tmp_path / "model"))
+    edit(folder, path, value)
+    with pytest.raises(recommend.InputError, match="damaged"):
+        recommend.load(folder)
+
+
 def test_damaged_arrays_are_refused(folder):
     (arrays,) = folder.glob("*.bin")
     arrays.write_bytes(b"\xff" + arrays.read_bytes()[1:])

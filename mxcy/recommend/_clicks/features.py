@@ -8,7 +8,7 @@ import numpy as np
 
 from mxcy.recommend import _cells
 from mxcy.recommend._clicks.encoder import Encoder
-from mxcy.recommend._clicks.layout import CATEGORIES, DATES, EMPTY, NUMBERS, Layout, is_missing
+from mxcy.recommend._clicks.layout import CATEGORIES, DATES, EMPTY, NUMBERS, Layout, are_quantiles, is_missing
 from mxcy.recommend._clicks.log import ClickLog
 from mxcy.recommend._clicks.spool import Rows
 from mxcy.recommend._text import InputError, log, shown
@@ -65,7 +65,7 @@ class TableEncoder(Encoder):
     def __init__(self, layout: Layout, spreads: list[Scale]) -> None:
         super().__init__(layout)
         numeric = [at for at, field in enumerate(layout.fields) if field.kind == NUMBERS]
-        if len(spreads) != len(numeric) or any(np.array(each.percentiles, float).shape != (99,) for each in spreads):
+        if len(spreads) != len(numeric) or not all(are_quantiles(each.percentiles, 99) for each in spreads):
             raise ValueError("its columns of numbers do not match their percentiles")
         self.spreads, self.numbers = dict(zip(numeric, spreads)), len(numeric)
         self.fields = self.numbers + len(list(self._tokens(np.empty((0, len(layout.fields))))))

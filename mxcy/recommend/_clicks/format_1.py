@@ -9,7 +9,16 @@ import numpy as np
 from mxcy.recommend._clicks.encoder import EntryEncoder
 from mxcy.recommend._clicks.header import match_columns
 from mxcy.recommend._clicks.labels import Labels
-from mxcy.recommend._clicks.layout import CATEGORIES, LIBSVM, MISSING_WORDS, NUMBERS, TABLE, Field, Layout
+from mxcy.recommend._clicks.layout import (
+    CATEGORIES,
+    LIBSVM,
+    MISSING_WORDS,
+    NUMBERS,
+    TABLE,
+    Field,
+    Layout,
+    are_quantiles,
+)
 from mxcy.recommend._clicks.log import ClickLog
 from mxcy.recommend._clicks.reading import table_like
 from mxcy.recommend._clicks.spool import Rows, Spool, csr
@@ -30,7 +39,7 @@ class Format1Encoder(EntryEncoder):
         label = Field(schema["label_name"], schema["label_position"])
         self._columns = Layout(TABLE, fields, schema["width"], schema["named"], label).checked()
         for each, kind in zip(schema["fields"], kinds):
-            if kind == NUMBERS and np.array([*each["deciles"], each["counts"], each["exact"]], float).shape != (11,):
+            if kind == NUMBERS and not (are_quantiles(each["deciles"], 9) and {"counts", "exact"} <= each.keys()):
                 raise ValueError("a column does not have nine deciles")
 
     def state(self) -> dict[str, Any]:

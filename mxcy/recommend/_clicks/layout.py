@@ -58,6 +58,12 @@ class Layout:
         return self
 
 
+def are_quantiles(stored: Any, count: int) -> bool:
+    """Whether what came from a file is `count` numbers in order."""
+    values = np.array(stored)
+    return values.shape == (count,) and values.dtype.kind in "if" and bool((values[:-1] <= values[1:]).all())
+
+
 def as_text(cells: Cells) -> np.ndarray:
     """Return the bits that stand for cells of text."""
     return _cells.digests(*cells) >> np.uint64(13) | QUIET_NAN
