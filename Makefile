@@ -22,6 +22,7 @@ build: .venv/built
 
 .venv/built: .venv/installed setup.py $(NATIVE)
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(BIN)/python -m compileall -q mxcy
 	touch $@
 
 demo: build
