@@ -14,6 +14,8 @@
 #define HOT_VOID __attribute__((flatten)) void
 #endif
 
+#define FULLY_UNROLLED _Pragma("GCC unroll 16")
+
 #if defined(__x86_64__)
 #define cpu_relax() __builtin_ia32_pause()
 #elif defined(__aarch64__)

@@ -38,3 +38,18 @@ def test_float16_converts_like_numpy_at_every_value_and_between(rng):
     singles = np.concatenate([(finite[1:] + finite[:-1]) / 2, np.exp(rng.uniform(-20, 12, 10_000), dtype=np.float32)])
     with np.errstate(over="ignore"):
         np.testing.assert_array_equal(mx.nd.array(singles).astype("float16").asnumpy(), singles.astype(np.float16))
+
+
+@pytest.mark.parametrize("name", ["exp", "tanh", "log1p"])
+def test_float32_functions_hold_over_the_whole_range(rng, name):
+    edges = [0, -0.0, -1, np.inf, -np.inf, np.nan, 88.72, 88.73, -87.4, -103.9, -104.1, 1e-45, 3.4e38]
+    every_size = rng.integers(2**32, size=50_000, dtype=np.uint32).view(np.float32)
+    values = np.concatenate([np.float32(edges), every_size, np.float32(rng.uniform(-110, 100, 50_000))])
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(values.astype(np.float64)).astype(np.float32)
+    found, numbers = getattr(mx.nd, name)(mx.nd.array(values)).asnumpy(), ~np.isnan(expected)
+    np.testing.assert_allclose(found, expected, rtol=3e-7, atol=2e-45)
+    np.testing.assert_array_equal(np.signbit(found[numbers]), np.signbit(expected[numbers]))
+    # Alone, a value takes the loop's scalar end.
+    alone = [getattr(mx.nd, name)(mx.nd.array([each])).asscalar() for each in values[-200:] / 50]
+    np.testing.assert_array_equal(alone, getattr(mx.nd, name)(mx.nd.array(values[-200:] / 50)).asnumpy())

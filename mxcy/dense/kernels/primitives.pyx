@@ -1,6 +1,7 @@
 """The loops that elementwise formulas are made of.
 
 Transcendental functions are NumPy's own inner loops, which are vectorised for the processor at hand and need no GIL.
+Those that activations and losses spend their time in are ours for float32, since NumPy's are slow without AVX-512.
 """
 
 import numpy as np
@@ -20,10 +21,16 @@ cdef extern from "numpy/ufuncobject.h":
         NumpyLoop* functions
         void** data
 
+cdef extern from "exponential.h" nogil:
+    float single_exp(float x)
+    float single_tanh(float x)
+    float single_log1p(float x)
+
 cdef enum:
     NUMPY, ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, POWER, MAXIMUM, MINIMUM
     EQUAL, NOT_EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, AND, OR, XOR, WHERE
     NEGATIVE, ABS, SIGN, RELU, FLOOR, CEIL, TRUNC, ROUND, RINT, SQRT, ERF
+    EXP, TANH, LOG1P
 
 cdef dict CODES = {
     "add": ADD, "subtract": SUBTRACT, "multiply": MULTIPLY, "divide": DIVIDE, "modulo": MODULO, "power": POWER,
@@ -32,6 +39,7 @@ cdef dict CODES = {
     "where": WHERE, "negative": NEGATIVE, "abs": ABS, "sign": SIGN, "relu": RELU, "floor": FLOOR, "ceil": CEIL,
     "trunc": TRUNC, "round": ROUND, "rint": RINT, "sqrt": SQRT, "erf": ERF,
 }
+cdef dict FLOAT32_CODES = {"exp": EXP, "tanh": TANH, "log1p": LOG1P}
 
 
 cdef bint has_integer_form(str name) except -1:
@@ -41,6 +49,8 @@ cdef bint has_integer_form(str name) except -1:
 cdef Primitive find_primitive(str name, DataType dtype) except *:
     if name in CODES and (name != "power" or dtype == INT64):
         return Primitive(CODES[name], 0, NULL, NULL)
+    if name in FLOAT32_CODES and dtype == FLOAT32:
+        return Primitive(FLOAT32_CODES[name], 0, NULL, NULL)
     function = getattr(np, name)
     letter = "f" if dtype == FLOAT32 else "d"
     cdef Index position = function.types.index(f"{letter * function.nin}->{letter}")
@@ -152,6 +162,19 @@ cdef hot_void apply_real(Index code, real* out, const real* a, const real* b, In
             out[i] = x if a[i] - x <= 0.5 else ceil(a[i])
 
 
+cdef hot_void apply_single(Index code, float* out, const float* a, Index count) noexcept nogil:
+    cdef Index i
+    if code == EXP:
+        for i in range(count):
+            out[i] = single_exp(a[i])
+    elif code == TANH:
+        for i in range(count):
+            out[i] = single_tanh(a[i])
+    else:
+        for i in range(count):
+            out[i] = single_log1p(a[i])
+
+
 cdef inline int64_t integer_power(int64_t base, int64_t exponent) noexcept nogil:
     if exponent < 0 and base != 1 and base != -1:
         return 0
@@ -197,6 +220,8 @@ cdef bint apply_primitive(const Primitive* primitive, DataType dtype, char* out,
         arrays[primitive.arity] = out
         strides[0] = strides[1] = strides[2] = 4 if dtype == FLOAT32 else 8
         (<NumpyLoop>primitive.numpy_loop)(arrays, &length, strides, primitive.numpy_data)
+    elif code >= EXP:
+        apply_single(code, <float*>out, <float*>a, count)
     elif DIVIDE <= code <= POWER or code >= FLOOR:
         if dtype == FLOAT32:
             apply_real(code, <float*>out, <float*>a, <float*>b, count)

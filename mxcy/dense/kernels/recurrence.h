@@ -1,5 +1,4 @@
-// What one step of a recurrent layer is made of: a few rows times a matrix that was packed once, and the gates'
-// functions in a form that compilers vectorise.
+// The product in one step of a recurrent layer: a few rows times a matrix that was packed once.
 #pragma once
 #include <algorithm>
 
@@ -19,8 +18,6 @@ struct StepProduct {
     const char *upcoming;
     int64_t upcoming_bytes;
 };
-
-#define FULLY_UNROLLED _Pragma("GCC unroll 16")
 
 template <int BYTES, int VECTORS> struct StepKernel {
     typedef float Vector __attribute__((vector_size(BYTES), aligned(4)));
@@ -97,27 +94,4 @@ __attribute__((flatten)) static void step_product(const StepProduct &p) {
     if (__builtin_cpu_supports("x86-64-v3")) return step_avx2(p);
 #endif
     StepKernel<16, 2>::run(p);
-}
-
-// Returns `part` and sets `scale` so that exp(x) = scale * (1 + part), for |x| <= 87. NaN stays NaN.
-static inline float split_exp(float x, float &scale) {
-    // Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits.
-    float shifted = x * 1.44269504f + 0x1.8p23f, twos = shifted - 0x1.8p23f;
-    float r = x - twos * 0.693359375f + twos * 2.12194440e-4f;  // log(2) in two parts, of which the first is exact.
-    scale = bits_to_float((float_to_bits(shifted) + 127) << 23);
-    float tail = 1.f / 24 + r * (1.f / 120 + r * (1.f / 720 + r * (1.f / 5040)));
-    return r + r * r * (1.f / 2 + r * (1.f / 6 + r * tail));
-}
-
-// The lower limit keeps results away from subnormal numbers, which are slow.
-static inline float gate_sigmoid(float x) {
-    float scale, part = split_exp(x < -40.f ? 40.f : x > 40.f ? -40.f : -x, scale);
-    return 1 / (scale * part + (scale + 1));
-}
-
-// From exp(2x) - 1, so that it stays accurate near 0.
-static inline float gate_tanh(float x) {
-    float scale, part = split_exp(x > 10.f ? 20.f : x < -10.f ? -20.f : 2 * x, scale);
-    float less_one = scale * part + (scale - 1);
-    return less_one / (less_one + 2);
 }

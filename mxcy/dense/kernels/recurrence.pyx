@@ -24,6 +24,8 @@ cdef extern from "recurrence.h" nogil:
         const char* upcoming
     Index panel_width()
     void step_product(const StepProduct& product)
+
+cdef extern from "exponential.h" nogil:
     float sigmoid "gate_sigmoid"(float x)
     float tanh "gate_tanh"(float x)
 

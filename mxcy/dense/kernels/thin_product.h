@@ -21,7 +21,6 @@ template <class T> struct ThinProduct {
 };
 
 #ifdef MXCY_CLONES
-#define UNROLLED _Pragma("GCC unroll 16")
 
 template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
     typedef T Vector __attribute__((vector_size(BYTES), aligned(sizeof(T))));
@@ -42,26 +41,28 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
         const T *a[ROWS];
         auto column = [&](int v) { return v + 1 < VECTORS ? v * LANES : p.n - LANES; };
         auto result = [&](int64_t i, int v) { return p.c + std::min(i, p.m - 1) * p.c_row_step + column(v); };
-        UNROLLED for (int64_t i = 0; i < ROWS; i++) {
+        FULLY_UNROLLED for (int64_t i = 0; i < ROWS; i++) {
             a[i] = p.a + std::min(i, p.m - 1) * p.a_row_step;
-            UNROLLED for (int v = 0; v < VECTORS; v++) {
+            FULLY_UNROLLED for (int v = 0; v < VECTORS; v++) {
                 totals[i][v] = p.accumulate ? *(Vector *)result(i, v) : Vector{};
             }
         }
         if (!p.has_successor) {
-            UNROLLED for (int i = 0; i < ROWS; i++) {
-                UNROLLED for (int v = 0; v < VECTORS; v++) fetch(result(i, v) + ROWS * p.c_row_step);
+            FULLY_UNROLLED for (int i = 0; i < ROWS; i++) {
+                FULLY_UNROLLED for (int v = 0; v < VECTORS; v++) fetch(result(i, v) + ROWS * p.c_row_step);
                 if (p.a_step == 1) fetch(a[i] + ROWS * p.a_row_step), fetch(a[i] + ROWS * p.a_row_step + LANES);
             }
         }
         const T *b = p.b;
         _Pragma("GCC unroll 2") for (int64_t left = p.k, at = 0; left; left--, at += p.a_step, b += p.b_step) {
-            UNROLLED for (int i = 0; i < ROWS; i++) {
-                UNROLLED for (int v = 0; v < VECTORS; v++) totals[i][v] += a[i][at] * *(const Vector *)(b + column(v));
+            FULLY_UNROLLED for (int i = 0; i < ROWS; i++) {
+                FULLY_UNROLLED for (int v = 0; v < VECTORS; v++) {
+                    totals[i][v] += a[i][at] * *(const Vector *)(b + column(v));
+                }
             }
         }
-        UNROLLED for (int i = 0; i < ROWS; i++) {
-            UNROLLED for (int v = 0; v < VECTORS; v++) *(Vector *)result(i, v) = totals[i][v];
+        FULLY_UNROLLED for (int i = 0; i < ROWS; i++) {
+            FULLY_UNROLLED for (int v = 0; v < VECTORS; v++) *(Vector *)result(i, v) = totals[i][v];
         }
     }
 
@@ -76,16 +77,16 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
     // The square at `addend`, if there is one, is added as it is.
     static void transpose(T *out, int64_t out_step, const T *in, int64_t in_step, const T *addend = nullptr) {
         Mask low, high;
-        UNROLLED for (int i = 0; i < LANES; i++) low[i] = i / 2 + i % 2 * LANES, high[i] = low[i] + LANES / 2;
+        FULLY_UNROLLED for (int i = 0; i < LANES; i++) low[i] = i / 2 + i % 2 * LANES, high[i] = low[i] + LANES / 2;
         Vector rows[LANES], mixed[LANES];
-        UNROLLED for (int i = 0; i < LANES; i++) rows[i] = *(const Vector *)(in + i * in_step);
-        UNROLLED for (int done = 1; done < LANES; done *= 2) {
-            UNROLLED for (int i = 0; i < LANES; i++) {
+        FULLY_UNROLLED for (int i = 0; i < LANES; i++) rows[i] = *(const Vector *)(in + i * in_step);
+        FULLY_UNROLLED for (int done = 1; done < LANES; done *= 2) {
+            FULLY_UNROLLED for (int i = 0; i < LANES; i++) {
                 mixed[i] = __builtin_shuffle(rows[i / 2], rows[i / 2 + LANES / 2], i % 2 ? high : low);
             }
-            UNROLLED for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
+            FULLY_UNROLLED for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
         }
-        UNROLLED for (int i = 0; i < LANES; i++) {
+        FULLY_UNROLLED for (int i = 0; i < LANES; i++) {
             *(Vector *)(out + i * out_step) = addend ? rows[i] + *(const Vector *)(addend + i * in_step) : rows[i];
         }
     }

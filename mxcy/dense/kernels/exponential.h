@@ -1,0 +1,50 @@
+// exp and its relatives in float32, in a form that compilers vectorise.
+#pragma once
+#include "platform.h"
+
+// Returns `part` and sets `twos` so that exp(x) = 2^twos * (1 + part), for |x| <= 104. NaN stays NaN.
+static inline float split_exp(float x, int32_t &twos) {
+    // Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits.
+    float shifted = x * 1.44269504f + 0x1.8p23f, whole = shifted - 0x1.8p23f;
+    float r = x - whole * 0.693359375f + whole * 2.12194440e-4f;  // log(2) in two parts, of which the first is exact.
+    twos = float_to_bits(shifted) - float_to_bits(0x1.8p23f);
+    float tail = 1.f / 24 + r * (1.f / 120 + r * (1.f / 720 + r * (1.f / 5040)));
+    return r + r * r * (1.f / 2 + r * (1.f / 6 + r * tail));
+}
+
+static inline float power_of_two(int32_t twos) { return bits_to_float((uint32_t)(twos + 127) << 23); }
+
+// Two factors reach the subnormal numbers and infinity. A certain 0 is not left to an underflow, which is slow.
+static inline float single_exp(float x) {
+    int32_t twos;
+    float part = split_exp(x < -104.f ? 0.f : x > 89.f ? 89.f : x, twos);
+    return (x < -104.f ? 0.f : 1 + part) * power_of_two(twos >> 1) * power_of_two(twos - (twos >> 1));
+}
+
+// The lower limit keeps results away from subnormal numbers, which are slow.
+static inline float gate_sigmoid(float x) {
+    int32_t twos;
+    float part = split_exp(x < -40.f ? 40.f : x > 40.f ? -40.f : -x, twos), scale = power_of_two(twos);
+    return 1 / (scale * part + (scale + 1));
+}
+
+// From exp(2x) - 1, so that it stays accurate near 0.
+static inline float gate_tanh(float x) {
+    int32_t twos;
+    float part = split_exp(x > 10.f ? 20.f : x < -10.f ? -20.f : 2 * x, twos), scale = power_of_two(twos);
+    float less_one = scale * part + (scale - 1);
+    return less_one / (less_one + 2);
+}
+
+static inline float single_tanh(float x) { return __builtin_copysignf(gate_tanh(__builtin_fabsf(x)), x); }
+
+// 1 + x = 2^twos * (1 + f), with 1 + f between the roots of 1/2 and 2, and log(1 + f) = 2 atanh(f / (2 + f)).
+static inline float single_log1p(float x) {
+    float sum = 1 + x;
+    int32_t twos = (int32_t)(float_to_bits(sum) - float_to_bits(0.70710678f)) >> 23;
+    float f = bits_to_float(float_to_bits(sum) - ((uint32_t)twos << 23)) - 1, s = f / (2 + f), z = s * s;
+    float series = z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * (2.f / 9))));
+    float lost = (x - (sum - 1)) / sum;  // What rounding the sum took from its logarithm.
+    float result = twos * 0.693359375f + (f - (s * (f - series) - (lost - twos * 2.12194440e-4f)));
+    return x == -1 ? -__builtin_inff() : x < -1 ? __builtin_nanf("") : (x == 0) | (x == __builtin_inff()) ? x : result;
+}
