@@ -13,7 +13,7 @@ def rounded(values, bits):
 
 
 @pytest.mark.parametrize("bits", [8, 4])
-@pytest.mark.parametrize("width", [1, 7, 64, 131])
+@pytest.mark.parametrize("width", [1, 7, 8, 27, 64, 123, 131])
 @pytest.mark.parametrize(("mode", "hybrid"), [("sum", False), ("mean", True)])
 def test_lookups_are_those_of_the_rounded_table(rng, lane, bits, width, mode, hybrid):
     values = (rng.normal(size=(9, width)) * np.logspace(-4, 0, 9)[:, None]).astype("float32")

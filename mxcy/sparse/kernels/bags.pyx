@@ -3,11 +3,10 @@
 import math
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy, memset
 
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport release
-from mxcy._core.platform cimport Index, hot_void, prefetch
+from mxcy._core.platform cimport Index, hot_void
 from mxcy._core.storage cimport Call, Storage, Tensor, fail, reserve, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.rows cimport Pooling, fail_on_id, pool_rows, read_ids
@@ -17,9 +16,14 @@ from mxcy.sparse.kernels.stored_rows cimport pool_from
 from mxcy._core.kernel import kernel
 from mxcy.ops.bags import BagLayout, EmbeddingBag, QuantizedEmbeddingBag, SumBags
 
-cdef enum:
-    AHEAD = 16
-    HEADER_BYTES = 8  # As `ops.bags.ROW_HEADER_BYTES`.
+cdef extern from "codes.h" nogil:
+    cdef struct CodedBag:
+        const uint8_t* table
+        Index row_bytes, width, first, last, horizon
+        const Index* ids
+        const float* weights
+        float* out
+    void sum_coded_bag(Index bits, const CodedBag& bag)
 
 # The parameters of a pooled lookup. `bits` is 0 for a table of floats.
 cdef struct Setup:
@@ -49,42 +53,18 @@ cdef int read_starts(Call* call, Index* starts, const Tensor* offsets, Index cou
     )
 
 
-cdef inline void sum_codes(Index bits, const Pooling* p, Index begin, Index end) noexcept nogil:
-    cdef Index first, last = p.starts[begin] if p.starts else begin * p.bag
-    cdef Index horizon = (p.starts[end] if p.starts else end * p.bag) - 1, width = p.width, bag, entry, j
-    cdef Index low_count = width if bits == 8 else (width + 1) // 2
-    cdef const uint8_t* row
-    cdef float* totals
-    cdef float header[2]
-    cdef float weight, scale, lowest
-    for bag in range(begin, end):
-        first, last = last, p.starts[bag + 1] if p.starts else last + p.bag
-        totals, lowest = <float*>p.out + bag * width, 0
-        memset(totals, 0, width * sizeof(float))
-        for entry in range(first, last):
-            row = <const uint8_t*>p.table + p.sources[min(entry + AHEAD, horizon)] * p.table_stride
-            for j in range((p.table_stride + 63) // 64):
-                prefetch(row + 64 * j)
-            prefetch(row + p.table_stride - 1)
-            row = <const uint8_t*>p.table + p.sources[entry] * p.table_stride
-            memcpy(header, row, HEADER_BYTES)
-            row += HEADER_BYTES
-            weight = (<const float*>p.weights)[entry] if p.weights else 1
-            scale, lowest = weight * header[0], lowest + weight * header[1]
-            for j in range(low_count):
-                totals[j] += scale * <float>(row[j] if bits == 8 else row[j] & 15)
-            for j in range(width - low_count):
-                totals[low_count + j] += scale * <float>(row[j] >> 4)
-        for j in range(width):
-            totals[j] += lowest
-
-
 cdef hot_void sum_quantized(const Quantized* job, Index begin, Index end) noexcept nogil:
-    cdef Pooling pooling = job.pooling[0]
-    if job.bits == 8:
-        sum_codes(8, &pooling, begin, end)
-    else:
-        sum_codes(4, &pooling, begin, end)
+    cdef const Pooling* p = job.pooling
+    cdef Index row
+    cdef CodedBag bag
+    bag.table, bag.row_bytes, bag.width = <const uint8_t*>p.table, p.table_stride, p.width
+    bag.ids, bag.weights = p.sources, <const float*>p.weights
+    bag.last = p.starts[begin] if p.starts else begin * p.bag
+    bag.horizon = (p.starts[end] if p.starts else end * p.bag) - 1
+    for row in range(begin, end):
+        bag.first, bag.last = bag.last, p.starts[row + 1] if p.starts else bag.last + p.bag
+        bag.out = <float*>p.out + row * p.width
+        sum_coded_bag(job.bits, bag)
 
 
 cdef void sum_quantized_range(void* job, Index begin, Index end) noexcept nogil:
