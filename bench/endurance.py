@@ -19,7 +19,8 @@ from mxcy import gluon, nd
 ALLOWED_GROWTH = 1.05
 ALLOWED_SLOWDOWN = 2.5
 NEIGHBOURS_WORKLOADS = ("mf", "mf_small", "dlrm", "spmm")
-NEIGHBOURS_SECONDS = 4
+NEIGHBOURS_ROUNDS = 20
+TURN_SECONDS = 0.5
 
 
 def resident_bytes():
@@ -111,34 +112,38 @@ def table(scale):
 
 
 def keep_stepping(workload, scale):
-    """Set up, say so, wait for a line, and print a step's mean time. A median would hide the steps that stall."""
+    """For each line that comes, take a turn and print a step's mean time. A median would hide the steps that stall."""
     problem = Problem(workload, scale)
     step = getattr(programs, problem.model)(mx, problem)
-    for number in range(3):
-        step(number)
-    print("ready", flush=True)
-    input()
-    start, count = time.perf_counter(), 0
-    while (seconds := time.perf_counter() - start) < NEIGHBOURS_SECONDS * min(scale, 1):
-        step(count := count + 1)
-    print(seconds / count)
+    for _ in sys.stdin:
+        start, count = time.perf_counter(), 0
+        while (seconds := time.perf_counter() - start) < TURN_SECONDS * min(scale, 1):
+            step(count := count + 1)
+        print(seconds / count, flush=True)
 
 
-def step_seconds(workload, scale, processes):
+def slowdown(workload, scale):
+    """Return the larger of two processes' mean times together over alone. Taking turns cancels the machine's drift."""
+
+    def turn(*processes):
+        for each in processes:
+            os.write(each.stdin.fileno(), b"\n")
+        return [float(each.stdout.readline()) for each in processes]
+
     command = [sys.executable, "-c", f"from bench.endurance import keep_stepping; keep_stepping({workload!r}, {scale})"]
-    running = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(processes)]
-    for each in running:
-        each.stdout.readline()
-    for each in running:
-        os.write(each.stdin.fileno(), b"\n")
-    return max(float(each.communicate()[0]) for each in running)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes) as first, subprocess.Popen(command, **pipes) as second:
+        turn(first, second)
+        rounds = [(turn(first) + turn(second), turn(first, second)) for _ in range(NEIGHBOURS_ROUNDS)]
+    alone, together = np.mean(rounds, axis=0)
+    return max(together / alone)
 
 
 def neighbours(scale):
     """Two processes, each with a thread for every core, against one alone. Run it on an idle machine."""
     slowdowns = []
     for workload in NEIGHBOURS_WORKLOADS:
-        slowdowns.append(step_seconds(workload, scale, 2) / step_seconds(workload, scale, 1))
+        slowdowns.append(slowdown(workload, scale))
         print(f"{workload}: {slowdowns[-1]:.2f} times as long beside another process", flush=True)
     if max(slowdowns) > ALLOWED_SLOWDOWN:
         sys.exit(f"That is more than {ALLOWED_SLOWDOWN} times.")
