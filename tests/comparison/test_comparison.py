@@ -8,7 +8,7 @@ import mxcy as mx
 from mxcy.ops.operator import OPERATORS
 from tests.comparison import expressions, models, observing
 from tests.comparison.calls import CALLS
-from tests.comparison.differences import KNOWN, excuse
+from tests.comparison.differences import GRADIENTS, KNOWN, excuse
 from tests.comparison.observing import difference
 
 PAGE = Path(__file__).parents[2] / "docs" / "mxnet.md"
@@ -113,6 +113,9 @@ def test_mxnet_runs_what_mxcy_exports(answers):
         pytest.skip("needs --mxnet PYTHON")
     found = {name: difference(each, answers["models"][name]["outputs"]) for name, each in answers["our models"].items()}
     for name, each in answers["our graphs"].items():
+        # Where MXNet's gradient is known to be wrong it may write outside its array, and then crashes by chance.
+        if each == {"raises": "crash"} and excuse(name, GRADIENTS):
+            continue
         if "raises" not in (own := answers["trials"][f"{name} symbol"]):
             found[f"{name} from mxcy's JSON"] = difference(nameless(each), nameless(own))
     assert {name: text for name, text in found.items() if text and not excuse(name, text)} == {}
