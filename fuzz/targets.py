@@ -110,7 +110,8 @@ def resumed(load: Callable[[gluon.Trainer], object]) -> None:
 
 def states(data: bytes, folder: Path) -> None:
     text, _, body = data.partition(b"\0")
-    arrays = [nd.array(np.frombuffer(text, np.uint8), dtype=np.uint8), *nd.load_frombuffer(body)[:]]
+    if isinstance(arrays := nd.load_frombuffer(body), list):
+        arrays.insert(0, nd.array(np.frombuffer(text, np.uint8), dtype=np.uint8))
     resumed(lambda trainer: trainer.load_states(put(folder / "states", to_bytes(arrays))))
 
 

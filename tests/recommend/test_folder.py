@@ -66,18 +66,27 @@ def test_a_damaged_manifest_is_refused(folder, path, value, message, mmap):
         recommend.load(folder, mmap)
 
 
-@pytest.mark.parametrize("value", [None, "1", float("nan"), 1e9, [1]])
+@pytest.mark.parametrize("value", [None, "1", float("nan"), 10**12, [1]])
 @pytest.mark.parametrize(
     ("model", "path"),
     [
         ("saved/model-2-deepfm/model", ["state", "spreads", 0, "percentiles", 3]),
+        ("saved/model-2-deepfm/model", ["state", "spreads", 0, "exact"]),
         ("models/format-1-fm", ["settings", "table", "fields", 1, "deciles", 3]),
     ],
 )
-def test_quantiles_that_are_no_ordered_numbers_are_refused(tmp_path, model, path, value):
+def test_a_damaged_spread_of_numbers_is_refused(tmp_path, model, path, value):
     folder = Path(shutil.copytree(MODELS.parent / model, tmp_path / "model"))
     edit(folder, path, value)
     with pytest.raises(recommend.InputError, match="damaged"):
+        recommend.load(folder)
+
+
+@pytest.mark.parametrize("fields", [True, 1.0, 0, 10**9])
+def test_a_damaged_count_of_fields_is_refused(tmp_path, fields):
+    folder = Path(shutil.copytree(MODELS.parent / "saved/model-2-linear/model", tmp_path / "model"))
+    edit(folder, ["state", "fields"], fields)
+    with pytest.raises(recommend.InputError, match="fields"):
         recommend.load(folder)
 
 

@@ -85,7 +85,7 @@ class EntryEncoder(Encoder):
 
     def __init__(self, layout: Layout, fields: int = 1) -> None:
         super().__init__(layout)
-        if not 1 <= fields <= MOST_FIELDS:
+        if type(fields) is not int or not 1 <= fields <= MOST_FIELDS:
             raise ValueError(f"it has {fields} fields")
         self.fields = fields
 

@@ -24,6 +24,10 @@ class Scale:
     counts: bool
     exact: bool
 
+    def __post_init__(self) -> None:
+        if not (are_quantiles(self.percentiles, 99) and isinstance(self.counts, bool) and isinstance(self.exact, bool)):
+            raise ValueError("the spread of a column of numbers makes no sense")
+
     @classmethod
     def fitted(cls, name: str, cells: np.ndarray, labels: np.ndarray) -> "Scale":
         values, labels = cells[~np.isnan(cells)], labels[~np.isnan(cells)]
@@ -65,7 +69,7 @@ class TableEncoder(Encoder):
     def __init__(self, layout: Layout, spreads: list[Scale]) -> None:
         super().__init__(layout)
         numeric = [at for at, field in enumerate(layout.fields) if field.kind == NUMBERS]
-        if len(spreads) != len(numeric) or not all(are_quantiles(each.percentiles, 99) for each in spreads):
+        if len(spreads) != len(numeric):
             raise ValueError("its columns of numbers do not match their percentiles")
         self.spreads, self.numbers = dict(zip(numeric, spreads)), len(numeric)
         self.fields = self.numbers + len(list(self._tokens(np.empty((0, len(layout.fields))))))
