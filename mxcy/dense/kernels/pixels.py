@@ -103,7 +103,7 @@ def with_brightness(pixels: np.ndarray, factor: float) -> np.ndarray:
 
 
 def with_contrast(pixels: np.ndarray, factor: float) -> np.ndarray:
-    return pixels * factor + _grey(pixels).mean() * (1 - factor)
+    return pixels * factor + (_grey(pixels).mean() if pixels.size else 0) * (1 - factor)
 
 
 def with_saturation(pixels: np.ndarray, factor: float) -> np.ndarray:
