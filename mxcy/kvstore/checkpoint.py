@@ -185,6 +185,8 @@ class _Checkpoint:
                 raise ValueError(f"it has the format {manifest['format']!r}, version {manifest['version']}")
             self.extra, parts = manifest["extra"], manifest["parts"]
             self.optimizer = self._stored(parts[0], parts[0]["optimizer"]) if "optimizer" in parts[0] else None
+            if self.optimizer and (self.optimizer.spec.ndim, self.optimizer.spec.dtype) != (1, np.uint8):
+                raise ValueError("the optimizer's settings are not a row of bytes")
             names = dict.fromkeys(name for part in parts for name in part["weights"])
             self.weights = {name: self._weight(name, parts) for name in names}
         except (OSError, MXNetError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:

@@ -89,6 +89,8 @@ def test_a_failed_save_leaves_the_last_checkpoint(saved, tmp_path, monkeypatch):
         (lambda manifest, weight: weight["arrays"][0].update(dtype="object"), "not a checkpoint"),
         (lambda manifest, weight: weight.update(shape=[10**12]), "do not fit"),
         (lambda manifest, weight: weight.update(state={"array": 9}), "not a checkpoint"),
+        (lambda manifest, weight: manifest["parts"][0]["optimizer"].update(shape=[5, 2]), "row of bytes"),
+        (lambda manifest, weight: manifest["parts"][0]["optimizer"].update(shape=[5], dtype="int32"), "row of bytes"),
         (lambda manifest, weight: manifest["parts"][0].update(weights={"other": weight}), "another model"),
     ],
 )

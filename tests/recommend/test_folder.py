@@ -90,6 +90,13 @@ def test_a_damaged_count_of_fields_is_refused(tmp_path, fields):
         recommend.load(folder)
 
 
+def test_a_column_name_that_is_no_text_is_refused(tmp_path):
+    folder = Path(shutil.copytree(MODELS / "format-1-fm", tmp_path / "model"))
+    edit(folder, ["settings", "table", "fields", 1, "name"], "\ud800")
+    with pytest.raises(recommend.InputError, match="damaged"):
+        recommend.load(folder)
+
+
 def test_damaged_arrays_are_refused(folder):
     (arrays,) = folder.glob("*.bin")
     arrays.write_bytes(b"\xff" + arrays.read_bytes()[1:])

@@ -39,6 +39,7 @@ class Format1Encoder(EntryEncoder):
         label = Field(schema["label_name"], schema["label_position"])
         self._columns = Layout(TABLE, fields, schema["width"], schema["named"], label).checked()
         for each, kind in zip(schema["fields"], kinds):
+            each["name"].encode()  # JSON can spell half a character, which has no digest.
             if kind == NUMBERS and not (are_quantiles(each["deciles"], 9) and {"counts", "exact"} <= each.keys()):
                 raise ValueError("a column does not have nine deciles")
 
