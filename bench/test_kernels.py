@@ -262,7 +262,8 @@ def test_a_kernel_slowed_on_purpose_counts_as_a_regression(scale, tmp_path):
         with timing.threads(1):
             return timing.time_against(timing.numpy_reference, timing.finishing(lambda number: run()), scale)
 
-    normal = figure(mx.cpu(1))
+    # The best of three, since a busy moment of the host can triple a figure too.
+    normal = min(figure(mx.cpu(1)) for _ in range(3))
     with timing.slowed(OPERATORS["dot"]):
         slow = figure(mx.cpu(2))
     assert slow.value > limit(normal, slow)

@@ -28,6 +28,7 @@ cdef extern from "thin_product.h" nogil:
         Index m, n, k, a_row_step, a_step, b_step, b_column_step, c_row_step
         const T* a
         const T* b
+        const T* bias
         T* c
         bint accumulate, symmetrize, has_successor
     bint thin_product[T](const ThinProduct[T]& product)
@@ -67,8 +68,12 @@ cdef void multiply_block(const Product* p, bint transpose_a, bint symmetrize, In
     block.c, block.c_row_step, block.accumulate = out, p.n, accumulate
     block.has_successor = pair + 1 < p.pairs and not accumulate and max(p.m, p.n, p.k) <= 64
     block.symmetrize = symmetrize
+    block.bias = <const real*>call.inputs[2].data + column if call.input_count == 3 else NULL
     if p.is_thin and (block.m == p.m or not symmetrize) and thin_product(block):
         return
+    if block.bias:
+        repeat_row(out, p.n, <const real*>block.bias, block.m, block.n)
+        accumulate = True
     if symmetrize:
         multiply_block(p, False, False, pair, row, column, first, call, out, accumulate)
         multiply_block(p, True, False, pair, row, column, first, call, out, True)
@@ -83,11 +88,8 @@ cdef void multiply_tile(Call* call, Index layer, Index row, Index column, real* 
     cdef const Product* p = <const Product*>call.params
     cdef Index rows = min(p.tile_rows, p.m - row), columns = min(p.tile_columns, p.n - column), i
     cdef Index pair = layer if p.pairs > 1 else 0, first = 0 if p.pairs > 1 else layer * p.tile_depth
-    cdef bint has_bias = call.input_count == 3
     out += (layer * p.m + row) * p.n + column
-    if has_bias:
-        repeat_row(out, p.n, <const real*>call.inputs[2].data + column, rows, columns)
-    multiply_block(p, p.transpose_a, p.symmetrize, pair, row, column, first, call, out, has_bias)
+    multiply_block(p, p.transpose_a, p.symmetrize, pair, row, column, first, call, out, False)
     if not p.has_activation:
         return
     if columns == p.n:

@@ -18,6 +18,7 @@ template <class T> struct ThinProduct {
     bool accumulate;
     bool symmetrize;  // Use a square `a` plus its transpose.
     bool has_successor;  // Another product of the same sizes follows directly in the memory of all three matrices.
+    const T *bias;  // Without `accumulate`, the row that the sums start from, or null.
 };
 
 #ifdef MXCY_CLONES
@@ -44,7 +45,8 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
         FULLY_UNROLLED for (int64_t i = 0; i < ROWS; i++) {
             a[i] = p.a + std::min(i, p.m - 1) * p.a_row_step;
             FULLY_UNROLLED for (int v = 0; v < VECTORS; v++) {
-                totals[i][v] = p.accumulate ? *(Vector *)result(i, v) : Vector{};
+                const T *start = p.accumulate ? result(i, v) : p.bias ? p.bias + column(v) : nullptr;
+                totals[i][v] = p.accumulate || p.bias ? *(const Vector *)start : Vector{};
             }
         }
         if (!p.has_successor) {
@@ -153,7 +155,8 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
                     if (!in_place) pack(packed[count], b, depth, width, p);
                     panels[count] = {p.m, width, depth, a, a_row_step, a_step,
                                      in_place ? b : packed[count], in_place ? p.b_step : PANEL, 1,
-                                     p.c + column, p.c_row_step, p.accumulate || block > 0, false, p.has_successor};
+                                     p.c + column, p.c_row_step, p.accumulate || block > 0, false, p.has_successor,
+                                     p.bias ? p.bias + column : nullptr};
                     column += width;
                 }
                 for (int64_t row = 0; row < p.m; row += ROWS) {
