@@ -42,6 +42,15 @@ def test_blocks_are_aligned_and_at_most_a_quarter_too_large(before, size):
     assert view.ctypes.data % 64 == 0 and view.all()
 
 
+@pytest.mark.parametrize("size", [MEGABYTE, 2 * MEGABYTE])
+def test_large_blocks_start_at_different_places_in_a_megabyte_and_hold_all_their_bytes(before, size):
+    arrays = [nd.full(size, number, dtype="uint8") for number in range(64)]
+    views = [expose(array, False) for array in arrays]
+    assert all((view == number).all() for number, view in enumerate(views))
+    places = np.sort([view.ctypes.data % MEGABYTE for view in views[:4]])
+    assert np.diff(places).min() >= 256
+
+
 def test_a_freed_block_is_used_again(before):
     megabytes(1).wait_to_read()
     first = memory_stats()

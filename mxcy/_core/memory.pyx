@@ -34,6 +34,11 @@ cdef enum:
     SMALLEST_IN_SLAB = 64 << 10
     SLAB_SIZE = 4 << 20
     CLASSES = 192
+    # Some Intel processors hold a load back behind a store to nearly the same place in another megabyte. So blocks on
+    # huge pages start at different offsets, or a loop over a weight and its states would run at half its speed.
+    STAGGER = 1280
+    OFFSETS = 61
+    SLACK = HUGE_PAGE + OFFSETS * STAGGER
 
 cdef Index LARGEST = (<Index>1) << 48
 
@@ -47,12 +52,12 @@ cdef struct Header:
 cdef struct Slab:
     void* origin
     Index users  # Its blocks, and one more while it is the open slab.
-    Index used
+    Index used  # Where its next block starts, after room for the header.
 
 cdef Index lock = 0
 cdef Slab* open_slab = NULL
 cdef Header* free_lists[CLASSES]
-cdef Index used = 0, peak = 0, cached = 0, requests = 0, reused = 0
+cdef Index used = 0, peak = 0, cached = 0, requests = 0, reused = 0, staggered = 0
 cdef Index cache_limit = 512 << 20
 
 
@@ -70,8 +75,8 @@ cdef inline int size_class(Index* size) noexcept nogil:
 
 
 cdef char* map_huge_pages(Index size, void** origin) noexcept nogil:
-    """Return `size` bytes that start on a huge page, with room for a header before them."""
-    origin[0] = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+    """Return `size` bytes that start on a huge page, with room for a header before them and any offset after."""
+    origin[0] = mmap(NULL, size + SLACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
     if origin[0] == MAP_FAILED:
         return NULL
     cdef char* start = <char*>((<size_t>origin[0] // HUGE_PAGE + 1) * HUGE_PAGE)
@@ -79,9 +84,13 @@ cdef char* map_huge_pages(Index size, void** origin) noexcept nogil:
     return start
 
 
+cdef inline Index next_offset() noexcept nogil:
+    return (atomic_add(&staggered, 1) % OFFSETS + 1) * STAGGER
+
+
 cdef void leave_slab(Slab* slab) noexcept nogil:
     if slab and atomic_add(&slab.users, -1) == 0:
-        munmap(slab.origin, SLAB_SIZE + HUGE_PAGE)
+        munmap(slab.origin, SLAB_SIZE + SLACK)
 
 
 cdef Slab* replace_open_slab(Slab* slab) noexcept nogil:
@@ -96,14 +105,15 @@ cdef char* cut_from_slab(Index size, void** origin) noexcept nogil:
     # Taken out while in use, so that no other thread cuts from it.
     cdef Slab* slab = replace_open_slab(NULL)
     cdef void* mapping = NULL
-    if not slab or slab.used + ALIGNMENT + size > SLAB_SIZE:
+    cdef Index offset = next_offset()
+    if not slab or slab.used + size > SLAB_SIZE:
         leave_slab(slab)
         slab = <Slab*>map_huge_pages(SLAB_SIZE, &mapping)
         if not slab:
             return NULL
-        slab[0] = Slab(mapping, 1, ALIGNMENT)
-    cdef char* block = <char*>slab + slab.used + ALIGNMENT
-    slab.used += ALIGNMENT + size
+        slab[0] = Slab(mapping, 1, offset)
+    cdef char* block = <char*>slab + slab.used
+    slab.used += size + STAGGER
     atomic_add(&slab.users, 1)
     origin[0] = slab
     leave_slab(replace_open_slab(slab))
@@ -116,6 +126,7 @@ cdef Header* from_system(Index size) noexcept nogil:
     cdef char* block = NULL
     if POOLED and size >= HUGE_PAGE:
         block = map_huge_pages(size, &origin)
+        block += next_offset() if block else 0
     elif POOLED and size >= SMALLEST_IN_SLAB:
         block = cut_from_slab(size, &origin)
     elif posix_memalign(&origin, ALIGNMENT, size + ALIGNMENT) == 0:
@@ -129,7 +140,7 @@ cdef Header* from_system(Index size) noexcept nogil:
 
 cdef void to_system(Header* header) noexcept nogil:
     if POOLED and header.size >= HUGE_PAGE:
-        munmap(header.origin, header.size + HUGE_PAGE)
+        munmap(header.origin, header.size + SLACK)
     elif POOLED and header.size >= SMALLEST_IN_SLAB:
         leave_slab(<Slab*>header.origin)
     else:
