@@ -51,21 +51,31 @@ def as_dtype(dtype: Any) -> np.dtype:
     return resolved
 
 
+def changed_by_cast(values: np.ndarray, dtype: Any) -> np.ndarray:
+    """Return a mask of the values that `dtype` cannot hold exactly. NaN counts as changed."""
+    with np.errstate(all="ignore"):
+        converted = values.astype(dtype)
+        # The first comparison rounds large integers, and the way back undoes a change of sign.
+        changed = (converted != values) | (converted.astype(values.dtype) != values)
+    for reals, integers in ((values, converted), (converted, values)):
+        if reals.dtype.kind == "f" and integers.dtype.kind in "iu":
+            # ARM turns a float past the largest integer into that integer, which rounds to the same float.
+            changed |= reals >= np.float64(np.iinfo(integers.dtype).max + 1)
+    return changed
+
+
 def as_float32(source: Any) -> np.ndarray:
     """Return values in the default data type, or raise if that would change an integer."""
     values = np.asarray(source)
     if values.dtype.kind not in "fiub":
         raise TypeError(f"An array holds real numbers of at most 64 bits, and these values are of {values.dtype}.")
-    converted = values.astype(np.float32, copy=False)
-    if values.dtype.kind in "iu" and values.size and max(-int(values.min()), int(values.max())) > 2**24:
-        with np.errstate(invalid="ignore"):
-            changed = values[converted.astype(values.dtype) != values]
-        if changed.size:
-            raise MXNetError(
-                f"float32, the default data type, cannot hold the integer {changed[0]}. "
-                "Pass dtype='int64' to keep it, or dtype='float32' to round it."
-            )
-    return converted
+    is_large = values.dtype.kind in "iu" and values.size and max(-int(values.min()), int(values.max())) > 2**24
+    if is_large and (changed := values[changed_by_cast(values, np.float32)]).size:
+        raise MXNetError(
+            f"float32, the default data type, cannot hold the integer {changed[0]}. "
+            "Pass dtype='int64' to keep it, or dtype='float32' to round it."
+        )
+    return values.astype(np.float32, copy=False)
 
 
 def as_list(given: Any) -> list[Any]:

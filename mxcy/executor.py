@@ -8,7 +8,7 @@ import numpy as np
 
 from mxcy._core.array import Kept, Spec, from_numpy
 from mxcy._tape import Leaf, Scope
-from mxcy.base import DENSE, MXNetError, as_list
+from mxcy.base import DENSE, MXNetError, as_list, changed_by_cast
 from mxcy.context import Context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.graph.compile import Options, Program
@@ -389,11 +389,7 @@ def _check_integers(name: str, values: Any, dtype: np.dtype) -> None:
     if source.kind not in "iu" or source == dtype or source.itemsize < dtype.itemsize:
         return
     exact = np.asarray(values if getattr(values, "stype", DENSE) == DENSE else values.data)
-    with np.errstate(all="ignore"):
-        converted = exact.astype(dtype)
-        # Between signed and unsigned types, the way back would undo the damage.
-        changed = exact[(converted if dtype.kind in "iu" else converted.astype(source)) != exact]
-    if changed.size:
+    if (changed := exact[changed_by_cast(exact, dtype)]).size:
         raise MXNetError(f"{name} is bound as {dtype}, which cannot hold {changed[0]}. Bind it as {source}.")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from mxcy import _codecs
 from mxcy._files import StrPath
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, changed_by_cast
 
 __all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "pack_img", "unpack", "unpack_img"]
 
@@ -230,7 +230,7 @@ def pack(header: Any, s: bytes) -> bytes:
     with np.errstate(all="ignore"):
         labels = given.astype("<f4")
         whole = (given % 1 == 0) & (given.dtype.kind != "f" or abs(given) < np.float64(2**53))
-        lost = (whole & (labels.astype(given.dtype) != given)) | (np.isinf(labels) & (labels != given))
+        lost = (whole & changed_by_cast(given, np.float32)) | (np.isinf(labels) & (labels != given))
     if lost.any():
         raise ValueError(f"RecordIO's labels are float32, which cannot hold {given[lost][0]}. Put it into id or id2.")
     try:

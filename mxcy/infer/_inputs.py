@@ -6,7 +6,7 @@ import numpy as np
 
 from mxcy import ndarray as nd
 from mxcy._core.array import Spec
-from mxcy.base import CSR, DENSE, MXNetError
+from mxcy.base import CSR, DENSE, MXNetError, changed_by_cast
 from mxcy.sparse.creation import is_scipy
 
 
@@ -28,10 +28,7 @@ def as_array(name: str, values: Any, spec: Spec) -> nd.NDArray:
     """Floats may be rounded to narrower floats. Any other conversion has to be exact."""
     if values.dtype != spec.dtype and not values.dtype.kind == spec.dtype.kind == "f":
         numbers = values.data if is_scipy(values) else values
-        with np.errstate(invalid="ignore", over="ignore"):
-            converted = numbers.astype(spec.dtype)
-            changed = numbers[(converted != numbers) | (converted.astype(numbers.dtype) != numbers)]
-        if changed.size:
+        if (changed := numbers[changed_by_cast(numbers, spec.dtype)]).size:
             raise MXNetError(f"The model takes {name!r} as {spec.dtype}, which cannot hold {changed[0]}.")
     array = nd.array(values, spec.ctx, spec.dtype)
     return array if array.stype == spec.stype else array.tostype(spec.stype)

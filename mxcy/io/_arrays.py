@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mxcy._core.array import borrow, from_numpy, from_parts, spec_of
-from mxcy.base import CSR, DENSE, one_of
+from mxcy.base import CSR, DENSE, changed_by_cast, one_of
 from mxcy.context import current_context
 from mxcy.io._batch import DataDesc, DataIter, positive
 from mxcy.ndarray import NDArray
@@ -150,12 +150,8 @@ def _as_array(name: str, source: Any) -> NDArray:
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
-    narrow = values.astype(np.float32)
-    if values.dtype.kind not in "iu":
-        return narrow
-    with np.errstate(invalid="ignore"):
-        if np.array_equal(narrow.astype(values.dtype), values):
-            return narrow
+    if values.dtype.kind not in "iu" or not changed_by_cast(values, np.float32).any():
+        return values.astype(np.float32)
     if values.max() > np.iinfo(np.int64).max:
         raise ValueError(f"The integer {values.max()} does not fit into int64.")
     return values.astype(np.int64, copy=False)

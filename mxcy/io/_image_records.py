@@ -13,7 +13,7 @@ from mxcy import _codecs, recordio
 from mxcy import ndarray as nd
 from mxcy._core.dispatch import draw_seed
 from mxcy._files import StrPath
-from mxcy.base import MXNetError, as_dtype
+from mxcy.base import MXNetError, as_dtype, changed_by_cast
 from mxcy.dense.kernels.pixels import rounded
 from mxcy.io._batch import DataDesc, positive
 from mxcy.io._stream import Chunk, ChunkIter, row_shape, share_of
@@ -181,7 +181,7 @@ def labels_of(given: Any, width: int, dtype: np.dtype) -> np.ndarray:
     values = np.ravel(given)
     if len(values) != width:
         raise MXNetError(f"An image has {len(values)} labels, and label_width is {width}.")
-    labels = values.astype(dtype)
-    if (lost := (labels.astype(values.dtype) != values) & ((values % 1 == 0) | (dtype.kind != "f"))).any():
+    if (lost := changed_by_cast(values, dtype) & ((values % 1 == 0) | (dtype.kind != "f"))).any():
         raise MXNetError(f"{dtype} cannot hold the label {values[lost][0]}.")
+    labels = values.astype(dtype)
     return labels if width > 1 else labels[0]

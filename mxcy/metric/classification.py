@@ -14,7 +14,10 @@ from mxcy.metric.base import EvalMetric, Names, alias, numpy_pairs, register
 
 def _classes_of(values: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
-        return values.astype(np.int64).ravel()
+        classes = values.astype(np.int64)
+    # ARM turns NaN into 0, which is a class.
+    classes[values != values] = np.iinfo(np.int64).min
+    return classes.ravel()
 
 
 def _check_count(name: str, label: np.ndarray, count: int) -> None:

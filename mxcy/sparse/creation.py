@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from mxcy._core.array import Spec, from_numpy, from_parts, spec_of
 from mxcy._core.dispatch import is_recording
 from mxcy._tape import Scope, is_tracked
-from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError, as_dtype, as_float32
+from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError, as_dtype, as_float32, changed_by_cast
 from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.sparse.parts import Parts, from_coordinates
@@ -136,11 +136,9 @@ def _values(source: Any, dtype: DTypeLike | None) -> np.ndarray:
 
 def _indices(source: Any, name: str) -> np.ndarray:
     given = np.asarray(source)
-    with np.errstate(invalid="ignore"):
-        indices = np.asarray(given, np.int64)
-    if given.dtype.kind != "i" and (changed := given[indices != given]).size:
+    if given.dtype.kind != "i" and (changed := given[changed_by_cast(given, np.int64)]).size:
         raise MXNetError(f"{name} must hold whole numbers below 2**63, and holds {changed[0]}.")
-    return indices
+    return np.asarray(given, np.int64)
 
 
 def _extent(indices: np.ndarray) -> int:
