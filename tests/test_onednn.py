@@ -3,16 +3,17 @@
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import mxcy as mx
 from mxcy import autograd, nd
-from mxcy.dense.onednn import library
+from mxcy.dense.onednn import convolution, library
 from mxcy.gluon import nn
 from tests.graph.compiled import compile_function
-from tests.onednn import without_onednn
+from tests.onednn import forget_kernels, overrun_roles, without_onednn
 from tests.operators.test_convolution import convolve
 
 pytestmark = pytest.mark.skipif(library.load() is None, reason="oneDNN is not installed")
@@ -99,6 +100,20 @@ def test_work_in_parts_gives_the_same_values_and_gradients(rng, shape, filters, 
         own = gradients(values, head, **options)
     for first, second in zip([*found, own[0]], [*own, expected]):
         np.testing.assert_allclose(first, second, atol=1e-5 * np.abs(second).max())
+
+
+@pytest.mark.parametrize("channels", [1, 4, 7, 12, 16, 48])
+def test_the_weight_gradient_of_a_strided_pointwise_convolution_stays_within_its_memory(rng, channels):
+    def watched(parts, *others, run=convolution.Primitives):
+        for primitive, roles in parts:
+            assert library.WEIGHTS_GRADIENT not in roles or not overrun_roles(primitive, roles)
+        return run(parts, *others)
+
+    data, head = rng.normal(size=(3, channels, 20, 20)), rng.normal(size=(3, 8, 10, 10))
+    forget_kernels()
+    with mock.patch.object(convolution, "Primitives", watched):
+        found = gradients([data, np.ones((8, channels, 1, 1))], head, kernel=(1, 1), stride=(2, 2), no_bias=True)[2]
+    np.testing.assert_allclose(found[..., 0, 0], np.einsum("nfyx,ncyx->fc", head, data[..., ::2, ::2]), atol=1e-3)
 
 
 def test_nan_passes_through_the_fused_activation():

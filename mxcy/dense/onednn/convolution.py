@@ -22,6 +22,7 @@ _DIRECT = 1
 # A part does at least this many multiplications, and has at least this many places to use each weight on.
 _LEAST_WORK, _LEAST_PLACES = 1 << 21, 392
 _MOST_PARTS, _MOST_SUMS = 256, 8
+_WIDEST_VECTOR = 16
 
 
 class Problem(NamedTuple):
@@ -130,6 +131,15 @@ class Layer:
         return self.primitives[key], arguments
 
 
+def _may_overrun(problem: Problem) -> bool:
+    """For the weight gradient of a strided window of one pixel, oneDNN 3.2 first gathers the pixels.
+
+    It reserves scratch memory for their channels, but writes at least a whole vector for each pixel.
+    """
+    is_gathered = math.prod(problem.op.kernel) == 1 and math.prod(problem.op.stride) > 1
+    return problem.kind == "backward_weights" and is_gathered and problem.filter_size % _WIDEST_VECTOR != 0
+
+
 @functools.lru_cache(maxsize=1024)
 def _layer(problem: Problem) -> Any:
     """Return the `Layer`, or None to leave the problem to our own kernel."""
@@ -137,7 +147,9 @@ def _layer(problem: Problem) -> Any:
     if not op.channels_last or 0 in problem.data or max(math.prod(problem.data), math.prod(problem.output)) >= 2**29:
         return None
     # oneDNN refuses a window that lies wholly in the padding.
-    if any(w.pad > (w.kernel - 1) * w.dilate for w in op.windows(problem.data[1:-1])) or not (library := dnn.load()):
+    if any(w.pad > (w.kernel - 1) * w.dilate for w in op.windows(problem.data[1:-1])):
+        return None
+    if _may_overrun(problem) or not (library := dnn.load()):
         return None
     layer = Layer(library, problem)
     return layer if all(layer.primitives.values()) else None
