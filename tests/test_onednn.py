@@ -102,7 +102,7 @@ def test_work_in_parts_gives_the_same_values_and_gradients(rng, shape, filters, 
         np.testing.assert_allclose(first, second, atol=1e-5 * np.abs(second).max())
 
 
-@pytest.mark.parametrize("channels", [1, 4, 7, 12, 16, 48])
+@pytest.mark.parametrize("channels", [1, 4, 7, 8, 12, 48])
 def test_the_weight_gradient_of_a_strided_pointwise_convolution_stays_within_its_memory(rng, channels):
     def watched(parts, *others, run=convolution.Primitives):
         for primitive, roles in parts:

@@ -22,7 +22,7 @@ _DIRECT = 1
 # A part does at least this many multiplications, and has at least this many places to use each weight on.
 _LEAST_WORK, _LEAST_PLACES = 1 << 21, 392
 _MOST_PARTS, _MOST_SUMS = 256, 8
-_WIDEST_VECTOR = 16
+_AVX2_LANES = 8
 
 
 class Problem(NamedTuple):
@@ -134,10 +134,10 @@ class Layer:
 def _may_overrun(problem: Problem) -> bool:
     """For the weight gradient of a strided window of one pixel, oneDNN 3.2 first gathers the pixels.
 
-    It reserves scratch memory for their channels, but writes at least a whole vector for each pixel.
+    It reserves scratch memory for their channels, but on AVX2 writes past it if they do not fill a vector.
     """
     is_gathered = math.prod(problem.op.kernel) == 1 and math.prod(problem.op.stride) > 1
-    return problem.kind == "backward_weights" and is_gathered and problem.filter_size % _WIDEST_VECTOR != 0
+    return problem.kind == "backward_weights" and is_gathered and problem.filter_size < _AVX2_LANES
 
 
 @functools.lru_cache(maxsize=1024)
