@@ -77,7 +77,7 @@ def assemble(folder: Path) -> Path:
     """Return a checkout in `folder` that has the sanitized modules in place of the normal ones."""
     checkout = folder / "checkout"
     shutil.rmtree(checkout, ignore_errors=True)
-    for name in ("mxcy", "tests", "examples", "fuzz"):
+    for name in ("mxcy", "tests", "examples", "fuzz", "docs"):
         shutil.copytree(name, checkout / name)
     shutil.copy("pyproject.toml", checkout)
     shutil.copytree(folder / "modules", checkout, dirs_exist_ok=True)
