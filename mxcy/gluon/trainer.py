@@ -18,7 +18,7 @@ from mxcy.gluon import _sharding
 from mxcy.gluon.parameter import Parameter
 from mxcy.kvstore.compression import compressor_for
 from mxcy.kvstore.server import APPLY, SUM_ONLY, UPDATE
-from mxcy.ndarray import NDArray
+from mxcy.ndarray import NDArray, load_frombuffer
 
 __all__ = ["Trainer"]
 
@@ -302,12 +302,33 @@ class Trainer:
         self._prepare()
         return self._kvstore
 
+    def get_states(self) -> bytes:
+        """Return what `save_states` would write. With a dist store, a rank that asks gets those of all ranks."""
+        if self._store_with_states() is None:
+            return self._updaters[0].get_states(dump_optimizer=True)
+        return self._dist_store()._get_states()
+
+    def set_states(self, states: bytes | bytearray | memoryview) -> None:
+        """Like `load_states`, for what `get_states` returned. With a dist store, every rank calls this."""
+        if self._store_with_states() is not None:
+            self._dist_store()._restore_states(lambda: load_frombuffer(states))
+        else:
+            for updater in self._updaters:
+                updater.optimizer = self._updaters[0].optimizer
+                updater._restore(lambda: load_frombuffer(states))
+        self._optimizer = self._updaters[0].optimizer
+
+    def _dist_store(self) -> stores.DistKVStore:
+        if not self._is_distributed:
+            raise MXNetError(f"The store {self._kvstore.type!r} keeps the optimizer's states. Use save_states.")
+        return self._kvstore
+
     def save_states(self, fname: StrPath) -> None:
         """Save the optimizer's settings, states and update counts, atomically. Parameters are saved on their own."""
         if (store := self._store_with_states()) is not None:
             store.save_optimizer_states(fname, dump_optimizer=True)
             return
-        states = self._updaters[0].get_states(dump_optimizer=True)
+        states = self.get_states()
         with atomic_write(fname) as file:
             file.write(states)
 
@@ -317,14 +338,10 @@ class Trainer:
             store.load_optimizer_states(fname)
             self._optimizer = self._updaters[0].optimizer
             return
-        states = read_saved(fname)
         try:
-            for updater in self._updaters:
-                updater.optimizer = self._updaters[0].optimizer
-                updater.set_states(states)
+            self.set_states(read_saved(fname))
         except MXNetError as error:
             raise MXNetError(f"{os.fspath(fname)}: {error}") from None
-        self._optimizer = self._updaters[0].optimizer
 
     def save_sharded(self, folder: StrPath, extra: Any = None) -> None:
         """Save the parameters, the optimizer and `extra`, which is plain data, as one atomic checkpoint.

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -347,12 +347,19 @@ class DistKVStore(KVStore):
         with self._job.lock, Scope(False, None):
             save(fname, states.merged(self._server, self._request)._to_arrays(dump_optimizer))
 
+    def _get_states(self) -> bytes:
+        with self._job.lock, Scope(False, None):
+            return states.merged(self._server, self._request).get_states(dump_optimizer=True)
+
     def load_optimizer_states(self, fname: StrPath) -> None:
         """Keep this rank's part of what any store's `save_optimizer_states` saved. Every rank calls this."""
+        self._restore_states(lambda: load_lazily(fname))
+
+    def _restore_states(self, load: Callable[[], Any]) -> None:
         with self._job.lock, Scope(False, None):
             self._job.meet("load_optimizer_states")
             own = functools.partial(states.keep_own, self._held.values(), self.rank, self.num_workers)
-            self._stateful_updater()._restore(lambda: load_lazily(fname), own)
+            self._stateful_updater()._restore(load, own)
 
     def save_sharded(self, folder: StrPath, extra: Any = None) -> None:
         """Save all values, the optimizer's states and rank 0's `extra`, which is plain data. Every rank calls this.

@@ -124,6 +124,24 @@ def whole_states_cross_between_ranks_and_one_process(rank, ranks, folder):
         store.barrier()
 
 
+@check
+def states_in_memory_are_those_of_a_file(rank, ranks, folder):
+    part = {"rank": rank, "ranks": ranks}
+    net, trainer = models.start("adam", "dist_sync")
+    models.train(net, trainer, range(2), **part)
+    states, weights = trainer.get_states(), models.weights_of(net)
+    trainer.save_states(path := folder / f"memory{rank}.states")
+    assert states == path.read_bytes()
+    models.train(net, trainer, [4], **part)
+    for name, values in weights.items():
+        net.collect_params()[name].set_data(values)
+    trainer.set_states(np.frombuffer(states, np.uint8).data)
+    models.train(net, trainer, [2], **part)
+    models.train(*(alone := models.start("adam", "local")), range(3))
+    for name, expected in models.weights_of(alone[0]).items():
+        np.testing.assert_allclose(models.weights_of(net)[name], expected, atol=2e-6)
+
+
 class Summing(mx.optimizer.Optimizer):
     """Only adds up the gradients, in a state of dicts and named tuples."""
 
