@@ -24,6 +24,8 @@ FUNCTIONS = {
     "batch_dot": (lambda a: nd.batch_dot(a, a, transpose_b=True), [(2, 3, 2)]),
     "FullyConnected": (lambda *inputs: nd.FullyConnected(*inputs, num_hidden=3), [(2, 2, 2), (3, 4), (3,)]),
     "no flatten": (lambda x, w: nd.FullyConnected(x, w, None, 3, True, False), [(2, 2, 4), (3, 4)]),
+    "LayerNorm": (nd.LayerNorm, [(2, 4), (4,), (4,)]),
+    "cross_entropy": (lambda x: nd.contrib.cross_entropy(x, nd.array([2, -1, 0]), label_smoothing=0.1), [(3, 4)]),
     "det": (nd.linalg.det, [(3, 3)]),
     "moments": (lambda x: nd.moments(x, 0)[1], [(4, 2)]),
 }

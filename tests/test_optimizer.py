@@ -29,6 +29,11 @@ def adam(w, g, a, b, t):
     return w - RATE * np.sqrt(1 - 0.9**t) / (1 - 0.9**t) * a / (np.sqrt(b) + 1e-3), a, b
 
 
+def adamw(w, g, a, b, t):
+    a, b = 0.9 * a + 0.1 * clipped(g), 0.9 * b + 0.1 * clipped(g) ** 2
+    return w - RATE * (np.sqrt(1 - 0.9**t) / (1 - 0.9**t) * a / (np.sqrt(b) + 1e-3) + DECAY * w), a, b
+
+
 def adagrad(w, g, a, b, t):
     a = a + clipped(g) ** 2
     return w - RATE * (clipped(g) / np.sqrt(a + 1e-3) + DECAY * w), a, b
@@ -49,6 +54,7 @@ RULES = [
     (sgd, "sgd", {}),
     (momentum, "sgd", {"momentum": 0.9}),
     (adam, "adam", {"beta2": 0.9, "epsilon": 1e-3}),
+    (adamw, "adamw", {"beta2": 0.9, "epsilon": 1e-3}),
     (adagrad, "adagrad", {"eps": 1e-3}),
     (row_adagrad, "groupadagrad", {}),
     (ftrl, "ftrl", {"lamda1": 0.2}),

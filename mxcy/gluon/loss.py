@@ -6,6 +6,7 @@ from typing import Any
 from mxcy import ndarray as nd
 from mxcy.base import one_of
 from mxcy.gluon.hybrid import HybridBlock
+from mxcy.ops.cross_entropy import CrossEntropy
 
 __all__ = [
     "CTCLoss",
@@ -146,7 +147,8 @@ class LogisticLoss(Loss):
 class SoftmaxCrossEntropyLoss(Loss):
     """The cross entropy of scores along `axis`, or with `from_logits` log-probabilities, and the labels.
 
-    Labels are class numbers, or without `sparse_label` distributions.
+    Labels are class numbers, or without `sparse_label` distributions. A negative number is padding, which counts as a
+    loss of 0, and one past the classes is an error. `label_smoothing` is the share of a label spread over all classes.
     """
 
     def __init__(
@@ -156,19 +158,25 @@ class SoftmaxCrossEntropyLoss(Loss):
         from_logits: bool = False,
         weight: float | None = None,
         batch_axis: int = 0,
+        label_smoothing: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(weight, batch_axis, **kwargs)
         self._axis, self._sparse_label, self._from_logits = axis, sparse_label, from_logits
+        self._smoothing = CrossEntropy(label_smoothing=label_smoothing).label_smoothing
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         """Compare `pred` with `label`."""
+        if self._sparse_label:
+            loss = F.contrib.cross_entropy(pred, label, self._axis, True, self._smoothing, self._from_logits)
+            return self._per_example(F, loss, sample_weight)
         if not self._from_logits:
             pred = F.log_softmax(pred, axis=self._axis)
-        if self._sparse_label:
-            likelihood = F.pick(pred, label, axis=self._axis, keepdims=True)
-        else:
-            likelihood = F.sum(pred * _reshape_like(F, label, pred), axis=self._axis, keepdims=True)
+        label = _reshape_like(F, label, pred)
+        if self._smoothing:
+            even = F.mean(label, axis=self._axis, keepdims=True)
+            label = F.broadcast_add(label * (1 - self._smoothing), even * self._smoothing)
+        likelihood = F.sum(pred * label, axis=self._axis, keepdims=True)
         return self._per_example(F, likelihood, sample_weight, -1)
 
 

@@ -13,10 +13,17 @@ from mxcy.dense import NDArray
 from mxcy.ops.operator import OPERATORS
 
 __all__ = [  # noqa: RUF022
+    "attention",
+    "interleaved_matmul_selfatt_qk",
+    "interleaved_matmul_selfatt_valatt",
+    "interleaved_matmul_encdec_qk",
+    "interleaved_matmul_encdec_valatt",
     "SparseEmbedding",
     "EmbeddingBag",
     "quantize_rows",
     "QuantizedEmbeddingBag",
+    "cross_entropy",
+    "linear_cross_entropy",
     "CTCLoss",
     "ctc_loss",
     "quadratic",
@@ -509,6 +516,35 @@ def arange_like(
     )
 
 
+def attention(
+    query: NDArray,
+    key: NDArray | None = None,
+    value: NDArray | None = None,
+    length: NDArray | None = None,
+    num_heads: int = 1,
+    causal: bool = False,
+    use_length: bool = False,
+    dropout: float = 0.0,
+    scale: float | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return softmax(query @ key.T * scale) @ value for each head, in memory that is linear in the lengths.
+
+    The arrays are (batch, positions, features), and each of `num_heads` has an equal run of the features. `scale` is
+    by default 1 / sqrt(a head's features). With `causal`, a query sees the keys up to its own position, where the last
+    query belongs to the last key. With `use_length`, only each example's first `length` keys are seen. A query that
+    sees no key gives zeros. In training, `dropout` is the share of the attention weights that is dropped.
+    """
+    return invoke(
+        OPERATORS["_contrib_attention"](
+            num_heads=num_heads, causal=causal, use_length=use_length, dropout=dropout, scale=scale
+        ),
+        tuple([x for x in (query, key, value, length) if x is not None]),
+        out,
+    )
+
+
 def boolean_mask(data: NDArray, index: NDArray, axis: int = 0, out: Any = None, name: str | None = None) -> Any:
     """Return the items of `data` along `axis` for which `index` is not zero.
 
@@ -565,6 +601,30 @@ def box_nms(
 box_non_maximum_suppression = box_nms
 
 
+def cross_entropy(
+    data: NDArray,
+    label: NDArray,
+    axis: int = -1,
+    keepdims: bool = False,
+    label_smoothing: float = 0.0,
+    normalized: bool = False,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return -log(softmax(data)) at the class that `label` holds for each line along `axis`.
+
+    A negative label is padding, with no loss and no gradient. A label past the classes is an error. `label_smoothing`
+    is the share of the target that is spread over all classes. With `normalized`, `data` holds log-probabilities.
+    """
+    return invoke(
+        OPERATORS["_contrib_cross_entropy"](
+            axis=axis, keepdims=keepdims, label_smoothing=label_smoothing, normalized=normalized
+        ),
+        (data, label),
+        out,
+    )
+
+
 ctc_loss = CTCLoss
 
 
@@ -619,6 +679,64 @@ def index_copy(
 ) -> Any:
     """Return `old_tensor` with the items of `new_tensor` at `index_vector`. Of items for one row, the last stays."""
     return invoke(OPERATORS["_contrib_index_copy"](), (old_tensor, index_vector, new_tensor), out)
+
+
+def interleaved_matmul_encdec_qk(
+    queries: NDArray, keys_values: NDArray, heads: int, out: Any = None, name: str | None = None
+) -> Any:
+    """Return query @ key.T / sqrt(a head's features), as (batch * heads, queries, keys).
+
+    Both inputs are (positions, batch, features). `keys_values` has each head's key and value side by side.
+    """
+    return invoke(OPERATORS["_contrib_interleaved_matmul_encdec_qk"](heads=heads), (queries, keys_values), out)
+
+
+def interleaved_matmul_encdec_valatt(
+    keys_values: NDArray, attention: NDArray, heads: int, out: Any = None, name: str | None = None
+) -> Any:
+    """Return attention @ value, as (queries, batch, features). See `interleaved_matmul_encdec_qk`."""
+    return invoke(OPERATORS["_contrib_interleaved_matmul_encdec_valatt"](heads=heads), (keys_values, attention), out)
+
+
+def interleaved_matmul_selfatt_qk(
+    queries_keys_values: NDArray, heads: int, out: Any = None, name: str | None = None
+) -> Any:
+    """Return query @ key.T / sqrt(a head's features), as (batch * heads, positions, positions).
+
+    `queries_keys_values` is (positions, batch, features), with each head's query, key and value side by side.
+    """
+    return invoke(OPERATORS["_contrib_interleaved_matmul_selfatt_qk"](heads=heads), (queries_keys_values,), out)
+
+
+def interleaved_matmul_selfatt_valatt(
+    queries_keys_values: NDArray, attention: NDArray, heads: int, out: Any = None, name: str | None = None
+) -> Any:
+    """Return attention @ value, as (positions, batch, features). See `interleaved_matmul_selfatt_qk`."""
+    return invoke(
+        OPERATORS["_contrib_interleaved_matmul_selfatt_valatt"](heads=heads), (queries_keys_values, attention), out
+    )
+
+
+def linear_cross_entropy(
+    data: NDArray,
+    weight: NDArray | None = None,
+    label: NDArray | None = None,
+    bias: NDArray | None = None,
+    no_bias: bool = True,
+    label_smoothing: float = 0.0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return `cross_entropy` of the scores `data @ weight.T + bias`, which are made tile by tile and never all held.
+
+    The last axis of `data` holds the features, and `weight` has a row for each class. `label` and the result have the
+    other axes of `data`. Positions with a negative label cost no time on a CPU.
+    """
+    return invoke(
+        OPERATORS["_contrib_linear_cross_entropy"](no_bias=no_bias, label_smoothing=label_smoothing),
+        tuple([x for x in (data, weight, label, bias) if x is not None]),
+        out,
+    )
 
 
 def quadratic(

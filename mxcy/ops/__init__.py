@@ -1,10 +1,12 @@
 """What each operator means: its attributes, its rules and its gradient. Importing this registers them all."""
 
+from mxcy.ops import attention as attention
 from mxcy.ops import bags as bags
 from mxcy.ops import binary as binary
 from mxcy.ops import candidates as candidates
 from mxcy.ops import convolution as convolution
 from mxcy.ops import creation as creation
+from mxcy.ops import cross_entropy as cross_entropy
 from mxcy.ops import ctc as ctc
 from mxcy.ops import custom as custom
 from mxcy.ops import deconvolution as deconvolution

@@ -5,7 +5,7 @@ import math
 from typing import Any, ClassVar, Literal
 
 from mxcy.base import MXNetError
-from mxcy.ops.composite import shaped
+from mxcy.ops.composite import Composite, shaped
 from mxcy.ops.convolution import Pooling
 from mxcy.ops.elementwise import as_type
 from mxcy.ops.inference import Shape, axis_of, same_shape
@@ -53,15 +53,32 @@ class Standardizing(Real):
 
     def gradient(self, grad: Value, mean_grad: Value, std_grad: Value, *values: Any) -> Gradients:
         data, gamma, _, _, mean, std = values
-        folded = self.folded(data.shape)
-        kept, count = [1 if axis == self.across else n for axis, n in enumerate(folded)], folded[self.across]
+        return StandardizingGradient(self).all_outputs(grad, data, gamma, mean, std, mean_grad, std_grad)
+
+
+class StandardizingGradient(Real, Composite):
+    name = "_standardizing_gradient"
+    inputs = ("grad", "data", "gamma", "mean", "std", "mean_grad", "std_grad")
+    norm: Standardizing
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return "data_grad", "gamma_grad", "beta_grad"
+
+    def shapes(self, grad: Shape, data: Shape, gamma: Shape, *others: Shape) -> None:
+        same_shape(grad, data, others[-3])
+        same_shape(gamma, *others[-2:])
+
+    def compose(self, grad: Value, data: Value, gamma: Value, *statistics: Value) -> Value:
+        folded, across = self.norm.folded(data.shape), self.norm.across
+        kept, count = [1 if axis == across else n for axis, n in enumerate(folded)], folded[across]
         grad, wide = (at_least_single(shaped(each, folded)) for each in (grad, data))
-        mean, std, mean_grad, std_grad = (at_least_single(shaped(x, kept)) for x in (mean, std, mean_grad, std_grad))
+        mean, std, mean_grad, std_grad = (at_least_single(shaped(x, kept)) for x in statistics)
         inverse = 1 / std
         standard = (wide - mean) * inverse
         scaled = grad * at_least_single(shaped(gamma, (folded[1], 1)))
-        through_mean = (mean_grad - scaled.sum(self.across, True) * inverse) / count
-        through_std = (std_grad - (scaled * standard).sum(self.across, True) * inverse) / count
+        through_mean = (mean_grad - scaled.sum(across, True) * inverse) / count
+        through_std = (std_grad - (scaled * standard).sum(across, True) * inverse) / count
         data_grad = shaped(scaled * inverse + through_mean + standard * through_std, data.shape)
         return [as_type(each, data.dtype) for each in (data_grad, (grad * standard).sum((0, 2)), grad.sum((0, 2)))]
 

@@ -3,7 +3,7 @@
 from mxcy.ndarray import abs as NDabs
 from mxcy.optimizer import contrib
 from mxcy.optimizer._base import Optimizer, create, register
-from mxcy.optimizer._formulas import DCASGD, FTML, NAG, SGLD, AdaDelta, Adamax, Nadam, RMSProp, Signum
+from mxcy.optimizer._formulas import DCASGD, FTML, NAG, SGLD, AdaDelta, Adamax, AdamW, Nadam, RMSProp, Signum
 from mxcy.optimizer._large_batch import LAMB, LARS, LBSGD
 from mxcy.optimizer._rules import SGD, AdaGrad, Adam, Ftrl
 from mxcy.optimizer._updater import Updater, get_updater
@@ -20,6 +20,7 @@ __all__ = [
     "AdaDelta",
     "AdaGrad",
     "Adam",
+    "AdamW",
     "Adamax",
     "Ftrl",
     "NDabs",

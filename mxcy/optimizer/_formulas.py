@@ -166,6 +166,32 @@ class AdaDelta(FormulaOptimizer):
 
 
 @register
+class AdamW(FormulaOptimizer):
+    """Adam whose decay bypasses the averages: each step also takes `lr * wd` of the weight."""
+
+    _squares = (False, True)
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+
+    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
+        def step(grad: Term, weight: Term, mean: Term, var: Term) -> Terms:
+            g, corrected = self._clipped(grad), lr * math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
+            mean, var = self.beta1 * mean + (1 - self.beta1) * g, self.beta2 * var + (1 - self.beta2) * g * g
+            return (1 - lr * wd) * weight - corrected * mean / (var.sqrt() + self.epsilon), mean, var
+
+        return step
+
+
+@register
 class Adamax(FormulaOptimizer):
     """Adam with a fading maximum of the gradient's size in place of its root mean square."""
 

@@ -12,10 +12,17 @@ from mxcy.ops.operator import OPERATORS
 from mxcy.symbol.symbol import Symbol
 
 __all__ = [  # noqa: RUF022
+    "attention",
+    "interleaved_matmul_selfatt_qk",
+    "interleaved_matmul_selfatt_valatt",
+    "interleaved_matmul_encdec_qk",
+    "interleaved_matmul_encdec_valatt",
     "SparseEmbedding",
     "EmbeddingBag",
     "quantize_rows",
     "QuantizedEmbeddingBag",
+    "cross_entropy",
+    "linear_cross_entropy",
     "CTCLoss",
     "ctc_loss",
     "quadratic",
@@ -617,6 +624,41 @@ def arange_like(
     )
 
 
+def attention(
+    query: Symbol | None = None,
+    key: Symbol | None = None,
+    value: Symbol | None = None,
+    length: Symbol | None = None,
+    num_heads: int = 1,
+    causal: bool = False,
+    use_length: bool = False,
+    dropout: float = 0.0,
+    scale: float | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return softmax(query @ key.T * scale) @ value for each head, in memory that is linear in the lengths.
+
+    The arrays are (batch, positions, features), and each of `num_heads` has an equal run of the features. `scale` is
+    by default 1 / sqrt(a head's features). With `causal`, a query sees the keys up to its own position, where the last
+    query belongs to the last key. With `use_length`, only each example's first `length` keys are seen. A query that
+    sees no key gives zeros. In training, `dropout` is the share of the attention weights that is dropped.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_attention"](
+            num_heads=num_heads, causal=causal, use_length=use_length, dropout=dropout, scale=scale
+        ),
+        (query, key, value, length),
+        "attention",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def boolean_mask(
     data: Symbol | None = None,
     index: Symbol | None = None,
@@ -733,6 +775,36 @@ def box_non_maximum_suppression(
         ),
         (data,),
         "box_non_maximum_suppression",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def cross_entropy(
+    data: Symbol | None = None,
+    label: Symbol | None = None,
+    axis: int = -1,
+    keepdims: bool = False,
+    label_smoothing: float = 0.0,
+    normalized: bool = False,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return -log(softmax(data)) at the class that `label` holds for each line along `axis`.
+
+    A negative label is padding, with no loss and no gradient. A label past the classes is an error. `label_smoothing`
+    is the share of the target that is spread over all classes. With `normalized`, `data` holds log-probabilities.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_cross_entropy"](
+            axis=axis, keepdims=keepdims, label_smoothing=label_smoothing, normalized=normalized
+        ),
+        (data, label),
+        "cross_entropy",
         name,
         attr,
         out,
@@ -870,6 +942,123 @@ def index_copy(
         OPERATORS["_contrib_index_copy"](),
         (old_tensor, index_vector, new_tensor),
         "index_copy",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def interleaved_matmul_encdec_qk(
+    queries: Symbol | None = None,
+    keys_values: Symbol | None = None,
+    heads: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return query @ key.T / sqrt(a head's features), as (batch * heads, queries, keys).
+
+    Both inputs are (positions, batch, features). `keys_values` has each head's key and value side by side.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_interleaved_matmul_encdec_qk"](heads=heads),
+        (queries, keys_values),
+        "interleaved_matmul_encdec_qk",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def interleaved_matmul_encdec_valatt(
+    keys_values: Symbol | None = None,
+    attention: Symbol | None = None,
+    heads: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return attention @ value, as (queries, batch, features). See `interleaved_matmul_encdec_qk`."""
+    return Symbol._create(
+        OPERATORS["_contrib_interleaved_matmul_encdec_valatt"](heads=heads),
+        (keys_values, attention),
+        "interleaved_matmul_encdec_valatt",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def interleaved_matmul_selfatt_qk(
+    queries_keys_values: Symbol | None = None,
+    heads: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return query @ key.T / sqrt(a head's features), as (batch * heads, positions, positions).
+
+    `queries_keys_values` is (positions, batch, features), with each head's query, key and value side by side.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_interleaved_matmul_selfatt_qk"](heads=heads),
+        (queries_keys_values,),
+        "interleaved_matmul_selfatt_qk",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def interleaved_matmul_selfatt_valatt(
+    queries_keys_values: Symbol | None = None,
+    attention: Symbol | None = None,
+    heads: int | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return attention @ value, as (positions, batch, features). See `interleaved_matmul_selfatt_qk`."""
+    return Symbol._create(
+        OPERATORS["_contrib_interleaved_matmul_selfatt_valatt"](heads=heads),
+        (queries_keys_values, attention),
+        "interleaved_matmul_selfatt_valatt",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def linear_cross_entropy(
+    data: Symbol | None = None,
+    weight: Symbol | None = None,
+    label: Symbol | None = None,
+    bias: Symbol | None = None,
+    no_bias: bool = True,
+    label_smoothing: float = 0.0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return `cross_entropy` of the scores `data @ weight.T + bias`, which are made tile by tile and never all held.
+
+    The last axis of `data` holds the features, and `weight` has a row for each class. `label` and the result have the
+    other axes of `data`. Positions with a negative label cost no time on a CPU.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_linear_cross_entropy"](no_bias=no_bias, label_smoothing=label_smoothing),
+        (data, weight, label, bias),
+        "linear_cross_entropy",
         name,
         attr,
         out,

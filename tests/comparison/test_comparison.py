@@ -16,10 +16,14 @@ PAGE = Path(__file__).parents[2] / "docs" / "mxnet.md"
 NOT_IN_TABLES = (
     "_int8_",
     "_contrib_als_solve",
+    "_contrib_attention",
+    "_contrib_cross_entropy",
+    "_contrib_linear_cross_entropy",
     "_contrib_EmbeddingBag",
     "_contrib_Quantized",
     "_contrib_quantize_rows",
 )
+NOT_IN_TABLES += ("_contrib_interleaved_matmul_",)
 NOT_IN_TABLES += ("_onnx", "Custom", "_foreach", "_while_loop", "_cond")
 # Attributes that mxcy's operators inherit, and MXNet's lack.
 INHERITED = {

@@ -7,10 +7,12 @@ import pytest
 pytestmark = [pytest.mark.usefixtures("gpu"), pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")]
 
 FAMILIES = ["convolution", "image", "indexing", "loss", "nn", "normalization", "ordering", "random", "rnn", "sequence"]
+FAMILIES += ["attention", "cross_entropy"]
 # These are about the CPU's threads and loops, or too large for the emulation.
 LEFT_OUT = {
     "test_a_seed_repeats_the_values",
     "test_values_do_not_depend_on_the_thread_count",
+    "test_the_gradients_in_training_are_those_of_the_whole_scores",
     "test_ids_beyond_float32_stay_exact",
     "test_the_float32_loops_agree_with_float64",
     "test_a_sequence_gets_the_same_bits_in_any_batch",

@@ -7,11 +7,12 @@ from scipy import special, stats
 import mxcy as mx
 from mxcy import gluon, nd
 from mxcy.contrib.quantization import quantize_net
-from mxcy.gpu.kernels import convolution, ordering
+from mxcy.gpu.kernels import convolution, cross_entropy, ordering
 from mxcy.ops.indexing import Put
 from mxcy.ops.ordering import TopKOfDot
 from mxcy.ops.special import Polygamma
 from tests.cases import as_list
+from tests.operators import test_cross_entropy
 from tests.operators.test_random import assert_follows
 
 pytestmark = pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")
@@ -199,3 +200,8 @@ def test_a_quantized_network_gives_the_cpus_scores(rng):
         return quantized(images.as_in_context(ctx)).asnumpy()
 
     np.testing.assert_allclose(scores(mx.gpu()), scores(mx.cpu()), 0, 2e-3)
+
+
+def test_the_loss_of_a_product_adds_up_its_panels(gpu, monkeypatch, rng):
+    monkeypatch.setattr(cross_entropy, "PANEL_SCORES", 1)
+    test_cross_entropy.test_the_gradients_in_training_are_those_of_the_whole_scores(rng, 40, 9, 3, False)

@@ -14,8 +14,9 @@ from tests.gpu.conftest import HOST_SECTION, LISTED
 
 # Their builders are written in Cython and only expand, or only the CPU's own expansions lead to them.
 EXPANDED_OR_FOR_THE_CPU = {"gather_nd", "_view", "_contrib_als_solve", "_partial_dots"}
-# Batch norm's loops. Their builders decline on a GPU, which gets the steps of `compose`.
+# These builders decline on a GPU, which gets the steps of `compose` or the kernel of a base class.
 EXPANDED_OR_FOR_THE_CPU |= {"_channel_moment", "_channel_moments", "_channel_rescale"}
+EXPANDED_OR_FOR_THE_CPU |= {"LayerNorm", "_standardizing_gradient", "_cross_entropy"}
 EXPANDED_OR_FOR_THE_CPU |= {"_convolution_weight_gradients", "_int8_product", "ArgExtreme"}
 
 

@@ -160,3 +160,46 @@ def test_the_gradient_of_a_concat_is_not_cut_out_of_a_larger_product(rng):
 
     plan = assert_same_as_eager(function, [doubles(rng, 20, 2), doubles(rng, 20, 5), doubles(rng, 4, 7)])
     assert "[20, 7]" not in plan.split("backward: arena")[1]
+
+
+@pytest.mark.parametrize("mode", ["clip", "wrap"])
+@pytest.mark.parametrize(("classes", "step"), [(600, "_tiled_cross_entropy"), (7, "_cross_entropy")])
+def test_a_spelled_out_cross_entropy_is_one_step(rng, mode, classes, step):
+    def function(F, x, weight, bias, label):
+        scores = F.FullyConnected(x, weight, bias, classes, flatten=False)
+        return F.pick(F.log_softmax(scores), label, mode=mode)
+
+    label = nd.array(rng.integers(-9, classes + 9, (5, 11)), dtype="int32")
+    arrays = [doubles(rng, 5, 11, 6), doubles(rng, classes, 6), doubles(rng, classes), label]
+    steps = forward_steps(assert_same_as_eager(function, arrays))
+    assert step in steps and "log_softmax" not in steps
+
+
+def test_the_loss_of_a_product_is_tiled_unless_the_scores_are_wanted(rng):
+    def function(F, x, weight, label, with_scores=False):
+        scores = F.dot(x, weight, transpose_b=True)
+        return [mx.gluon.loss.SoftmaxCELoss(label_smoothing=0.2)(scores, label), *[scores] * with_scores]
+
+    arrays = [doubles(rng, 50, 6), doubles(rng, 600, 6), ids(rng, 50) - 5]
+    assert "_tiled_cross_entropy" in forward_steps(assert_same_as_eager(function, arrays))
+    assert "dot" in forward_steps(assert_same_as_eager(lambda *inputs: function(*inputs, True), arrays))
+
+
+@pytest.mark.parametrize("mask_shape", [None, (1, 1, 70, 30), (30,), (2, 1, 1, 30)])
+def test_spelled_out_attention_is_one_step(rng, mask_shape):
+    def function(F, query, key, value, *hidden):
+        scores = F.batch_dot(query, key, transpose_b=True) / 3
+        for each in hidden:
+            scores = F.broadcast_add(scores, F.cast(each > 20, "float64") * -1e9)
+        return F.batch_dot(F.softmax(scores), value)
+
+    arrays = [doubles(rng, 2, 3, 70, 9), doubles(rng, 2, 3, 30, 9), doubles(rng, 2, 3, 30, 17)]
+    steps = forward_steps(assert_same_as_eager(function, arrays + ([ids(rng, *mask_shape)] if mask_shape else [])))
+    assert "_attend" in steps and "softmax" not in steps
+
+
+def test_attention_with_a_learnt_bias_is_left_alone(rng):
+    def function(F, x, bias):
+        return F.batch_dot(F.softmax(F.batch_dot(x, x, transpose_b=True) + bias), x)
+
+    assert "softmax" in forward_steps(assert_same_as_eager(function, [doubles(rng, 2, 30, 4), doubles(rng, 2, 30, 30)]))

@@ -29,6 +29,14 @@ test_standardization = table(
     Case("LayerNorm", dense(3, 5), dense(5), dense(5), expect=lambda *xs: standardized(*xs, -1)[0]),
     Case(
         "LayerNorm",
+        dense(2, 150, 75),
+        dense(75),
+        dense(75),
+        expect=lambda *xs: standardized(*xs, -1),
+        output_mean_var=True,
+    ),
+    Case(
+        "LayerNorm",
         *(dense(2, 4, 3), dense(4), dense(4)),
         expect=lambda x, gamma, beta: standardized(x, gamma[:, None], beta[:, None], 1, 0.1),
         **{"axis": -2, "eps": 0.1, "output_mean_var": True},

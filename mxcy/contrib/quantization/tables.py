@@ -11,6 +11,7 @@ from mxcy.base import one_of
 from mxcy.gluon import Block, HybridBlock
 from mxcy.gluon.contrib.nn import SparseEmbedding
 from mxcy.gluon.nn import Embedding, EmbeddingBag
+from mxcy.gluon.nn.basic import without_padding
 from mxcy.ops.bags import QuantizeRows, quantized_row_bytes
 
 __all__ = ["QuantizedEmbedding", "QuantizedEmbeddingBag", "quantize_tables"]
@@ -28,6 +29,7 @@ class _QuantizedTable(HybridBlock):
         super().__init__(**kwargs)
         self._input_dim, self._output_dim, self._bits = input_dim, output_dim, QuantizeRows(bits).bits
         self._dtype = np.dtype(dtype)
+        self._padding_idx: int | None = None
         shape = input_dim, quantized_row_bytes(output_dim, bits)
         self.codes = self.params.get("codes", shape=shape, dtype=np.uint8, init="zeros", differentiable=False)
 
@@ -47,6 +49,7 @@ class _QuantizedTable(HybridBlock):
         made = cls(rows, width, bits=bits, dtype=block.weight.dtype, prefix=block.prefix, params=params)
         if isinstance(block, EmbeddingBag) and isinstance(made, QuantizedEmbeddingBag):
             made._mode = block._mode
+        made._padding_idx = block._padding_idx
         return made
 
     def _fill(self, weight: nd.NDArray, contexts: list[Any]) -> None:
@@ -80,7 +83,7 @@ class QuantizedEmbedding(_QuantizedTable):
 
     def hybrid_forward(self, F: Any, x: Any, codes: Any) -> Any:
         """Look up the ids."""
-        return self._pool(F, F.expand_dims(x, -1), codes)
+        return without_padding(F, self._pool(F, F.expand_dims(x, -1), codes), x, self._padding_idx, self._dtype)
 
 
 class QuantizedEmbeddingBag(_QuantizedTable):

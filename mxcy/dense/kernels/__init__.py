@@ -1,10 +1,12 @@
 """Importing this registers the kernels for dense inputs and outputs, one module for each family of operators."""
 
+from mxcy.dense.kernels import attention as attention
 from mxcy.dense.kernels import bags as bags
 from mxcy.dense.kernels import candidates as candidates
 from mxcy.dense.kernels import composite as composite
 from mxcy.dense.kernels import convolution as convolution
 from mxcy.dense.kernels import creation as creation
+from mxcy.dense.kernels import cross_entropy as cross_entropy
 from mxcy.dense.kernels import ctc as ctc
 from mxcy.dense.kernels import deconvolution as deconvolution
 from mxcy.dense.kernels import detection as detection
@@ -14,6 +16,7 @@ from mxcy.dense.kernels import embedding as embedding
 from mxcy.dense.kernels import image as image
 from mxcy.dense.kernels import indexing as indexing
 from mxcy.dense.kernels import int8 as int8
+from mxcy.dense.kernels import layer_norm as layer_norm
 from mxcy.dense.kernels import legacy as legacy
 from mxcy.dense.kernels import linalg as linalg
 from mxcy.dense.kernels import loss as loss

@@ -48,3 +48,22 @@ static inline float single_log1p(float x) {
     float result = twos * 0.693359375f + (f - (s * (f - series) - (lost - twos * 2.12194440e-4f)));
     return x == -1 ? -__builtin_inff() : x < -1 ? __builtin_nanf("") : (x == 0) | (x == __builtin_inff()) ? x : result;
 }
+
+// For x <= 0, as softmax has it. What is below exp(-64) is 0, which keeps products with it from becoming subnormal.
+static inline float softmax_exp(float x) {
+    int32_t twos;
+    float part = split_exp(x, twos), scale = x < -64.f ? 0.f : power_of_two(twos);
+    return x < -64.f ? 0.f : scale * part + scale;
+}
+
+static inline double softmax_exp(double x) { return __builtin_exp(x); }
+
+// A minimax rational function, within 6 units in the last place. Beyond 3.92 the result rounds to 1.
+static inline float single_erf(float x) {
+    float z = x * x;
+    float above = 0.0527488068f + z * (0.00376564357f + z * (0.000284883514f + z * 2.05008496e-6f));
+    float below = 0.11410936f + z * (0.0149692697f + z * (0.00116254238f + z * 3.80917336e-5f));
+    above = 1.12837911f + z * (0.190407068f + z * above), below = 1 + z * (0.502076626f + z * below);
+    float size = __builtin_fabsf(x) * above / below;
+    return __builtin_copysignf((z > 3.92f * 3.92f) | (size > 1) ? 1 : size, x);
+}

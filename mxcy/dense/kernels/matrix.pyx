@@ -49,6 +49,18 @@ cdef struct Product:
     Index has_activation
 
 
+cdef void multiply_here(bint transpose_a, bint transpose_b, Index m, Index n, Index k, const real* a, Index a_stride,
+                        const real* b, Index b_stride, bint accumulate, real* c, Index c_stride) noexcept nogil:
+    cdef ThinProduct[real] block
+    block.m, block.n, block.k, block.a, block.b, block.c, block.c_row_step = m, n, k, a, b, c, c_stride
+    block.a_row_step, block.a_step = 1 if transpose_a else a_stride, a_stride if transpose_a else 1
+    block.b_step, block.b_column_step = 1 if transpose_b else b_stride, b_stride if transpose_b else 1
+    block.accumulate, block.symmetrize, block.has_successor = accumulate, False, False
+    block.bias = NULL
+    if m and not thin_product(block):
+        held_gemm(transpose_a, transpose_b, m, n, k, a, a_stride, b, b_stride, <real>accumulate, c, c_stride)
+
+
 cdef hot_void repeat_row(real* out, Index stride, const real* row, Index rows, Index columns) noexcept nogil:
     cdef Index i, j
     for i in range(rows):

@@ -11,6 +11,7 @@ from mxcy._core.platform cimport Index, hot_void, real
 from mxcy._core.storage cimport FLOAT32, Call
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.functions cimport Function, apply_function, find_function, real_of, word_of
+from mxcy.dense.kernels.lines cimport largest, total_of
 from mxcy.dense.kernels.random cimport fill_unit
 
 from mxcy._core.kernel import Expansion, expansion, kernel
@@ -24,44 +25,9 @@ from mxcy.ops.reduce import Max
 from mxcy.ops.unary import exp, log
 
 cdef enum:
-    LANES = 32
     MOST_ROWS = 256
 
 cdef Function EXP = find_function("exp")
-
-
-cdef inline real largest(const real* values, Index count) noexcept nogil:
-    cdef real lanes[LANES]
-    cdef real peak = values[0]
-    cdef Index whole = count // LANES, i, j
-    if whole:
-        for j in range(LANES):
-            lanes[j] = peak
-        for i in range(whole):
-            for j in range(LANES):
-                lanes[j] = max(lanes[j], values[i * LANES + j])
-        for j in range(LANES):
-            peak = max(peak, lanes[j])
-    for i in range(whole * LANES, count):
-        peak = max(peak, values[i])
-    return peak
-
-
-cdef inline double total_of(const real* values, Index count) noexcept nogil:
-    cdef double lanes[LANES]
-    cdef double total = 0
-    cdef Index whole = count // LANES, i, j
-    if whole:
-        for j in range(LANES):
-            lanes[j] = values[j]
-        for i in range(1, whole):
-            for j in range(LANES):
-                lanes[j] += values[i * LANES + j]
-        for j in range(LANES):
-            total += lanes[j]
-    for i in range(whole * LANES, count):
-        total += values[i]
-    return total
 
 
 cdef hot_void softmax_rows(bint logarithmic, real* out, const real* data, Index rows, Index length) noexcept nogil:

@@ -25,12 +25,13 @@ cdef extern from "exponential.h" nogil:
     float single_exp(float x)
     float single_tanh(float x)
     float single_log1p(float x)
+    float single_erf(float x)
 
 cdef enum:
     NUMPY, ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, POWER, MAXIMUM, MINIMUM
     EQUAL, NOT_EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, AND, OR, XOR, WHERE
     NEGATIVE, ABS, SIGN, RELU, FLOOR, CEIL, TRUNC, ROUND, RINT, SQRT, ERF
-    EXP, TANH, LOG1P
+    EXP, TANH, LOG1P, SINGLE_ERF
 
 cdef dict CODES = {
     "add": ADD, "subtract": SUBTRACT, "multiply": MULTIPLY, "divide": DIVIDE, "modulo": MODULO, "power": POWER,
@@ -39,7 +40,7 @@ cdef dict CODES = {
     "where": WHERE, "negative": NEGATIVE, "abs": ABS, "sign": SIGN, "relu": RELU, "floor": FLOOR, "ceil": CEIL,
     "trunc": TRUNC, "round": ROUND, "rint": RINT, "sqrt": SQRT, "erf": ERF,
 }
-cdef dict FLOAT32_CODES = {"exp": EXP, "tanh": TANH, "log1p": LOG1P}
+cdef dict FLOAT32_CODES = {"exp": EXP, "tanh": TANH, "log1p": LOG1P, "erf": SINGLE_ERF}
 
 
 cdef bint has_integer_form(str name) except -1:
@@ -47,10 +48,10 @@ cdef bint has_integer_form(str name) except -1:
 
 
 cdef Primitive find_primitive(str name, DataType dtype) except *:
-    if name in CODES and (name != "power" or dtype == INT64):
-        return Primitive(CODES[name], 0, NULL, NULL)
     if name in FLOAT32_CODES and dtype == FLOAT32:
         return Primitive(FLOAT32_CODES[name], 0, NULL, NULL)
+    if name in CODES and (name != "power" or dtype == INT64):
+        return Primitive(CODES[name], 0, NULL, NULL)
     function = getattr(np, name)
     letter = "f" if dtype == FLOAT32 else "d"
     cdef Index position = function.types.index(f"{letter * function.nin}->{letter}")
@@ -170,6 +171,9 @@ cdef hot_void apply_single(Index code, float* out, const float* a, Index count) 
     elif code == TANH:
         for i in range(count):
             out[i] = single_tanh(a[i])
+    elif code == SINGLE_ERF:
+        for i in range(count):
+            out[i] = single_erf(a[i])
     else:
         for i in range(count):
             out[i] = single_log1p(a[i])

@@ -68,10 +68,17 @@ class Dense(HybridBlock):
         return f"{type(self).__name__}({in_units or None} -> {units}, {self.act or 'linear'})"
 
 
+def without_padding(F: Any, rows: Any, ids: Any, padding_idx: int | None, dtype: DTypeLike) -> Any:
+    if padding_idx is None:
+        return rows
+    return F.broadcast_mul(rows, F.expand_dims(F.cast(ids != padding_idx, dtype), -1))
+
+
 class Embedding(HybridBlock):
     """Looks up a row of `output_dim` values for each id in [0, input_dim).
 
-    With `sparse_grad` the gradient holds only the batch's rows, so a step takes no longer for a larger table.
+    With `sparse_grad` the gradient holds only the batch's rows, so a step takes no longer for a larger table. The id
+    `padding_idx` gives zeros and no gradient, whatever its row holds.
     """
 
     _stype = DENSE
@@ -83,9 +90,13 @@ class Embedding(HybridBlock):
         dtype: DTypeLike = "float32",
         weight_initializer: Any = None,
         sparse_grad: bool = False,
+        padding_idx: int | None = None,
         **kwargs: Any,
     ) -> None:
+        if padding_idx is not None and not (0 <= padding_idx < input_dim and padding_idx == int(padding_idx)):
+            raise ValueError(f"padding_idx must be an id in [0, {input_dim}), not {padding_idx!r}.")
         super().__init__(**kwargs)
+        self._padding_idx = padding_idx
         self._input_dim, self._output_dim, self._sparse_grad = input_dim, output_dim, sparse_grad
         self.weight = self.params.get(
             "weight",
@@ -99,7 +110,8 @@ class Embedding(HybridBlock):
     def hybrid_forward(self, F: Any, x: Any, weight: Any) -> Any:
         """Look up the ids."""
         dtype = self.weight._dtype
-        return F.Embedding(x, weight, self._input_dim, self._output_dim, dtype, self._sparse_grad, name="fwd")
+        rows = F.Embedding(x, weight, self._input_dim, self._output_dim, dtype, self._sparse_grad, name="fwd")
+        return without_padding(F, rows, x, self._padding_idx, dtype)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._input_dim} -> {self._output_dim}, {self.weight.dtype})"

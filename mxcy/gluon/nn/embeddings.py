@@ -40,6 +40,8 @@ class EmbeddingBag(Embedding):
         **kwargs: Any,
     ) -> None:
         one_of("mode", mode, ("sum", "mean"))
+        if "padding_idx" in kwargs:
+            raise TypeError("EmbeddingBag has no padding_idx. Give offsets, or a weight of 0 for each padding id.")
         super().__init__(input_dim, output_dim, dtype, weight_initializer, sparse_grad, **kwargs)
         self._mode = mode
 

@@ -1,10 +1,12 @@
 """Importing this registers the kernels for GPUs, one module for each family of operators."""
 
+from mxcy.gpu.kernels import attention as attention
 from mxcy.gpu.kernels import bags as bags
 from mxcy.gpu.kernels import binary as binary
 from mxcy.gpu.kernels import cast as cast
 from mxcy.gpu.kernels import convolution as convolution
 from mxcy.gpu.kernels import creation as creation
+from mxcy.gpu.kernels import cross_entropy as cross_entropy
 from mxcy.gpu.kernels import detection as detection
 from mxcy.gpu.kernels import diagonals as diagonals
 from mxcy.gpu.kernels import elementwise as elementwise

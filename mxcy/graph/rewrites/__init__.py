@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from mxcy.graph.node import Entry, Node, transform
-from mxcy.graph.rewrites import batch_norm, layout, lookups, products
+from mxcy.graph.rewrites import batch_norm, layout, lookups, products, softmax
 from mxcy.graph.rewrites.pattern import Readers, Rule
 
 # Applied before differentiation, so what they make has a gradient, and a fast one.
@@ -14,6 +14,8 @@ EARLY: tuple[Rule, ...] = (
     products.activate_in_tile,
     products.sum_products,
     products.touch_rows_only,
+    softmax.fuse_attention,
+    softmax.fuse_cross_entropy,
 )
 # Applied after those, because it hides a layer behind a transposition.
 LAYOUT: tuple[Rule, ...] = (layout.keep_channels_last,)

@@ -1,0 +1,78 @@
+// Reductions of one line of values. Compilers do not reorder sums by themselves, and Cython cannot spell vector types.
+#pragma once
+#include "platform.h"
+
+// A short loop that is unrolled first is no longer seen as one vector.
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
+
+template <class T, int COUNT> struct Lanes {
+    typedef T Vector __attribute__((vector_size(COUNT * sizeof(T))));
+
+    // Combine the two halves of `values` until one is left.
+    template <class Combine> static T folded(const T *values, const Combine &combine) {
+        typename Lanes<T, COUNT / 2>::Vector low, high;
+        memcpy(&low, values, sizeof(low)), memcpy(&high, values + COUNT / 2, sizeof(high));
+        combine(low, high);
+        T halves[COUNT / 2];
+        memcpy(halves, &low, sizeof(low));
+        if constexpr (COUNT == 2) return halves[0]; else return Lanes<T, COUNT / 2>::folded(halves, combine);
+    }
+};
+
+// Return `term(0)` to `term(count - 1)` combined, in an order that depends on `count` alone.
+template <class T, class Term, class Combine>
+static inline T reduced(int64_t count, T start, const Term &term, const Combine &combine) {
+    constexpr int LANES = 64 / sizeof(T);
+    T total = start;
+    int64_t at = 0;
+    if (count >= LANES) {
+        T even[LANES], odd[LANES];
+        NOT_UNROLLED for (int j = 0; j < LANES; j++) even[j] = term(j), odd[j] = start;
+        for (at = LANES; at + 2 * LANES <= count; at += 2 * LANES) {
+            NOT_UNROLLED for (int j = 0; j < LANES; j++) combine(odd[j], term(at + j));
+            NOT_UNROLLED for (int j = 0; j < LANES; j++) combine(even[j], term(at + LANES + j));
+        }
+        if (at + LANES <= count) {
+            NOT_UNROLLED for (int j = 0; j < LANES; j++) combine(odd[j], term(at + j));
+            at += LANES;
+        }
+        if (at < count) {
+            // The last values, as a whole vector that reaches back over some that are counted already.
+            int seen = at + LANES - count;
+            NOT_UNROLLED for (int j = 0; j < LANES; j++) {
+                T value = term(count - LANES + j);
+                combine(even[j], j < seen ? start : value);
+            }
+        }
+        NOT_UNROLLED for (int j = 0; j < LANES; j++) combine(even[j], odd[j]);
+        return Lanes<T, LANES>::folded(even, combine);
+    }
+    for (; at < count; at++) combine(total, term(at));
+    return total;
+}
+
+// Long sums are taken in runs, whose totals are added in double precision.
+template <class T, class Term> static inline double summed(int64_t count, const Term &term) {
+    constexpr int64_t RUN = 2048;
+    double total = 0;
+    for (int64_t first = 0; first < count; first += RUN) {
+        total += reduced<T>(count - first < RUN ? count - first : RUN, 0, [&](int64_t at) { return term(first + at); },
+                            [](auto &sum, const auto &value) { sum += value; });
+    }
+    return total;
+}
+
+template <class T> static inline double total_of(const T *values, int64_t count) {
+    return summed<T>(count, [=](int64_t at) { return values[at]; });
+}
+
+// The sum of (a - a_centre) * (b - b_centre).
+template <class T> static inline double moment_of(const T *a, T a_centre, const T *b, T b_centre, int64_t count) {
+    return summed<T>(count, [=](int64_t at) { return (a[at] - a_centre) * (b[at] - b_centre); });
+}
+
+// NaN is passed over.
+template <class T> static inline T largest(const T *values, int64_t count) {
+    return reduced<T>(count, -__builtin_inff(), [=](int64_t at) { return values[at]; },
+                      [](auto &peak, const auto &value) { peak = value > peak ? value : peak; });
+}
