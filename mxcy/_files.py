@@ -8,7 +8,7 @@ then on `open_saved` follows a note, even if the writer was killed before it cam
 import contextlib
 import os
 import re
-import shutil
+import stat
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import BinaryIO
 StrPath = str | os.PathLike[str]
 
 UNFINISHED = re.compile(r"\.[0-9a-f]{16}\.part")
+_DESCRIPTORS = "/proc/self/fd"
 # Inside `together`: the files that wait, each with the one that it is to replace.
 _waiting: ContextVar[dict[str, str] | None] = ContextVar("files that wait", default=None)
 
@@ -33,18 +34,34 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     temporary = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.part")
     try:
         _catch_up(target)
-        with open(temporary, "xb") as file:
+        with _named_when_whole(temporary) as file:
             with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(target, temporary)
+                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(target).st_mode))
             yield file
-            _flush(file)
         with together() as waiting:
             waiting[temporary] = target
     except BaseException as error:
         _remove(temporary)
-        if not isinstance(error, OSError) or error.errno is None or error.filename not in (None, temporary):
+        if not isinstance(error, OSError) or error.errno is None:
+            raise
+        if error.filename is not None and temporary not in (error.filename, error.filename2):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextlib.contextmanager
+def _named_when_whole(path: str) -> Iterator[BinaryIO]:
+    """Give a new file. Where the system can, it has no name until it is on the disk, so a kill leaves nothing."""
+    unnamed = None
+    if hasattr(os, "O_TMPFILE") and os.path.isdir(_DESCRIPTORS):
+        with contextlib.suppress(OSError):
+            unnamed = os.open(os.path.dirname(path), os.O_TMPFILE | os.O_WRONLY, 0o666)
+    with open(path, "xb") if unnamed is None else open(unnamed, "wb") as file:
+        yield file
+        _flush(file)
+        if unnamed is not None:
+            # Only with a folder's descriptor, which an absolute path ignores, does Python follow the link.
+            os.link(f"{_DESCRIPTORS}/{unnamed}", path, src_dir_fd=unnamed)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Running one operator on arrays. After the first call with the same specs, no Python code is involved."""
 
 import os
+from contextvars import ContextVar
 
 cimport cython
 from cpython.ref cimport Py_INCREF
@@ -32,6 +33,8 @@ cdef enum:
 cdef dict bindings = {}
 cdef dict seed_streams = {}
 cdef object default_seed = int.from_bytes(os.urandom(8))
+# What stands in for the streams of all contexts, inside `mx.random.seeded`.
+cdef object local_stream = ContextVar("local_stream", default=None)
 cdef object recorder = None
 cdef dict held = backlog.held
 
@@ -112,11 +115,17 @@ cdef class SeedStream:
     """The SplitMix64 sequence that seeds one context's random operators."""
 
 
+cdef class ContextStream(SeedStream):
+    """One that all threads share."""
+
+
 cdef uint64_t GOLDEN_STEP = 0x9E3779B97F4A7C15ULL
 
 
 cdef uint64_t take_seeds(SeedStream stream, Index count) noexcept:
     """Advance the stream, and return the state from which `seed_at` gives the seeds that were passed."""
+    if type(stream) is ContextStream:
+        stream = local_stream.get() or stream
     stream.state += count * GOLDEN_STEP
     return stream.state - count * GOLDEN_STEP
 
@@ -134,14 +143,13 @@ cdef uint64_t seed_at(uint64_t state, Index position) noexcept nogil:
 
 cdef SeedStream seed_stream(ctx):
     if ctx not in seed_streams:
-        seed_streams[ctx] = SeedStream()
+        seed_streams[ctx] = ContextStream()
         restart(seed_streams[ctx], default_seed, ctx)
     return seed_streams[ctx]
 
 
 cdef restart(SeedStream stream, seed, distinguishing_ctx):
-    stream.state = seed % 2 ** 64
-    stream.state = next_seed(stream)
+    stream.state = seed_at(seed % 2 ** 64, 0)
     if distinguishing_ctx is not None:
         stream.state ^= <uint64_t>distinguishing_ctx.device_id << 32 | <uint64_t>distinguishing_ctx.device_typeid
 
@@ -155,6 +163,13 @@ def set_seed(seed, ctx=None):
     default_seed = seed
     for ctx, stream in list(seed_streams.items()):
         restart(stream, seed, ctx)
+
+
+def set_local_seed(seed):
+    """Give this thread a stream of its own, and return the token with which `token.var.reset` ends that."""
+    stream = SeedStream()
+    restart(stream, seed, None)
+    return local_stream.set(stream)
 
 
 def draw_seed(ctx):
