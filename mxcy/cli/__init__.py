@@ -7,8 +7,10 @@ import sys
 from collections.abc import Sequence
 
 from mxcy.base import MXNetError, __version__
-from mxcy.cli import _demo, _evaluate, _info, _predict, _quantize, _recommend, _similar, _train
-from mxcy.recommend._text import InputError, log
+from mxcy.cli import _compare, _demo, _evaluate, _info, _predict, _quantize, _recommend, _similar, _train, _update
+from mxcy.cli._options import flag
+from mxcy.cli._output import log
+from mxcy.recommend import InputError, OptionError
 
 __all__ = ["main"]
 
@@ -16,6 +18,8 @@ _DESCRIPTION = "Train sparse recommenders from files."
 _EPILOG = "`mxcy demo` needs no data. `mxcy COMMAND --help` lists a command's options."
 _COMMANDS = {
     "train": _train,
+    "update": _update,
+    "compare": _compare,
     "evaluate": _evaluate,
     "predict": _predict,
     "recommend": _recommend,
@@ -44,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except OSError as error:
         log.error(f"mxcy: {error.filename}: {error.strerror}." if error.filename else f"mxcy: {error}")
+    except OptionError as error:
+        log.error(f"mxcy: {flag(error.option)} does not apply to {error.target}.")
     except (InputError, MXNetError, MemoryError) as error:
         log.error(f"mxcy: {str(error) or 'out of memory.'}")
     finally:

@@ -5,8 +5,7 @@ import argparse
 import numpy as np
 
 from mxcy import recommend
-from mxcy.cli._output import print_ranking
-from mxcy.recommend._text import log
+from mxcy.cli._output import log, print_ranking
 
 USERS, ITEMS, RATINGS, TASTES, NOISE = 600, 300, 30_000, 4, 0.5
 

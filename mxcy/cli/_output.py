@@ -1,6 +1,7 @@
 """What the commands print for other programs."""
 
 import json
+import logging
 import math
 import re
 import sys
@@ -8,6 +9,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from mxcy.recommend import Metrics
+
+log = logging.getLogger("mxcy")
 
 # All that could end a cell or a line, or steer a terminal.
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)}
@@ -27,7 +30,12 @@ def print_ranking(ranking: Iterable[tuple[str, float]], user: str | None = None)
 
 
 def described(metrics: Metrics) -> dict[str, Any]:
-    return {"metrics": dict(metrics), "baseline": metrics.baseline}
+    return {
+        "metrics": dict(metrics),
+        "errors": metrics.errors,
+        "baseline": metrics.baseline,
+        "baselines": metrics.baselines,
+    }
 
 
 def print_json(report: dict[str, Any]) -> None:

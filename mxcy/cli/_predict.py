@@ -4,8 +4,7 @@ import argparse
 import sys
 
 from mxcy import recommend
-from mxcy.cli._files import read_for
-from mxcy.cli._options import add_columns, add_folder
+from mxcy.cli._options import add_columns, add_folder, reading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +15,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     model = recommend.load(options.folder)
-    rows = read_for(model, options, labelled=False)
-    for block in model.predict_blocks(rows) if isinstance(model, recommend.ClickModel) else [model.predict(rows)]:
+    for block in model.predict_blocks(model.read(options.file, labelled=False, **reading(options))):
         sys.stdout.writelines(map("{:.7g}\n".format, block.tolist()))

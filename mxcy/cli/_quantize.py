@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from mxcy import recommend
-from mxcy.recommend._text import InputError, log
+from mxcy.cli._output import log
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,14 +14,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _weight_bytes(model: recommend.Model) -> int:
-    weights = (parameter.data() for parameter in model.network.collect_params().values())
+    parameters = [] if model.network is None else model.network.collect_params().values()
+    weights = (parameter.data() for parameter in parameters)
     return sum(weight.size * weight.dtype().itemsize for weight in weights)
 
 
 def run(options: argparse.Namespace) -> None:
     model = recommend.load(options.model)
     if options.out.exists() and options.out.samefile(options.model):
-        raise InputError("Quantizing cannot be undone, so --out must be another folder than the model's.")
+        raise recommend.InputError("Quantizing cannot be undone, so --out must be another folder than the model's.")
     before = _weight_bytes(model)
     model.quantize(options.bits).save(options.out)
     log.info(f"Saved {options.out}, with weights of {_weight_bytes(model):,} bytes in place of {before:,}.")

@@ -1,20 +1,20 @@
-"""Print the items or words that are most like one, as item and cosine."""
+"""Print the items or words that are most like one, as item and similarity."""
 
 import argparse
 
 from mxcy import recommend
-from mxcy.cli._options import add_count, add_folder
+from mxcy.cli._options import add_count, add_folder, add_rules, method, rules
 from mxcy.cli._output import print_ranking
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_folder(parser)
-    parser.add_argument("--item", required=True, metavar="ID", help="the item, or for skipgram the word")
+    parser.add_argument("--item", metavar="ID", help="the item, or the word (default: each, in a first column)")
     add_count(parser, "how many items")
+    add_rules(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    model = recommend.load(options.folder)
-    if isinstance(model, recommend.ClickModel):
-        raise recommend.InputError(f"{options.folder} holds a {model.name} model, which has no items. Use predict.")
-    print_ranking(model.similar(options.item, options.k or 10))
+    similar_many = method(recommend.load(options.folder), "similar_many", "has no items. Use predict")
+    for item, ranking in similar_many(None if options.item is None else [options.item], options.k, **rules(options)):
+        print_ranking(ranking, item if options.item is None else None)

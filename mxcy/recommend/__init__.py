@@ -1,56 +1,91 @@
 """Recommenders, from a raw file to recommendations. See docs/recommenders.md."""
 
 from mxcy.recommend import datasets, metrics
-from mxcy.recommend._als import ALS
-from mxcy.recommend._bpr import BPR
-from mxcy.recommend._clicks.log import ClickLog
-from mxcy.recommend._clicks.model import ClickModel
-from mxcy.recommend._clicks.models import DLRM, FM, DeepFM, Linear, WideDeep
-from mxcy.recommend._clicks.reading import read_clicks
-from mxcy.recommend._factorization import Factorization
-from mxcy.recommend._gradient import GradientModel
-from mxcy.recommend._ids import Ids, UnknownIdError
-from mxcy.recommend._interaction_files import read_features, read_interactions
-from mxcy.recommend._interactions import Interactions
-from mxcy.recommend._mf import MF
-from mxcy.recommend._model import Model, load, models, option
-from mxcy.recommend._onnx import Scoring
-from mxcy.recommend._popular import Popular
-from mxcy.recommend._recommender import Recommender
-from mxcy.recommend._search import Curve, climb
-from mxcy.recommend._sequences import Sequences, read_sequences
-from mxcy.recommend._skipgram import SkipGram
-from mxcy.recommend._text import InputError
-from mxcy.recommend._two_tower import TwoTower
+from mxcy.recommend.comparison import Comparison, compare
+from mxcy.recommend.data.clicks import ClickLog
+from mxcy.recommend.data.feedback import Feedback
+from mxcy.recommend.data.histories import Histories
+from mxcy.recommend.data.ids import Ids
+from mxcy.recommend.data.interactions import Interactions
+from mxcy.recommend.data.sequences import Sequences
+from mxcy.recommend.messages import InputError, OptionError, UnknownIdError
 from mxcy.recommend.metrics import Metrics
+from mxcy.recommend.models.als import ALS
+from mxcy.recommend.models.base import Model, models
+from mxcy.recommend.models.bpr import BPR
+from mxcy.recommend.models.click_model import ClickModel
+from mxcy.recommend.models.closed_form import ClosedForm
+from mxcy.recommend.models.deepfm import DeepFM
+from mxcy.recommend.models.dlrm import DLRM
+from mxcy.recommend.models.ease import EASE
+from mxcy.recommend.models.factorization import Factorization
+from mxcy.recommend.models.fm import FM
+from mxcy.recommend.models.gradient import GradientModel
+from mxcy.recommend.models.item_knn import ItemKNN
+from mxcy.recommend.models.item_to_item import ItemToItem
+from mxcy.recommend.models.linear import Linear
+from mxcy.recommend.models.loading import load
+from mxcy.recommend.models.mf import MF
+from mxcy.recommend.models.options import Option, option
+from mxcy.recommend.models.popular import Popular
+from mxcy.recommend.models.recommender import Recommender
+from mxcy.recommend.models.skipgram import SkipGram
+from mxcy.recommend.models.two_tower import TwoTower
+from mxcy.recommend.models.wide_deep import WideDeep
+from mxcy.recommend.plots import Plot
+from mxcy.recommend.readers.clicks import read_clicks
+from mxcy.recommend.readers.features import read_features
+from mxcy.recommend.readers.interactions import read_interactions
+from mxcy.recommend.readers.sequences import read_sequences
+from mxcy.recommend.readers.sources import Source
+from mxcy.recommend.serving.onnx import Scoring
+from mxcy.recommend.serving.rankings import Rankings
+from mxcy.recommend.serving.rules import Rules
+from mxcy.recommend.storage import check_destination
+from mxcy.recommend.training.search import Curve, climb
 
 __all__ = [
     "ALS",
     "BPR",
     "DLRM",
+    "EASE",
     "FM",
     "MF",
     "ClickLog",
     "ClickModel",
+    "ClosedForm",
+    "Comparison",
     "Curve",
     "DeepFM",
     "Factorization",
+    "Feedback",
     "GradientModel",
+    "Histories",
     "Ids",
     "InputError",
     "Interactions",
+    "ItemKNN",
+    "ItemToItem",
     "Linear",
     "Metrics",
     "Model",
+    "Option",
+    "OptionError",
+    "Plot",
     "Popular",
+    "Rankings",
     "Recommender",
+    "Rules",
     "Scoring",
     "Sequences",
     "SkipGram",
+    "Source",
     "TwoTower",
     "UnknownIdError",
     "WideDeep",
+    "check_destination",
     "climb",
+    "compare",
     "datasets",
     "load",
     "metrics",

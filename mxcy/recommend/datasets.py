@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 from mxcy import gluon
-from mxcy.recommend._interaction_files import read_interactions
-from mxcy.recommend._interactions import Interactions
-from mxcy.recommend._text import InputError
+from mxcy.recommend.data.interactions import Interactions
+from mxcy.recommend.messages import InputError
+from mxcy.recommend.readers.interactions import read_interactions
 
 __all__ = ["movielens"]
 

@@ -9,22 +9,52 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["Metrics", "auc", "log_loss", "mean_average_precision", "ndcg", "precision", "recall", "rmse"]
+__all__ = [
+    "Metrics",
+    "auc",
+    "hit_rate",
+    "log_loss",
+    "mean_average_precision",
+    "mean_reciprocal_rank",
+    "ndcg",
+    "precision",
+    "recall",
+    "rmse",
+]
 
-_TITLES = {"rmse": "RMSE", "auc": "AUC", "ndcg": "NDCG", "map": "MAP", "log_loss": "log loss"}
+_TITLES = {"rmse": "RMSE", "auc": "AUC", "ndcg": "NDCG", "map": "MAP", "mrr": "MRR", "log_loss": "log loss"}
+_TITLES |= {"hit": "hit rate"}
 
 
 class Metrics(dict[str, float]):
-    """A model's figures by name. `baseline` has the same figures for what `baseline_name` describes."""
+    """A model's figures by name, with the standard `errors` of those that are means.
 
-    def __init__(self, figures: Mapping[str, float], baseline: Mapping[str, float], baseline_name: str) -> None:
+    `baselines` has the same figures for each simple rule that suits the data. `baseline` is the strongest of those,
+    and `baseline_name` describes it.
+    """
+
+    def __init__(
+        self,
+        figures: Mapping[str, float],
+        baseline: Mapping[str, float],
+        baseline_name: str,
+        errors: Mapping[str, float] | None = None,
+        baselines: Mapping[str, Mapping[str, float]] | None = None,
+    ) -> None:
         super().__init__(figures)
-        self.baseline, self.baseline_name = dict(baseline), baseline_name
+        self.baseline, self.baseline_name, self.errors = dict(baseline), baseline_name, dict(errors or {})
+        self.baselines = {name: dict(each) for name, each in (baselines or {baseline_name: baseline}).items()}
 
     def __repr__(self) -> str:
-        figures = ", ".join(f"{title(name)} {value:.4f}" for name, value in self.items())
+        errors = {name: f" ± {error:.4f}" for name, error in list(self.errors.items())[:1]}
+        figures = ", ".join(f"{title(name)} {value:.4f}{errors.get(name, '')}" for name, value in self.items())
         baseline = ", ".join(f"{value:.4f}" for value in self.baseline.values())
         return f"{figures} ({self.baseline_name} gives {baseline})"
+
+
+def standard_error(values: np.ndarray) -> float:
+    """Return that of the mean of some values, or NaN if there are fewer than two."""
+    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else float("nan")
 
 
 def title(name: str) -> str:
@@ -62,27 +92,47 @@ def auc(labels: ArrayLike, scores: ArrayLike) -> float:
 
 def precision(hits: ArrayLike, relevant: ArrayLike) -> float:
     """Return the share of the k recommendations that are relevant."""
-    return float(_ranked(hits, relevant)[0].mean())
+    return float(of_each_user(hits, relevant)["precision"].mean())
 
 
 def recall(hits: ArrayLike, relevant: ArrayLike) -> float:
     """Return the share of a user's relevant items that are recommended."""
-    hits, relevant = _ranked(hits, relevant)
-    return float(np.mean(hits.sum(axis=1) / relevant))
+    return float(of_each_user(hits, relevant)["recall"].mean())
 
 
 def ndcg(hits: ArrayLike, relevant: ArrayLike) -> float:
     """Return the sum of `1 / log2(rank + 1)` over the hits, as a share of the most that k recommendations can get."""
-    hits, relevant = _ranked(hits, relevant)
-    gains = 1 / np.log2(np.arange(hits.shape[1]) + 2)
-    return float(np.mean((hits * gains).sum(axis=1) / gains.cumsum()[np.minimum(relevant, len(gains)) - 1]))
+    return float(of_each_user(hits, relevant)["ndcg"].mean())
 
 
 def mean_average_precision(hits: ArrayLike, relevant: ArrayLike) -> float:
     """Return the sum of the precisions at the ranks of the hits, divided by the most hits that there can be."""
+    return float(of_each_user(hits, relevant)["map"].mean())
+
+
+def hit_rate(hits: ArrayLike, relevant: ArrayLike) -> float:
+    """Return the share of the users that have a hit."""
+    return float(of_each_user(hits, relevant)["hit"].mean())
+
+
+def mean_reciprocal_rank(hits: ArrayLike, relevant: ArrayLike) -> float:
+    """Return 1 over the rank of the first hit, or 0 without one."""
+    return float(of_each_user(hits, relevant)["mrr"].mean())
+
+
+def of_each_user(hits: ArrayLike, relevant: ArrayLike) -> dict[str, np.ndarray]:
+    """Return each ranking metric for each user."""
     hits, relevant = _ranked(hits, relevant)
-    k = hits.shape[1]
-    return float(np.mean((hits * hits.cumsum(axis=1) / np.arange(1, k + 1)).sum(axis=1) / np.minimum(relevant, k)))
+    ranks, found = np.arange(1, hits.shape[1] + 1), hits.sum(axis=1)
+    gains, most = 1 / np.log2(ranks + 1), np.minimum(relevant, len(ranks))
+    return {
+        "ndcg": (hits * gains).sum(axis=1) / gains.cumsum()[most - 1],
+        "recall": found / relevant,
+        "precision": found / len(ranks),
+        "map": (hits * hits.cumsum(axis=1) / ranks).sum(axis=1) / most,
+        "hit": np.minimum(found, 1.0),
+        "mrr": (hits / ranks).max(axis=1),
+    }
 
 
 def _paired(truth: ArrayLike, predictions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -1,1 +1,0 @@
-"""Click logs, and the models that predict clicks."""

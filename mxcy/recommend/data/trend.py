@@ -1,0 +1,49 @@
+"""How popular each item has been lately."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mxcy.recommend.data.feedback import Feedback
+from mxcy.recommend.data.state import State
+
+# Unless a half-life is given, it is this share of the time that the training rows span.
+HALF_LIFE_SHARE = 1 / 32
+
+
+class Trend(NamedTuple):
+    """The `counts` of each item's positives as of `now`, where a row counts half as much after each `half_life`."""
+
+    counts: np.ndarray
+    now: float
+    half_life: float
+
+    @classmethod
+    def of(cls, feedback: Feedback, half_life: float | None = None) -> "Trend | None":
+        """Return the trend of some rows, if they have different times."""
+        if feedback.times is None or not (span := float(np.ptp(feedback.times))):
+            return None
+        start = cls(np.zeros(0, np.float32), float(feedback.times.max()), half_life or HALF_LIFE_SHARE * span)
+        return start.updated(feedback)
+
+    def updated(self, feedback: Feedback) -> "Trend":
+        """Return the trend after more rows. Without times, those count as the latest."""
+        times = np.full(len(feedback), self.now) if feedback.times is None else feedback.times
+        now = max(self.now, float(times.max()))
+        weights = np.log2(1 + feedback.strengths) * np.exp2((times - now) / self.half_life)
+        counts = np.bincount(feedback.items, weights, feedback.shape[1]).astype(np.float32)
+        counts[: len(self.counts)] += self.counts * np.float32(2 ** ((self.now - now) / self.half_life))
+        return Trend(counts, now, self.half_life)
+
+    def state(self, name: str) -> State:
+        return {f"{name}_{part}": value for part, value in self._asdict().items()}
+
+    @classmethod
+    def stored(cls, state: State, name: str, items: int) -> "Trend | None":
+        """Return what `state` gave to a file, if anything, or raise ValueError."""
+        if f"{name}_counts" not in state:
+            return None
+        trend = cls(state[f"{name}_counts"], float(state[f"{name}_now"]), float(state[f"{name}_half_life"]))
+        if (trend.counts.shape, trend.counts.dtype) != ((items,), np.float32) or not trend.half_life > 0:
+            raise ValueError("its recent counts are not those of its items")
+        return trend

@@ -1,0 +1,1 @@
+"""Fitting: hold-outs, the hyperparameter search, early stopping and checkpoints."""
