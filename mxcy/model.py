@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mxcy._files import StrPath, together
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
-from mxcy.kvstore.tables import Unfetched
+from mxcy.kvstore.tables.remote import Unfetched
 from mxcy.ndarray import serialization
 from mxcy.symbol import Symbol
 from mxcy.symbol import load as load_symbol

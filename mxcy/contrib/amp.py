@@ -30,7 +30,7 @@ class _LossScaler:
     def allows_step(self, trainer: Trainer, replicas: Sequence[Any]) -> bool:
         """Return whether the gradients are finite on every rank. Undo their scale for the step, and adapt it."""
         grads = [grad for replica in replicas for grad in replica.grads]
-        store = trainer._kvstore if trainer._is_distributed else None
+        store = trainer._kvstore if trainer._updating.is_distributed else None
         # Parts that stay finite at this many times their size have a finite sum.
         parts = len(trainer._contexts) * (store.num_workers if store else 1)
         verdicts = [nd.all_finite(grad * parts if parts > 1 and grad.dtype == np.float16 else grad) for grad in grads]
@@ -69,7 +69,7 @@ def init_trainer(optimizer_or_trainer: Trainer) -> None:
         raise TypeError(f"init_trainer takes a gluon.Trainer, not {type(optimizer_or_trainer).__name__}.")
     optimizer_or_trainer._loss_scaler = _LossScaler()
     _scaler_of(optimizer_or_trainer)
-    if optimizer_or_trainer._is_distributed:
+    if optimizer_or_trainer._updating.is_distributed:
         # A rank that has run out of batches takes no step, and must still keep the same scale.
         optimizer_or_trainer._kvstore._server.on_vote = functools.partial(_adapt, optimizer_or_trainer)
 

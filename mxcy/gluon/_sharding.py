@@ -8,7 +8,7 @@ from mxcy._files import StrPath
 from mxcy.base import ROW_SPARSE, MXNetError
 from mxcy.gluon.parameter import Parameter
 from mxcy.kvstore import DistKVStore, checkpoint
-from mxcy.kvstore.tables import Sharded
+from mxcy.kvstore.tables.remote import Sharded
 
 
 def refuse_growing(parameters: Sequence[Parameter]) -> None:

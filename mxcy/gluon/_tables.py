@@ -12,11 +12,11 @@ from mxcy.gluon._changes import SETUP
 from mxcy.gluon._tracing import Trace, flatten
 from mxcy.gluon.parameter import Parameter
 from mxcy.graph.node import in_order
-from mxcy.kvstore.ending import was_launched_with_others
-from mxcy.kvstore.supply import RowSupply
+from mxcy.kvstore.launcher import has_other_ranks
+from mxcy.kvstore.tables.row_fetch import RowFetcher
 from mxcy.ndarray import NDArray
 
-IN_JOB = was_launched_with_others()
+IN_JOB = has_other_ranks()
 # The rows that the outermost block of an eager call has fetched for all below it, by the name of the table.
 ahead: ContextVar[dict[str, NDArray] | None] = ContextVar("rows fetched ahead", default=None)
 
@@ -32,17 +32,17 @@ class _Filler:
         self._tables = {each.name: each._table for each in self.parameters if each._table is not None}
         self._dense = {each.name for each in served if each._stype == DENSE}
         used = [variables[order[at]] for at in self._places]
-        self._supply = RowSupply(heads, used, self._tables, {each.name for each in served})
+        self._fetcher = RowFetcher(heads, used, self._tables, {each.name for each in served})
 
     def filled(self, arrays: Sequence[NDArray]) -> list[NDArray]:
         used, filled = [arrays[at] for at in self._places], list(arrays)
-        self._supply.fill(used, self._tables, {}, self._dense, ahead.get())
+        self._fetcher.fill(used, self._tables, {}, self._dense, ahead.get())
         for at, array in zip(self._places, used):
             filled[at] = array
         return filled
 
     def foreseen(self, arrays: Sequence[NDArray]) -> dict[str, NDArray]:
-        return self._supply.foreseen([arrays[at] for at in self._places], self._tables)
+        return self._fetcher.foreseen([arrays[at] for at in self._places], self._tables)
 
     def values_on(self, ctx: Context) -> list[NDArray]:
         return [each._held_on(ctx if len(each._arrays) > 1 else None) for each in self.parameters]

@@ -17,10 +17,10 @@ from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.gluon._changes import SETUP, Watchers, traced_blocks
 from mxcy.kvstore.arrays import checked_rows, checksum, ids_for, rows_of
-from mxcy.kvstore.blueprint import Blueprint, blueprint_for
-from mxcy.kvstore.in_file import InFile
-from mxcy.kvstore.supply import warn_of_whole
-from mxcy.kvstore.tables import Sharded, Table, Unfetched, fetch_rows, whole_of
+from mxcy.kvstore.tables.in_file import InFile
+from mxcy.kvstore.tables.lazy_init import LazyInit, lazy_init_for
+from mxcy.kvstore.tables.remote import Sharded, Table, Unfetched, fetch_rows, whole_of
+from mxcy.kvstore.tables.row_fetch import warn_of_whole
 from mxcy.ops.elementwise import ZerosLike
 from mxcy.symbol import Symbol
 from mxcy.util import is_np_shape
@@ -214,8 +214,8 @@ class Parameter:
 
     def _fill(self, plan: _Deferred) -> None:
         spec = spec_of(self.shape, self._dtype, self._stype, plan.contexts[0])
-        if self._is_table and (blueprint := blueprint_for(plan.init, self.name, spec)):
-            self._give_away(blueprint, plan.contexts)
+        if self._is_table and (rule := lazy_init_for(plan.init, self.name, spec)):
+            self._give_away(rule, plan.contexts)
             return
         with Scope(False, None):
             array = zeros_of(spec)
@@ -320,7 +320,7 @@ class Parameter:
 
     def list_data(self) -> list[NDArray]:
         """Return the values on each context. Those of a sharded table are a copy, which must not be written."""
-        if isinstance(self._table, Blueprint | InFile):
+        if isinstance(self._table, LazyInit | InFile):
             self._take_whole()
         return [self._values_of(array) for array in self._held()]
 
@@ -360,7 +360,7 @@ class Parameter:
         """Return the values on `ctx`: by default the only copy, or of several the one on the current context."""
         if ctx is None and self._only is not None:
             return self._only
-        if isinstance(self._table, Blueprint | InFile):
+        if isinstance(self._table, LazyInit | InFile):
             self._take_whole()
         return self._values_of(self._held_on(ctx))
 

@@ -15,7 +15,7 @@ from mxcy.base import MXNetError, as_dtype, one_of
 from mxcy.context import Context
 from mxcy.gluon.parameter import Constant, Contexts, Parameter, context_list
 from mxcy.kvstore.checkpoint import read_lazily
-from mxcy.kvstore.in_file import InFile, load_lazily
+from mxcy.kvstore.tables.in_file import InFile, load_lazily
 from mxcy.ndarray import NDArray
 
 __all__ = ["ParameterDict"]

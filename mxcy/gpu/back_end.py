@@ -3,7 +3,7 @@
 from mxcy.gpu import kernels as kernels
 from mxcy.gpu import sharing as sharing
 from mxcy.gpu.collectives import join_ranks as join_ranks
-from mxcy.gpu.collectives import nccl_card as nccl_card
+from mxcy.gpu.collectives import nccl_bus_id as nccl_bus_id
 from mxcy.gpu.collectives import nccl_token as nccl_token
 from mxcy.gpu.collectives import sum_over_ranks as sum_over_ranks
 from mxcy.gpu.device import device_count as device_count

@@ -1,6 +1,7 @@
 """From a lowered graph to a plan: constants are folded, steps are ordered, and every value gets its memory."""
 
 import itertools
+import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -62,6 +63,7 @@ class Assembly:
         self, inputs: Sequence[Entry], heads: Sequence[Entry], ctx: Context, *, fuse: bool, reuse: bool, reorder: bool
     ) -> None:
         self._inputs = inputs
+        self.result_bytes_in_a_task = math.inf
         self._constants = _fold(heads, set(inputs), ctx)
         given = {*inputs, *self._constants}
         self._heads = list(_owning(fuse_elementwise(heads, given) if fuse else heads, given))
@@ -85,17 +87,20 @@ class Assembly:
         return binding_of(node), node.op, list(map(self._slot, node.inputs)), list(map(self._slot, node.outputs))
 
     def _tasks(self, bulk_size: int | None) -> Iterator[list[list[Node]]]:
-        """Cut the waves into the engine's tasks, where the lane changes and after `bulk_size` steps."""
+        """Cut the waves into the engine's tasks, where the lane changes, after `bulk_size` steps or large results."""
         task: list[list[Node]] = []
+        results, made = set(map(root_of, self._heads)), 0
         for wave in self._waves:
             lane = lane_of(wave[0])
             for first in range(0, len(wave), bulk_size or len(wave)):
                 part = wave[first : first + (bulk_size or len(wave))]
                 is_full = bulk_size and sum(map(len, task)) + len(part) > bulk_size
+                is_full = is_full or made >= self.result_bytes_in_a_task
                 if task and (lane is None or lane != lane_of(task[0][0]) or is_full):
                     yield task
-                    task = []
+                    task, made = [], 0
                 task.append(part)
+                made += sum(entry._spec.nbytes for node in part for entry in node.outputs if entry in results)
         if task:
             yield task
 

@@ -1,6 +1,5 @@
 """The compiler behind Executor, Module, hybridize and SymbolBlock."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,9 @@ from mxcy.graph.prepare import Preparation, prepared_entries
 from mxcy.graph.rewrites import EARLY, LATE, LAYOUT, rewrite
 from mxcy.ops.elementwise import Ones
 
-_STEPS_BETWEEN_BUCKETS = 8
+# A task of a backward pass ends once it has made this many bytes of gradients, so that a dist store can send those, or
+# an optimizer use them, while the others are computed.
+_GRADIENT_BYTES_IN_A_TASK = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,6 @@ class Program:
 
     It keeps nothing of a run: `forward` hands out what `backward` needs. So calls may overlap, on any threads.
     """
-
-    # Set by a dist store. With more dense gradients than this, a backward pass is cut into short tasks, so that the
-    # first gradients can travel while the others are computed.
-    bucket_bytes = math.inf
 
     def __init__(
         self,
@@ -112,13 +109,13 @@ class Program:
         if asked:
             arriving = [seeds[at] for at in self._seeded] + saved
             bulk_size = _bulk_size(options.backward_bulk_size, True, "BWD")
-            if bulk_size is None and sum(grad._spec.nbytes for grad in grads) > self.bucket_bytes:
-                bulk_size = _STEPS_BETWEEN_BUCKETS
             passes["backward"] = (arriving, grads, bulk_size)
         self._assemblies = {
             name: (Assembly(given, results, ctx, fuse=fuse, reuse=options.reuse, reorder=reorder), bulk_size)
             for name, (given, results, bulk_size) in passes.items()
         }
+        if asked:
+            self._assemblies["backward"][0].result_bytes_in_a_task = _GRADIENT_BYTES_IN_A_TASK
         self._plans = [assembly.plan(size, options.static_alloc) for assembly, size in self._assemblies.values()]
 
     def forward(self, arrays: Sequence[Any], targets: Sequence[Any] | None = None) -> tuple[list[Any], list[Any]]:

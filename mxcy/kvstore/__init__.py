@@ -2,7 +2,7 @@
 
 from mxcy.kvstore.base import KVStoreBase, create
 from mxcy.kvstore.checkpoint import read_sharded
-from mxcy.kvstore.distributed import DistKVStore
-from mxcy.kvstore.local import KVStore
+from mxcy.kvstore.local.store import KVStore
+from mxcy.kvstore.mpi.store import DistKVStore
 
 __all__ = ["DistKVStore", "KVStore", "KVStoreBase", "create", "read_sharded"]

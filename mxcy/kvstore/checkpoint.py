@@ -23,10 +23,9 @@ from mxcy.base import DENSE, MXNetError, as_dtype
 from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
-from mxcy.kvstore.in_file import InFile, can_be_table, mapped
-from mxcy.kvstore.job import Job, has_other_ranks
-from mxcy.kvstore.server import Server
-from mxcy.kvstore.tables import on_host, pieces_of
+from mxcy.kvstore.launcher import has_other_ranks
+from mxcy.kvstore.tables.in_file import InFile, can_be_table, mapped
+from mxcy.kvstore.tables.remote import on_host, pieces_of
 from mxcy.optimizer import Updater
 from mxcy.optimizer._updater import _decode, _encode
 
@@ -52,7 +51,7 @@ class Holdings(NamedTuple):
 
     items: list[Item]
     updater: Any
-    job: Job | None = None
+    job: Any = None
 
     @property
     def place(self) -> tuple[int, int]:
@@ -71,16 +70,6 @@ class Holdings(NamedTuple):
             if problem is not None:
                 raise MXNetError(f"Rank {rank} could not {purpose}: {problem}")
         return [result for _, result in outcomes]
-
-
-def holdings_of(server: Server, is_async: bool) -> Holdings:
-    """Describe one rank's part of a dist store. Dense values are saved by their owners."""
-    items = []
-    for value in server.values.values():
-        arrays = value.copies + [x for x in [value.array] if x is not None and (is_async or not value.copies)]
-        place = value.is_table, value.owner, value.array is not None
-        items.append(Item(value.name, value.index, value.spec, arrays, *place))
-    return Holdings(items, server.updater, server.job)
 
 
 # Saving

@@ -13,8 +13,8 @@ from mxcy.base import MXNetError
 from mxcy.dense import NDArray
 from mxcy.initializer import Uniform
 from mxcy.io import DataBatch, DataDesc
-from mxcy.kvstore.job import has_other_ranks
-from mxcy.kvstore.tables import Unfetched
+from mxcy.kvstore.launcher import has_other_ranks
+from mxcy.kvstore.tables.remote import Unfetched
 from mxcy.model import BatchEndParam, Params, _LazyParams, _read_params, _write_params
 from mxcy.module.batches import Padding, PaddingCutter, batch_axis, joined
 from mxcy.monitor import Monitor

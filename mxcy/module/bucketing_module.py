@@ -10,7 +10,7 @@ from mxcy import model, ndarray, symbol
 from mxcy._files import StrPath, together
 from mxcy.base import MXNetError
 from mxcy.io import DataBatch, DataDesc
-from mxcy.kvstore.in_file import load_lazily
+from mxcy.kvstore.tables.in_file import load_lazily
 from mxcy.model import Params
 from mxcy.module.base_module import (
     DEFAULT_INITIALIZER,

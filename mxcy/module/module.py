@@ -15,8 +15,8 @@ from mxcy.context import Context, current_context
 from mxcy.dense import NDArray
 from mxcy.io import DataBatch, DataDesc
 from mxcy.kvstore.compression import compressor_for
-from mxcy.kvstore.in_file import InFile, load_lazily
-from mxcy.kvstore.tables import Unfetched
+from mxcy.kvstore.tables.in_file import InFile, load_lazily
+from mxcy.kvstore.tables.remote import Unfetched
 from mxcy.model import Params
 from mxcy.module.base_module import (
     DEFAULT_INITIALIZER,

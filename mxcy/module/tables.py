@@ -13,11 +13,11 @@ from mxcy.dense.array import zeros_of
 from mxcy.executor import Executor
 from mxcy.graph.node import in_order
 from mxcy.kvstore import DistKVStore
-from mxcy.kvstore.blueprint import blueprint_for
-from mxcy.kvstore.in_file import InFile
-from mxcy.kvstore.job import has_other_ranks
-from mxcy.kvstore.supply import RowSupply, looks_up
-from mxcy.kvstore.tables import Sharded, Table, Unfetched, whole_of
+from mxcy.kvstore.launcher import has_other_ranks
+from mxcy.kvstore.tables.in_file import InFile
+from mxcy.kvstore.tables.lazy_init import lazy_init_for
+from mxcy.kvstore.tables.remote import Sharded, Table, Unfetched, whole_of
+from mxcy.kvstore.tables.row_fetch import RowFetcher, looks_up
 from mxcy.symbol import Symbol
 
 
@@ -56,7 +56,7 @@ class Tables:
         """Have executors fetch their rows."""
         for executor in executors:
             if executor._supply is None:
-                supply = RowSupply(executor._heads, executor._variables, self.remote, self.remote)
+                supply = RowFetcher(executor._heads, executor._variables, self.remote, self.remote)
                 executor._supply = functools.partial(supply.fill, tables=self.remote, named=self.named)
                 self._served.add(executor)
 
@@ -77,10 +77,10 @@ class Tables:
 
     def initialize(self, desc: initializer.InitDesc, array: NDArray, fill: Any) -> None:
         """Have `fill` make the values, or for a table only note how it would."""
-        own, blueprint = desc.attrs.get("__init__"), None
+        own, rule = desc.attrs.get("__init__"), None
         if array.stype == ROW_SPARSE and not self._are_whole and (own or desc.endswith("weight")):
-            blueprint = blueprint_for(initializer.create(own) if own else fill, desc, array._spec)
-        values = blueprint or (array if self._store is None else zeros_of(array._spec))
+            rule = lazy_init_for(initializer.create(own) if own else fill, desc, array._spec)
+        values = rule or (array if self._store is None else zeros_of(array._spec))
         if isinstance(values, NDArray):
             fill(desc, values)
         self.assign(str(desc), array, values)

@@ -12,7 +12,7 @@ from mxcy.dense import NDArray
 from mxcy.graph.node import in_order
 from mxcy.kvstore import checkpoint
 from mxcy.kvstore.arrays import ids_for, total
-from mxcy.kvstore.in_file import InFile
+from mxcy.kvstore.tables.in_file import InFile
 from mxcy.model import Params
 from mxcy.module.batches import as_array
 from mxcy.symbol import Symbol

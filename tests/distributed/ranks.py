@@ -1,6 +1,5 @@
 """What the ranks of the tests' jobs run. A job holds many checks, since starting one takes longer than they do."""
 
-import builtins
 import json
 import os
 import signal
@@ -109,7 +108,7 @@ def resumable(folder, fatal_step):
         np.savez(folder / "weights.npz", first=first, **weights_of(net))
 
 
-def on_cards(folder):
+def on_gpus(folder):
     """Train on emulated GPUs: through host buffers, and through a stand-in for NCCL that sums with MPI."""
     from mpi4py import MPI
 
@@ -121,15 +120,21 @@ def on_cards(folder):
 
     def all_reduce(source, target, count, kind, operation, stream):
         assert (source, kind, operation) == (target, "float32", "sum") and stream
+        assert not (store._job._sends or store._job.open_rounds), "a rank in NCCL can pass no message"
         sums.append(count)
         MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, emulation.machine.bytes_at(target, 4 * count).view(np.float32))
 
     def communicator(count, token, number):
         assert (count, token, number) == (ranks, b"token", rank)
-        return SimpleNamespace(allReduce=all_reduce)
+        return SimpleNamespace(allReduce=all_reduce, check_async_error=check_async_error, abort=lambda: sums.clear())
+
+    def check_async_error():
+        if nccl.has_failed:
+            raise nccl.NcclError("NCCL_ERROR_REMOTE_ERROR")
 
     nccl = SimpleNamespace(get_unique_id=lambda: b"token", NcclCommunicator=communicator, NCCL_SUM="sum")
     vars(nccl).update({f"NCCL_FLOAT{bits}": f"float{bits}" for bits in (16, 32, 64)})
+    nccl.has_failed, nccl.NcclError = False, RuntimeError
     runtime.nccl, runtime.bus_id = lambda: nccl, str
     weights = {}
     with emulation.emulated():
@@ -144,7 +149,10 @@ def on_cards(folder):
             alone = start("adam", "local", ctx=[mx.gpu(0)])
             train(*alone, lengths=lengths_for(ranks))
             weights |= {f"alone/{name}": values for name, values in weights_of(alone[0]).items()}
-    np.savez(Path(folder) / f"weights{rank}.npz", **weights)
+        np.savez(Path(folder) / f"weights{rank}.npz", **weights)
+        store.barrier()
+        nccl.has_failed = True
+        train(net, trainer, [0], rank=rank, ranks=ranks)
 
 
 def command(fatal_epoch, *arguments):
@@ -158,8 +166,8 @@ def command(fatal_epoch, *arguments):
     def gathered(table, spec):
         raise AssertionError(f"A rank has gathered all of {spec}.")
 
-    mx.gluon.parameter.whole_of = mx.kv.supply.whole_of = gathered
-    _arrays.VALUES_IN_A_PIECE, mx.kv.tables._PIECE_VALUES, _top_k.ITEMS_IN_A_TILE = 100, 100, 5
+    mx.gluon.parameter.whole_of = mx.kv.tables.row_fetch.whole_of = gathered
+    _arrays.VALUES_IN_A_PIECE, mx.kv.tables.remote._PIECE_VALUES, _top_k.ITEMS_IN_A_TILE = 100, 100, 5
 
     def epoch(model, examples, number, original=Model._epoch):
         if number == int(fatal_epoch) and model._team.rank == model._team.size - 1:
@@ -173,21 +181,17 @@ def command(fatal_epoch, *arguments):
 
 
 def failing(how):
-    """Rank 1 fails, while rank 0 is busy for longer than the test waits."""
+    """Rank 1 fails, while rank 0 waits for it or is busy for longer than the test waits."""
     if how == "early" and os.environ["PMI_RANK"] == "1":
-        raise ValueError("no such column")
+        sys.exit(3)
     store = mx.kv.create("dist_sync")
     store.init(0, nd.zeros(2))
     if store.rank == 0:
-        store.barrier() if how == "raise exit at a barrier" else time.sleep(600)
-    elif how == "exit":
-        sys.exit(3)
-    elif how == "quit":
-        builtins.quit("no such column")
-    elif how.startswith("raise exit"):
-        raise SystemExit(3)
-    else:
+        store.barrier() if how == "exit at a barrier" else time.sleep(600)
+    elif how == "raise":
         raise ValueError("no such column")
+    else:
+        sys.exit(3)
 
 
 if __name__ == "__main__":

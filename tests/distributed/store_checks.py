@@ -12,8 +12,7 @@ import numpy as np
 import mxcy as mx
 from mxcy import nd
 from mxcy.gluon import nn
-from mxcy.kvstore import distributed
-from mxcy.kvstore.job import Job
+from mxcy.kvstore.mpi.job import Job
 from tests.distributed import models
 
 CHECKS = []
@@ -108,7 +107,7 @@ def whole_states_cross_between_ranks_and_one_process(rank, ranks, folder):
         store.barrier()
         if rank == ranks - 1:
             net.save_parameters(folder / "crossing.params")
-            with mock.patch.object(mx.kv.tables, "_PIECE_VALUES", 3 * ranks * models.WIDTH):
+            with mock.patch.object(mx.kv.tables.remote, "_PIECE_VALUES", 3 * ranks * models.WIDTH):
                 trainer.save_states(folder / "crossing.states")
         store.barrier()
         alone = models.start("adam", "local")
@@ -322,19 +321,19 @@ def no_rank_makes_a_whole_table(rank, ranks, folder):
 @contextlib.contextmanager
 def small_pieces_only():
     """Make it an error to gather one of the large tables, or to read it from a file at once."""
-    stored = mx.kv.in_file.InFile._stored
+    stored = mx.kv.tables.in_file.InFile._stored
 
     def few(table, places):
         assert len(places) < models.ROWS / 2, f"A rank has read all of {table.spec}."
         return stored(table, places)
 
     with contextlib.ExitStack() as patches:
-        for owner in (mx.kv.tables, mx.kv.supply, mx.gluon.parameter, mx.module.tables):
+        for owner in (mx.kv.tables.remote, mx.kv.tables.row_fetch, mx.gluon.parameter, mx.module.tables):
             patches.enter_context(mock.patch.object(owner, "whole_of", side_effect=AssertionError("gathered")))
-        for owner, name in ((nd, "load"), (nd.serialization, "load"), (mx.kv.local, "read_saved")):
+        for owner, name in ((nd, "load"), (nd.serialization, "load"), (mx.kv.local.store, "read_saved")):
             patches.enter_context(mock.patch.object(owner, name, side_effect=AssertionError("loaded")))
-        patches.enter_context(mock.patch.object(mx.kv.in_file.InFile, "_stored", few))
-        patches.enter_context(mock.patch.object(mx.kv.tables, "_PIECE_VALUES", 60))
+        patches.enter_context(mock.patch.object(mx.kv.tables.in_file.InFile, "_stored", few))
+        patches.enter_context(mock.patch.object(mx.kv.tables.remote, "_PIECE_VALUES", 60))
         yield
 
 
@@ -519,21 +518,18 @@ def fit_ends_with_the_same_weights_on_parts_of_any_length(rank, ranks, folder):
 
 @check
 def buckets_leave_while_backward_goes_on(rank, ranks, folder):
-    distributed.BUCKET_BYTES, usual = 1000, distributed.BUCKET_BYTES
-    try:
-        net = nn.HybridSequential()
-        net.add(*(nn.Dense(16, "tanh", in_units=16) for _ in range(12)))
-        net.initialize()
-        net.hybridize()
-        trainer = mx.gluon.Trainer(net.collect_params(), "sgd", kvstore="dist_sync")
-        with mx.autograd.record():
-            out = net(nd.ones((2, 16)))
-        program = out._source[0].program
-        out.backward()
-        with counting(distributed.DistKVStore, "_push_dense") as calls:
-            trainer.step(1)
-    finally:
-        distributed.BUCKET_BYTES = usual
+    net = nn.HybridSequential()
+    net.add(*(nn.Dense(1024, "tanh", in_units=1024) for _ in range(3)))
+    net.initialize()
+    net.hybridize()
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", kvstore=(store := mx.kv.create("dist_sync")))
+    with mx.autograd.record():
+        out = net(nd.ones((2, 1024)))
+    program = out._source[0].program
+    out.backward()
+    with counting(mx.kv.DistKVStore, "_push_dense") as calls:
+        trainer.step(1)
+    store.close()
     assert [[value.name for value in bucket] for _, bucket, *_ in calls] == [
         [layer.bias.name, layer.weight.name] for layer in reversed(net)
     ]

@@ -9,7 +9,8 @@ import pytest
 
 import mxcy as mx
 from mxcy import nd
-from mxcy.kvstore import _routing, blueprint, in_file
+from mxcy.kvstore.mpi import _routing
+from mxcy.kvstore.tables import in_file, lazy_init
 from tests.distributed.models import start, train, weights_of
 
 SAVED = Path(__file__).parent / "format_1"
@@ -18,12 +19,12 @@ SAVED = Path(__file__).parent / "format_1"
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("init", [mx.init.Uniform(), mx.init.Normal(), mx.init.MSRAPrelu(), mx.init.Constant(3)])
 def test_rows_made_alone_are_those_of_the_whole_table(monkeypatch, init, dtype):
-    monkeypatch.setattr(blueprint, "has_other_ranks", lambda: True)
+    monkeypatch.setattr(lazy_init, "has_other_ranks", lambda: True)
     whole, ids = nd.zeros((701, 7), dtype=dtype), np.r_[700, 2:700:3]
     mx.random.seed(4)
     init("weight", whole)
     mx.random.seed(4)
-    np.testing.assert_array_equal(blueprint.blueprint_for(init, "weight", whole._spec).rows(ids), whole.asnumpy()[ids])
+    np.testing.assert_array_equal(lazy_init.lazy_init_for(init, "weight", whole._spec).rows(ids), whole.asnumpy()[ids])
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 5, 8])

@@ -155,3 +155,40 @@ def test_rows_outside_the_batch_are_untouched(name, options, row):
     rows.backward()
     gluon.Trainer(layer.collect_params(), name, options).step(1)
     assert_allclose(layer.weight.data().asnumpy().ravel(), [10, row, 30, 40], rtol=1e-3)
+
+
+@pytest.mark.parametrize(("contexts", "store", "gradient"), [(TWO, "device", -2), (TWO[:1], None, -1)])
+def test_step_calls_the_halves_that_a_subclass_overrides(contexts, store, gradient):
+    class Tripling(gluon.Trainer):
+        def _allreduce_grads(self):
+            super()._allreduce_grads()
+            for grad in self._params[0].list_grad():
+                grad *= 3
+
+        def _update(self, ignore_stale_grad=False):
+            seen.append(self._params[0].list_grad()[-1].asscalar())
+            super()._update(ignore_stale_grad)
+
+    (parameter, _), seen = scalars(1, contexts), []
+    trainer = Tripling([parameter], "sgd", {"learning_rate": 1}, store)
+    pull(*parameter.list_data())
+    trainer.step(2)
+    pull(*parameter.list_data())
+    trainer.allreduce_grads()
+    trainer.update(2)
+    assert seen == [3 * gradient] * 2 and values(parameter) == [-3 * gradient] * len(contexts)
+
+
+@pytest.mark.parametrize("on_store", [False, True])
+def test_states_in_memory_are_those_of_a_file(tmp_path, on_store):
+    parameter, _ = scalars(1, TWO)
+    trainer = gluon.Trainer([parameter], "sgd", {"learning_rate": 1, "momentum": 0.5}, update_on_kvstore=on_store)
+    pull(*parameter.list_data())
+    trainer.step(1)
+    trainer.save_states(tmp_path / "states")
+    assert trainer.get_states() == (tmp_path / "states").read_bytes()
+    resumed = gluon.Trainer([parameter], "adam", update_on_kvstore=on_store)
+    resumed.set_states(memoryview(trainer.get_states()))
+    pull(*parameter.list_data())
+    resumed.step(1)
+    assert values(parameter) == [5, 5]

@@ -9,12 +9,12 @@ import numpy as np
 from mxcy._core.array import borrow, from_parts, to_numpy
 from mxcy.base import ROW_SPARSE, MXNetError
 from mxcy.dense import NDArray
-from mxcy.kvstore._routing import split, summed
-from mxcy.kvstore.blueprint import Blueprint
-from mxcy.kvstore.in_file import InFile
-from mxcy.kvstore.job import NOTHING, Job
-from mxcy.kvstore.server import Value, flattened, unflattened
-from mxcy.kvstore.tables import Sharded, Table, on_host, pieces_of
+from mxcy.kvstore.mpi._routing import split, summed
+from mxcy.kvstore.mpi.job import NOTHING, Job
+from mxcy.kvstore.mpi.server import Value, flattened, unflattened
+from mxcy.kvstore.tables.in_file import InFile
+from mxcy.kvstore.tables.lazy_init import LazyInit
+from mxcy.kvstore.tables.remote import Sharded, Table, on_host, pieces_of
 
 
 def require_alike(job: Job, kind: str, values: list[Value]) -> None:
@@ -43,18 +43,18 @@ def fill_dense(job: Job, value: Value, source: NDArray | None, purpose: str) -> 
 
 def fill_table(job: Job, value: Value, source: NDArray | Table, purpose: str) -> None:
     """Every rank calls this. A table that another store has sharded is shared with it, and not copied."""
-    rule = job.agree(purpose, source if isinstance(source, Blueprint) else None)[0]
+    rule = job.agree(purpose, source if isinstance(source, LazyInit) else None)[0]
     if value.array is None:
         value.make_shard(job.size)
     if rule is not None:
-        blueprint = Blueprint(*rule)
+        lazy_init = LazyInit(*rule)
         for places in pieces_of(value.array._spec):
-            _write_rows(value.array, places, blueprint.rows(np.arange(places.start, places.stop) * job.size + job.rank))
+            _write_rows(value.array, places, lazy_init.rows(np.arange(places.start, places.stop) * job.size + job.rank))
     elif isinstance(source, Sharded):
         value.array = source.value.array
     else:
         value.array[:] = 0
-        pieces = iter(()) if job.rank or isinstance(source, Blueprint) else _parcels(source, value, job.size)
+        pieces = iter(()) if job.rank or isinstance(source, LazyInit) else _parcels(source, value, job.size)
         while (parcel := job.meet(purpose, None, next(pieces, None))[0].body).size:
             (rows,) = summed([parcel], [value.array], [value.gradient_spec])
             _write_rows(value.array, to_numpy(rows.indices), to_numpy(rows.data))

@@ -13,7 +13,7 @@ from mxcy._files import StrPath, open_saved
 from mxcy.base import DENSE, ROW_SPARSE, MXNetError
 from mxcy.context import cpu
 from mxcy.dense import NDArray
-from mxcy.kvstore.job import has_other_ranks
+from mxcy.kvstore.launcher import has_other_ranks
 from mxcy.ndarray import serialization
 
 

@@ -12,10 +12,10 @@ from mxcy.base import DENSE
 from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
-from mxcy.kvstore.in_file import InFile, in_memory
-from mxcy.kvstore.job import NOTHING
-from mxcy.kvstore.server import STATE_ROWS, STATES, Server, Value
-from mxcy.kvstore.tables import pieces_of
+from mxcy.kvstore.mpi.job import NOTHING
+from mxcy.kvstore.mpi.server import STATE_ROWS, STATES, Server, Value
+from mxcy.kvstore.tables.in_file import InFile, in_memory
+from mxcy.kvstore.tables.remote import pieces_of
 from mxcy.ndarray.serialization import InPieces
 from mxcy.optimizer import Optimizer, Updater
 from mxcy.optimizer._base import rebuilt

@@ -18,11 +18,11 @@ from mxcy.base import DENSE, ROW_SPARSE
 from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
-from mxcy.kvstore._routing import new_bytes, rows_for, summed
 from mxcy.kvstore.base import Key
-from mxcy.kvstore.cards import Cards
 from mxcy.kvstore.compression import from_bits
-from mxcy.kvstore.job import REPLY, SUM, Job, Message
+from mxcy.kvstore.mpi._routing import new_bytes, rows_for, summed
+from mxcy.kvstore.mpi.job import REPLY, SUM, Job, Message
+from mxcy.kvstore.mpi.nccl import NcclGroup
 from mxcy.optimizer import Updater
 
 # What is done with pushed values. Their sum updates the stored value, or is only handed back; or else they are sums
@@ -108,8 +108,8 @@ class Server:
         self.verdict = True
         self.on_vote: Callable[[bool], None] | None = None
         # With NCCL, a round's messages have no bodies, and this rank's bucket waits here.
-        self.cards: Cards | None = None
-        self.on_card: NDArray | None = None
+        self.nccl: NcclGroup | None = None
+        self.on_gpu: NDArray | None = None
         # The headers of each round that waits for its sums, and the slices that have come from each rank.
         self._rounds: deque[list[Any]] = deque()
         self._slices: list[deque[np.ndarray]] = [deque() for _ in range(job.size)]
@@ -130,11 +130,11 @@ class Server:
             return
         count = sum([value.spec.size for value in values])
         terms = messages[:1] if first["mode"] == APPLY else messages
-        if self.cards is not None and first.get("on_card"):
-            flat, self.on_card = self.on_card, None
+        if self.nccl is not None and first.get("on_gpu"):
+            flat, self.on_gpu = self.on_gpu, None
             if flat is None or job.rank not in [message.source for message in terms]:
                 flat = zeros_of(values[0].spec.replace((count,)))
-            self.cards.sum(flat)
+            self.nccl.sum(flat)
             self._update_dense([message.header for message in messages], flat)
             return
         own = slice_of(job.rank, job.size, count)

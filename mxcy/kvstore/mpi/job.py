@@ -23,8 +23,9 @@ import numpy as np
 
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
-from mxcy.kvstore._routing import new_bytes
-from mxcy.kvstore.ending import GUARD, was_launched_with_others
+from mxcy.kvstore.launcher import confirm_world
+from mxcy.kvstore.mpi._routing import new_bytes
+from mxcy.kvstore.mpi.failure import Guard, Heartbeat, timeout_seconds
 
 ROUND, MEETING, CALL, REPLY, SUM = range(5)
 _HEADER_TAG, _BODY_TAG = range(2)
@@ -55,16 +56,20 @@ class Job:
     """All of its methods need `lock`, which also keeps out the thread that serves while the program computes."""
 
     def __init__(self) -> None:
+        timeout = timeout_seconds()
         try:
             from mpi4py import MPI
         except (ImportError, RuntimeError) as error:
             raise MXNetError(f'The dist stores need MPI ({error}). Run: pip install "mxcy[distributed]"') from None
         if MPI.Query_thread() < MPI.THREAD_SERIALIZED:
             raise MXNetError("The dist stores need an MPI that was started with MPI_THREAD_SERIALIZED or more.")
+        confirm_world(MPI.COMM_WORLD.Get_size(), MPI.get_vendor()[0])
         self._mpi, self._comm, self._status = MPI, MPI.COMM_WORLD.Dup(), MPI.Status()
         self.rank: int = self._comm.Get_rank()
         self.size: int = self._comm.Get_size()
         self.lock = threading.RLock()
+        # Held for each call of MPI. The heartbeat needs only this, and so goes on through a long checkpoint.
+        self._calling = threading.Lock()
         self.services: list[Service] = []
         self.bytes_sent = 0
         # The least time between two looks for requests while the program computes. It grows while none come.
@@ -82,8 +87,8 @@ class Job:
         self._ended = threading.Event()
         self._pid = os.getpid()
         if self.size > 1:
-            GUARD.rank, GUARD.end_all, GUARD.leave = f"rank {self.rank} of {self.size}", self._comm.Abort, self._leave
-            GUARD.watch()
+            self._guard = Guard(self._comm, self._leave)
+            self._heartbeat = Heartbeat(MPI, self._calling, timeout, self._guard.abort)
             threading.Thread(target=self._serve, name="mxcy kvstore", daemon=True).start()
 
     # Sending
@@ -94,8 +99,9 @@ class Job:
             self._accept(Message(rank, kind, header, body))
             return
         text = json.dumps([kind, body.size, header], separators=(",", ":")).encode()
-        requests = [self._comm.Isend(text, rank, _HEADER_TAG)]
-        requests += [self._comm.Isend(piece, rank, _BODY_TAG) for piece in _pieces(body)]
+        with self._calling:
+            requests = [self._comm.Isend(text, rank, _HEADER_TAG)]
+            requests += [self._comm.Isend(piece, rank, _BODY_TAG) for piece in _pieces(body)]
         self._sends.append((requests, body))
         self.bytes_sent += len(text) + body.size
 
@@ -179,6 +185,16 @@ class Job:
             self._replies, self._met = {}, None
             raise MXNetError(problem)
 
+    def flush(self) -> None:
+        """Wait until no rank needs a message from this one for the rounds so far."""
+        self.transfer_until(lambda: not (self._sends or self.open_rounds))
+
+    def transfer_until(self, is_done: Callable[[], bool]) -> None:
+        """Keep messages moving, and leave those that come in their queues."""
+        while not is_done():
+            if not self._transfer():
+                os.sched_yield()
+
     def advance(self) -> bool:
         """Handle whatever can be handled now. Return whether anything happened."""
         moved = self._transfer()
@@ -189,22 +205,24 @@ class Job:
         return moved
 
     def _transfer(self) -> bool:
-        moved, mpi = False, self._mpi
-        while found := self._comm.Improbe(mpi.ANY_SOURCE, _HEADER_TAG, self._status):
-            source, text = self._status.Get_source(), bytearray(self._status.Get_count())
-            found.Recv(text)
-            kind, size, header = json.loads(text)
-            body = new_bytes(size) if size else NOTHING
-            requests = [self._comm.Irecv(piece, source, _BODY_TAG) for piece in _pieces(body)]
-            self._arriving[source].append((requests, Message(source, kind, header, body)))
-            moved, self._last_arrival = True, time.monotonic()
-        for arriving in filter(None, self._arriving):
-            while arriving and mpi.Request.Testall(arriving[0][0]):
-                self._accept(arriving.popleft()[1])
-                moved = True
-        if self._sends:
-            self._sends = [send for send in self._sends if not mpi.Request.Testall(send[0])]
-        return moved
+        moved, mpi, arrived = False, self._mpi, []
+        with self._calling:
+            while found := self._comm.Improbe(mpi.ANY_SOURCE, _HEADER_TAG, self._status):
+                source, text = self._status.Get_source(), bytearray(self._status.Get_count())
+                found.Recv(text)
+                kind, size, header = json.loads(text)
+                body = new_bytes(size) if size else NOTHING
+                requests = [self._comm.Irecv(piece, source, _BODY_TAG) for piece in _pieces(body)]
+                self._arriving[source].append((requests, Message(source, kind, header, body)))
+                moved, self._last_arrival = True, time.monotonic()
+            for arriving in filter(None, self._arriving):
+                while arriving and mpi.Request.Testall(arriving[0][0]):
+                    arrived.append(arriving.popleft()[1])
+            if self._sends:
+                self._sends = [send for send in self._sends if not mpi.Request.Testall(send[0])]
+        for message in arrived:
+            self._accept(message)
+        return moved or bool(arrived)
 
     def _accept(self, message: Message) -> None:
         if message.kind == REPLY:
@@ -242,21 +260,22 @@ class Job:
                         pass
                 except BaseException:
                     traceback.print_exc()
-                    GUARD.abort("failed while it served another rank")
+                    self._guard.abort("failed while it served another rank")
                 finally:
                     self.lock.release()
 
     def _leave(self) -> None:
         """Serve the other ranks until they all end."""
         if self._broken:
-            GUARD.abort("was interrupted in an exchange")
+            self._guard.abort("was interrupted in an exchange")
         with self.lock:
             try:
                 self.meet("the end of the program")
             except BaseException:
                 traceback.print_exc()
-                GUARD.abort("could not end with the others")
+                self._guard.abort("could not end with the others")
             self._ended.set()
+        self._heartbeat.stop()
 
 
 def _pieces(body: np.ndarray) -> list[np.ndarray]:
@@ -288,8 +307,3 @@ def current_job() -> Job:
     if not _jobs:
         _jobs.append(Job())
     return _jobs[0]
-
-
-def has_other_ranks() -> bool:
-    """Whether the process is one of several that were launched together. This does not start MPI."""
-    return _jobs[0].size > 1 if _jobs else was_launched_with_others()

@@ -15,19 +15,19 @@ from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
 from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
-from mxcy.graph.compile import Program
-from mxcy.kvstore import checkpoint, states
-from mxcy.kvstore._routing import assemble, split
+from mxcy.kvstore import checkpoint
 from mxcy.kvstore.arrays import checksum, rows_of, total
 from mxcy.kvstore.base import Key, Keys, KVStoreBase, Values
-from mxcy.kvstore.cards import join_cards, packed
 from mxcy.kvstore.compression import to_bits
-from mxcy.kvstore.filling import fill_dense, fill_table, require_alike
-from mxcy.kvstore.in_file import load_lazily
-from mxcy.kvstore.job import CALL, NOTHING, ROUND, current_job
-from mxcy.kvstore.local import KVStore, by_key
-from mxcy.kvstore.server import SUM_ONLY, UPDATE, VOTE, Server, Value, flattened, slice_of, unflattened
-from mxcy.kvstore.tables import Sharded, Table, fetch_rows, on_host, whole_of
+from mxcy.kvstore.local.store import KVStore, by_key
+from mxcy.kvstore.mpi import states
+from mxcy.kvstore.mpi._routing import assemble, split
+from mxcy.kvstore.mpi.broadcast import fill_dense, fill_table, require_alike
+from mxcy.kvstore.mpi.job import CALL, NOTHING, ROUND, current_job
+from mxcy.kvstore.mpi.nccl import join_gpus, packed
+from mxcy.kvstore.mpi.server import SUM_ONLY, UPDATE, VOTE, Server, Value, flattened, slice_of, unflattened
+from mxcy.kvstore.tables.in_file import load_lazily
+from mxcy.kvstore.tables.remote import Sharded, Table, fetch_rows, on_host, whole_of
 from mxcy.ndarray.serialization import save
 from mxcy.optimizer import Updater, get_updater
 
@@ -57,8 +57,6 @@ class DistKVStore(KVStore):
         self._owned_bytes = [0] * self._job.size
         if self._is_async:
             self._job.period = _ASYNC_PERIOD
-        if self._job.size > 1:
-            Program.bucket_bytes = BUCKET_BYTES
 
     @property
     def rank(self) -> int:
@@ -135,8 +133,8 @@ class DistKVStore(KVStore):
                 self._number = len(job.services)
                 job.services.append(self._server)
             gpus = [value.spec.ctx for value in values if value.spec.ctx.device_type == "gpu"]
-            if gpus and job.size > 1 and not self._is_async and self._server.cards is None:
-                self._server.cards = join_cards(job, gpus[0])
+            if gpus and job.size > 1 and not self._is_async and self._server.nccl is None:
+                self._server.nccl = join_gpus(job, gpus[0])
             for value in values:
                 value.depth, self._held[value.key] = len(self._held), value
                 if value.is_table:
@@ -238,9 +236,9 @@ class DistKVStore(KVStore):
         if compressor and bucket[0].spec.dtype.kind == "f" and common["mode"] in (UPDATE, SUM_ONLY):
             grads = [compressor.rounded(value.key, grad) for value, grad in zip(bucket, grads)]
             header["threshold"] = compressor.threshold
-        elif (cards := self._server.cards) and bucket[0].spec.ctx == cards.ctx and bucket[0].spec.dtype.kind == "f":
-            self._server.on_card = packed(grads)
-            job.scatter(ROUND, header | {"on_card": True}, [NOTHING] * job.size)
+        elif (nccl := self._server.nccl) and bucket[0].spec.ctx == nccl.ctx and bucket[0].spec.dtype.kind == "f":
+            self._server.on_gpu = packed(grads)
+            job.scatter(ROUND, header | {"on_gpu": True}, [NOTHING] * job.size)
             job.settle()
             return
         flat = flattened(grads)
@@ -368,17 +366,27 @@ class DistKVStore(KVStore):
         """
         with self._job.lock:
             self.barrier()
-            checkpoint.save(folder, checkpoint.holdings_of(self._server, self._is_async), extra)
+            checkpoint.save(folder, self._holdings(), extra)
 
     def load_sharded(self, folder: StrPath) -> Any:
         """Go on from `save_sharded`, with any number of ranks, and return its `extra`. Every rank calls this."""
         with self._job.lock, Scope(False, None):
             self.barrier()
-            extra = checkpoint.load(folder, checkpoint.holdings_of(self._server, self._is_async))
+            extra = checkpoint.load(folder, self._holdings())
             for value in self._held.values():
                 if value.copies:
                     value.spread(value.copies[0])
         return extra
+
+    def _holdings(self) -> checkpoint.Holdings:
+        """Describe this rank's part. Dense values are saved by their owners."""
+        items = []
+        for value in self._held.values():
+            is_apart = value.array is not None and (self._is_async or not value.copies)
+            arrays = [*value.copies, value.array] if is_apart else value.copies
+            place = value.is_table, value.owner, value.array is not None
+            items.append(checkpoint.Item(value.name, value.index, value.spec, arrays, *place))
+        return checkpoint.Holdings(items, self._server.updater, self._job)
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("A dist store, and a model whose tables it holds, cannot be copied. Use save_sharded.")

@@ -15,9 +15,8 @@ from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
 from mxcy.kvstore.arrays import checked_rows
-from mxcy.kvstore.blueprint import Blueprint
-from mxcy.kvstore.in_file import InFile
-from mxcy.kvstore.server import Value
+from mxcy.kvstore.tables.in_file import InFile
+from mxcy.kvstore.tables.lazy_init import LazyInit
 from mxcy.ndarray.serialization import InPieces
 from mxcy.ops.embedding import Group
 from mxcy.ops.slicing import Concat
@@ -29,10 +28,10 @@ class Sharded(NamedTuple):
     """A table in a dist store."""
 
     store: Any
-    value: Value
+    value: Any
 
 
-Table = Blueprint | InFile | Sharded
+Table = LazyInit | InFile | Sharded
 # A table, the row_sparse spec that its rows should have, and arrays of ids or CSR batches.
 Wanted = tuple[Table, Spec, Sequence[Any]]
 _groupers: dict[int, Group] = {}
@@ -66,7 +65,7 @@ def _grouped(ids: NDArray, count: int) -> NDArray:
 def fetch_rows(wanted: Sequence[Wanted]) -> list[NDArray]:
     """Return a row_sparse array of the named rows of each table. The tables of a store share one exchange."""
     results: list[Any] = [None] * len(wanted)
-    by_store: dict[Any, tuple[list[int], list[Value], list[NDArray]]] = {}
+    by_store: dict[Any, tuple[list[int], list[Any], list[NDArray]]] = {}
     with Scope(False, None):
         for at, (table, spec, sources) in enumerate(wanted):
             ids = _joined(sources)
@@ -85,7 +84,7 @@ def fetch_rows(wanted: Sequence[Wanted]) -> list[NDArray]:
         return [rows if rows._spec is spec else rows.copyto(spec.ctx) for rows, (_, spec, _) in zip(results, wanted)]
 
 
-def _check_ids(values: list[Value], groups: list[NDArray]) -> None:
+def _check_ids(values: list[Any], groups: list[NDArray]) -> None:
     for value, group in zip(values, groups):
         try:
             group.wait_to_read()

@@ -10,15 +10,15 @@ from mxcy import initializer
 from mxcy._core.array import Spec
 from mxcy._core.dispatch import draw_seed
 from mxcy.context import cpu
-from mxcy.kvstore._routing import draw_rows
-from mxcy.kvstore.job import has_other_ranks
+from mxcy.kvstore.launcher import has_other_ranks
+from mxcy.kvstore.tables._draw import draw_rows
 from mxcy.ops.random import NORMAL, UNIFORM
 
 # Normal values are made in pairs, within blocks of this many: BLOCK in dense/kernels/random.pyx.
 _NORMAL_BLOCK = 1024
 
 
-class Blueprint(NamedTuple):
+class LazyInit(NamedTuple):
     """The values that one process would give a table. `number` is the constant, the bound or the deviation."""
 
     kind: str
@@ -41,7 +41,7 @@ class Blueprint(NamedTuple):
         return rows
 
 
-def blueprint_for(init: Any, name: str, spec: Spec) -> Blueprint | None:
+def lazy_init_for(init: Any, name: str, spec: Spec) -> LazyInit | None:
     """Return what `init` would do to a table, if this is one of several ranks and each row can be made alone."""
     if not has_other_ranks() or spec.dtype.kind != "f" or spec.ndim < 2 or not spec.size:
         return None
@@ -60,4 +60,4 @@ def blueprint_for(init: Any, name: str, spec: Spec) -> Blueprint | None:
     else:
         return None
     seed = 0 if rule[0] == "constant" else draw_seed(spec.ctx)
-    return Blueprint(rule[0], float(rule[1]), seed, spec.shape, spec.dtype.name)
+    return LazyInit(rule[0], float(rule[1]), seed, spec.shape, spec.dtype.name)

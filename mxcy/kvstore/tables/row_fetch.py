@@ -17,7 +17,7 @@ from mxcy.graph.gradient import derivative_of
 from mxcy.graph.lower import is_pure
 from mxcy.graph.node import Entry, Node, in_order
 from mxcy.graph.recipe import Recipe
-from mxcy.kvstore.tables import Table, fetch_rows, whole_of
+from mxcy.kvstore.tables.remote import Table, fetch_rows, whole_of
 from mxcy.ops.binary import WithScalar
 from mxcy.ops.elementwise import BlockGrad, Copy
 from mxcy.ops.indexing import Pick
@@ -90,7 +90,7 @@ def _chosen_from(ids: Entry, tables: Collection[Entry]) -> list[Entry]:
     return [each for part in (inputs if isinstance(op, Concat) else inputs[:1]) for each in _chosen_from(part, tables)]
 
 
-class RowSupply:
+class RowFetcher:
     """Fetches the rows that a run of a graph reads of the tables in `names`, which are some or all of `tables`."""
 
     def __init__(

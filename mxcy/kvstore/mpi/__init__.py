@@ -1,0 +1,1 @@
+"""The stores that join the processes of an MPI job."""
