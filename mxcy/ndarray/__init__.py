@@ -20,3 +20,4 @@ from mxcy.ndarray.functions import *  # noqa: F403
 from mxcy.ndarray.resizing import *  # noqa: F403
 from mxcy.ndarray.serialization import *  # noqa: F403
 from mxcy.ndarray.sharing import *  # noqa: F403
+from mxcy.ndarray.updates import *  # noqa: F403

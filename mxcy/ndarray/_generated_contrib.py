@@ -22,15 +22,6 @@ __all__ = [  # noqa: RUF022
     "EmbeddingBag",
     "quantize_rows",
     "QuantizedEmbeddingBag",
-    "cross_entropy",
-    "linear_cross_entropy",
-    "CTCLoss",
-    "ctc_loss",
-    "quadratic",
-    "div_sqrt_dim",
-    "gradientmultiplier",
-    "round_ste",
-    "sign_ste",
     "box_iou",
     "box_nms",
     "box_non_maximum_suppression",
@@ -39,18 +30,39 @@ __all__ = [  # noqa: RUF022
     "MultiBoxDetection",
     "MultiProposal",
     "Proposal",
+    "bipartite_matching",
+    "box_encode",
+    "box_decode",
+    "allclose",
+    "cross_entropy",
+    "linear_cross_entropy",
+    "CTCLoss",
+    "ctc_loss",
+    "AdaptiveAvgPooling2D",
+    "BilinearResize2D",
+    "DeformableConvolution",
+    "ModulatedDeformableConvolution",
+    "PSROIPooling",
+    "quadratic",
+    "div_sqrt_dim",
+    "gradientmultiplier",
+    "round_ste",
+    "sign_ste",
     "als_solve",
+    "fft",
+    "ifft",
     "getnnz",
     "SyncBatchNorm",
     "BatchNormWithReLU",
     "boolean_mask",
     "group_adagrad_update",
-    "AdaptiveAvgPooling2D",
-    "BilinearResize2D",
     "ROIAlign",
     "index_array",
     "arange_like",
     "index_copy",
+    "quantize",
+    "quantize_v2",
+    "dequantize",
 ]
 
 
@@ -154,6 +166,47 @@ def CTCLoss(
     )
 
 
+def DeformableConvolution(
+    data: NDArray,
+    offset: NDArray | None = None,
+    weight: NDArray | None = None,
+    bias: NDArray | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    num_group: int = 1,
+    num_deformable_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    layout: str | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """A `Convolution` of images that reads each value at a shifted place, between pixels (Dai et al., 2017).
+
+    `offset` has the result's height and width, and a pair of channels (down, right) for each place in the kernel, for
+    each of `num_deformable_group` groups of the data's channels. `workspace` cannot change a result.
+    """
+    return invoke(
+        OPERATORS["_contrib_DeformableConvolution"](
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            num_filter=num_filter,
+            num_group=num_group,
+            num_deformable_group=num_deformable_group,
+            workspace=workspace,
+            no_bias=no_bias,
+            layout=layout,
+        ),
+        tuple([x for x in (data, offset, weight, bias) if x is not None]),
+        out,
+    )
+
+
 def EmbeddingBag(
     data: NDArray,
     weight: NDArray | None = None,
@@ -183,6 +236,49 @@ def EmbeddingBag(
             sparse_grad=sparse_grad,
         ),
         tuple([x for x in (data, weight, offsets, id_weights) if x is not None]),
+        out,
+    )
+
+
+def ModulatedDeformableConvolution(
+    data: NDArray,
+    offset: NDArray | None = None,
+    mask: NDArray | None = None,
+    weight: NDArray | None = None,
+    bias: NDArray | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    num_group: int = 1,
+    num_deformable_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    im2col_step: int = 64,
+    layout: str | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """A `DeformableConvolution` that multiplies each value by `mask`, which has one channel for each pair of `offset`.
+
+    `workspace` and `im2col_step` cannot change a result.
+    """
+    return invoke(
+        OPERATORS["_contrib_ModulatedDeformableConvolution"](
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            num_filter=num_filter,
+            num_group=num_group,
+            num_deformable_group=num_deformable_group,
+            workspace=workspace,
+            no_bias=no_bias,
+            im2col_step=im2col_step,
+            layout=layout,
+        ),
+        tuple([x for x in (data, offset, mask, weight, bias) if x is not None]),
         out,
     )
 
@@ -315,6 +411,30 @@ def MultiProposal(
             iou_loss=iou_loss,
         ),
         (cls_prob, bbox_pred, im_info),
+        out,
+    )
+
+
+def PSROIPooling(
+    data: NDArray,
+    rois: NDArray,
+    spatial_scale: float,
+    output_dim: int,
+    pooled_size: int,
+    group_size: int = 0,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Cut each region into `pooled_size` by `pooled_size` bins, and average each over channels of its own.
+
+    `data` has the channels (output_dim, group_size, group_size), where `group_size` is by default `pooled_size`. A row
+    of `rois` holds an example's number, and then left, top, right and bottom, which `spatial_scale` turns into pixels.
+    """
+    return invoke(
+        OPERATORS["_contrib_PSROIPooling"](
+            spatial_scale=spatial_scale, output_dim=output_dim, pooled_size=pooled_size, group_size=group_size
+        ),
+        (data, rois),
         out,
     )
 
@@ -482,6 +602,19 @@ def SyncBatchNorm(
     )
 
 
+def allclose(
+    a: NDArray,
+    b: NDArray,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = True,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return 1 if `|a - b| <= atol + rtol * |b|` holds everywhere, and else 0, as a uint8 array with no axes."""
+    return invoke(OPERATORS["_contrib_allclose"](rtol=rtol, atol=atol, equal_nan=equal_nan), (a, b), out)
+
+
 def als_solve(
     data: NDArray,
     factors: NDArray,
@@ -545,12 +678,71 @@ def attention(
     )
 
 
+def bipartite_matching(
+    data: NDArray,
+    is_ascend: bool = False,
+    threshold: float | None = None,
+    topk: int = -1,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Pair rows with columns of each matrix of scores, greedily from the best score on.
+
+    Return each row's column and each column's row, or -1. A pair needs a score above `threshold`, or with `is_ascend`
+    below it. A positive `topk` limits the number of pairs.
+    """
+    return invoke(
+        OPERATORS["_contrib_bipartite_matching"](is_ascend=is_ascend, threshold=threshold, topk=topk), (data,), out
+    )
+
+
 def boolean_mask(data: NDArray, index: NDArray, axis: int = 0, out: Any = None, name: str | None = None) -> Any:
     """Return the items of `data` along `axis` for which `index` is not zero.
 
     The length of the result depends on values, so a graph that holds this runs operator by operator.
     """
     return invoke(*OPERATORS["_contrib_boolean_mask"](axis=axis).resolved(data, index), out)
+
+
+def box_decode(
+    data: NDArray,
+    anchors: NDArray,
+    std0: float = 1.0,
+    std1: float = 1.0,
+    std2: float = 1.0,
+    std3: float = 1.0,
+    clip: float = -1.0,
+    format: str = "center",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Move `anchors`, of the shape (1, boxes, 4), by the offsets in `data`, and return the corners.
+
+    The four offsets are first multiplied by `std0` to `std3`. A positive `clip` limits the logarithm of the growth.
+    """
+    return invoke(
+        OPERATORS["_contrib_box_decode"](std0=std0, std1=std1, std2=std2, std3=std3, clip=clip, format=format),
+        (data, anchors),
+        out,
+    )
+
+
+def box_encode(
+    samples: NDArray,
+    matches: NDArray,
+    anchors: NDArray,
+    refs: NDArray,
+    means: NDArray,
+    stds: NDArray,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the offsets from `anchors` to the boxes of `refs` that `matches` names, and a mask of the positive ones.
+
+    Boxes are corners, with the axes (images, boxes, 4). An anchor is positive where `samples` is above 0.5, and has
+    offsets of 0 elsewhere. The four offsets are standardized with `means` and `stds`.
+    """
+    return invoke(OPERATORS["_contrib_box_encode"](), (samples, matches, anchors, refs, means, stds), out)
 
 
 def box_iou(lhs: NDArray, rhs: NDArray, format: str = "corner", out: Any = None, name: str | None = None) -> Any:
@@ -628,9 +820,26 @@ def cross_entropy(
 ctc_loss = CTCLoss
 
 
+def dequantize(
+    data: NDArray,
+    min_range: NDArray,
+    max_range: NDArray,
+    out_type: str = "float32",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the float32 values for which the three results of `quantize` stand."""
+    return invoke(OPERATORS["_contrib_dequantize"](out_type=out_type), (data, min_range, max_range), out)
+
+
 def div_sqrt_dim(data: NDArray, out: Any = None, name: str | None = None) -> Any:
     """Divide `data` by the square root of the length of its last axis."""
     return invoke(OPERATORS["_contrib_div_sqrt_dim"](), (data,), out)
+
+
+def fft(data: NDArray, compute_size: int = 128, out: Any = None, name: str | None = None) -> Any:
+    """Return the complex spectrum of real values, which doubles the last axis. `compute_size` cannot change it."""
+    return invoke(OPERATORS["_contrib_fft"](compute_size=compute_size), (data,), out)
 
 
 def getnnz(data: NDArray, axis: int | None = None, out: Any = None, name: str | None = None) -> Any:
@@ -665,6 +874,11 @@ def group_adagrad_update(
         (weight, grad, history),
         out,
     )
+
+
+def ifft(data: NDArray, compute_size: int = 128, out: Any = None, name: str | None = None) -> Any:
+    """Return the real part of the inverse of `fft`, times its length. `compute_size` cannot change it."""
+    return invoke(OPERATORS["_contrib_ifft"](compute_size=compute_size), (data,), out)
 
 
 def index_array(
@@ -746,12 +960,45 @@ def quadratic(
     return invoke(OPERATORS["_contrib_quadratic"](a=a, b=b, c=c), (data,), out)
 
 
+def quantize(
+    data: NDArray,
+    min_range: NDArray,
+    max_range: NDArray,
+    out_type: str = "uint8",
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return codes of `out_type` for the values from `min_range` to `max_range`, and the range that `dequantize` needs.
+
+    int8 spreads its codes evenly about zero. Values outside the range get the nearest code.
+    """
+    return invoke(OPERATORS["_contrib_quantize"](out_type=out_type), (data, min_range, max_range), out)
+
+
 def quantize_rows(data: NDArray, bits: int = 8, out: Any = None, name: str | None = None) -> Any:
     """Return a table as bytes: each row is its scale and lowest value in float32, and `bits` bits for each value.
 
     A value is read back as `lowest + scale * code`. With 4 bits, the first half of a row lies in the bytes' low bits.
     """
     return invoke(OPERATORS["_contrib_quantize_rows"](bits=bits), (data,), out)
+
+
+def quantize_v2(
+    data: NDArray,
+    out_type: str = "int8",
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    out: Any = None,
+    name: str | None = None,
+) -> Any:
+    """`quantize` in a calibrated range, or else in that of the data. "auto" is uint8 for a range without negatives."""
+    return invoke(
+        OPERATORS["_contrib_quantize_v2"](
+            out_type=out_type, min_calib_range=min_calib_range, max_calib_range=max_calib_range
+        ),
+        (data,),
+        out,
+    )
 
 
 def round_ste(data: NDArray, out: Any = None, name: str | None = None) -> Any:

@@ -108,6 +108,9 @@ __all__ = [  # noqa: RUF022
     "_logical_xor_scalar",
     "_LogicalXorScalar",
     "_sample_unique_zipfian",
+    "_square_sum",
+    "_np_cumsum",
+    "_histogram",
     "_random_pdf_uniform",
     "_random_pdf_normal",
     "_random_pdf_gamma",
@@ -121,7 +124,6 @@ __all__ = [  # noqa: RUF022
     "_int8_convolution",
     "_int8_fully_connected",
     "_int8_pooling",
-    "_square_sum",
     "_scatter_plus_scalar",
     "_scatter_minus_scalar",
     "_scatter_elemwise_div",
@@ -160,8 +162,6 @@ __all__ = [  # noqa: RUF022
     "_shuffle",
     "_split_v2",
     "_sparse_retain",
-    "_np_cumsum",
-    "_histogram",
 ]
 
 
@@ -397,6 +397,7 @@ def _arange(
     """Count from `start` up to `stop` by `step`, and give each value `repeat` times.
 
     With no `stop`, count from 0 up to `start`, or with `infer_range` from `start` as far as a symbol needs.
+    For an integer `dtype`, the bounds decide how many values there are, and then `start` and `step` are cut.
     """
     return invoke(
         OPERATORS["_arange"](

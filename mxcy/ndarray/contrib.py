@@ -5,6 +5,7 @@ import math
 
 from mxcy.context import Context
 from mxcy.dense import NDArray
+from mxcy.ndarray._adamw import *  # noqa: F403
 from mxcy.ndarray._control_flow import cond as cond
 from mxcy.ndarray._control_flow import foreach as foreach
 from mxcy.ndarray._control_flow import while_loop as while_loop

@@ -124,17 +124,30 @@ __all__ = [  # noqa: RUF022
     "broadcast_logical_or",
     "broadcast_logical_xor",
     "Embedding",
-    "Convolution",
-    "Pooling",
     "take",
     "pick",
     "choose_element_0index",
     "one_hot",
     "gather_nd",
     "scatter_nd",
+    "Convolution",
+    "Pooling",
     "CTCLoss",
     "ctc_loss",
     "Deconvolution",
+    "sum",
+    "sum_axis",
+    "mean",
+    "prod",
+    "max",
+    "max_axis",
+    "min",
+    "min_axis",
+    "norm",
+    "cumsum",
+    "nansum",
+    "nanprod",
+    "moments",
     "gamma",
     "gammaln",
     "erfinv",
@@ -152,15 +165,6 @@ __all__ = [  # noqa: RUF022
     "linalg_makediag",
     "linalg_extracttrian",
     "linalg_maketrian",
-    "sum",
-    "sum_axis",
-    "mean",
-    "prod",
-    "max",
-    "max_axis",
-    "min",
-    "min_axis",
-    "norm",
     "BatchNorm",
     "SoftmaxActivation",
     "SVMOutput",
@@ -260,10 +264,6 @@ __all__ = [  # noqa: RUF022
     "InstanceNorm",
     "L2Normalization",
     "LRN",
-    "cumsum",
-    "nansum",
-    "nanprod",
-    "moments",
 ]
 
 
@@ -944,7 +944,8 @@ def Pooling(
     """Reduce each window of each channel, or with `global_pool` the whole channel, to one value.
 
     "lp" is sum(x ** p_value) ** (1 / p_value). "avg" counts the padding unless `count_include_pad` is False. The
-    convention "full" keeps a last window that reaches past the padding. `cudnn_off` cannot change a result.
+    convention "full" keeps a last window that reaches past the padding. "same" is for "max" without padding, and starts
+    a window at every stride within the data. `cudnn_off` cannot change a result.
     """
     return Symbol._create(
         OPERATORS["Pooling"](

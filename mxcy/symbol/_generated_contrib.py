@@ -21,15 +21,6 @@ __all__ = [  # noqa: RUF022
     "EmbeddingBag",
     "quantize_rows",
     "QuantizedEmbeddingBag",
-    "cross_entropy",
-    "linear_cross_entropy",
-    "CTCLoss",
-    "ctc_loss",
-    "quadratic",
-    "div_sqrt_dim",
-    "gradientmultiplier",
-    "round_ste",
-    "sign_ste",
     "box_iou",
     "box_nms",
     "box_non_maximum_suppression",
@@ -38,18 +29,39 @@ __all__ = [  # noqa: RUF022
     "MultiBoxDetection",
     "MultiProposal",
     "Proposal",
+    "bipartite_matching",
+    "box_encode",
+    "box_decode",
+    "allclose",
+    "cross_entropy",
+    "linear_cross_entropy",
+    "CTCLoss",
+    "ctc_loss",
+    "AdaptiveAvgPooling2D",
+    "BilinearResize2D",
+    "DeformableConvolution",
+    "ModulatedDeformableConvolution",
+    "PSROIPooling",
+    "quadratic",
+    "div_sqrt_dim",
+    "gradientmultiplier",
+    "round_ste",
+    "sign_ste",
     "als_solve",
+    "fft",
+    "ifft",
     "getnnz",
     "SyncBatchNorm",
     "BatchNormWithReLU",
     "boolean_mask",
     "group_adagrad_update",
-    "AdaptiveAvgPooling2D",
-    "BilinearResize2D",
     "ROIAlign",
     "index_array",
     "arange_like",
     "index_copy",
+    "quantize",
+    "quantize_v2",
+    "dequantize",
 ]
 
 
@@ -184,6 +196,53 @@ def CTCLoss(
     )
 
 
+def DeformableConvolution(
+    data: Symbol | None = None,
+    offset: Symbol | None = None,
+    weight: Symbol | None = None,
+    bias: Symbol | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    num_group: int = 1,
+    num_deformable_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    layout: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """A `Convolution` of images that reads each value at a shifted place, between pixels (Dai et al., 2017).
+
+    `offset` has the result's height and width, and a pair of channels (down, right) for each place in the kernel, for
+    each of `num_deformable_group` groups of the data's channels. `workspace` cannot change a result.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_DeformableConvolution"](
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            num_filter=num_filter,
+            num_group=num_group,
+            num_deformable_group=num_deformable_group,
+            workspace=workspace,
+            no_bias=no_bias,
+            layout=layout,
+        ),
+        (data, offset, weight, bias),
+        "deformableconvolution",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def EmbeddingBag(
     data: Symbol | None = None,
     weight: Symbol | None = None,
@@ -216,6 +275,55 @@ def EmbeddingBag(
         ),
         (data, weight, offsets, id_weights),
         "embeddingbag",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def ModulatedDeformableConvolution(
+    data: Symbol | None = None,
+    offset: Symbol | None = None,
+    mask: Symbol | None = None,
+    weight: Symbol | None = None,
+    bias: Symbol | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] = (),
+    dilate: int | Sequence[int] = (),
+    pad: int | Sequence[int] = (),
+    num_filter: int | None = None,
+    num_group: int = 1,
+    num_deformable_group: int = 1,
+    workspace: int = 1024,
+    no_bias: bool = False,
+    im2col_step: int = 64,
+    layout: str | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """A `DeformableConvolution` that multiplies each value by `mask`, which has one channel for each pair of `offset`.
+
+    `workspace` and `im2col_step` cannot change a result.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_ModulatedDeformableConvolution"](
+            kernel=kernel,
+            stride=stride,
+            dilate=dilate,
+            pad=pad,
+            num_filter=num_filter,
+            num_group=num_group,
+            num_deformable_group=num_deformable_group,
+            workspace=workspace,
+            no_bias=no_bias,
+            im2col_step=im2col_step,
+            layout=layout,
+        ),
+        (data, offset, mask, weight, bias),
+        "modulateddeformableconvolution",
         name,
         attr,
         out,
@@ -372,6 +480,36 @@ def MultiProposal(
         ),
         (cls_prob, bbox_pred, im_info),
         "multiproposal",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def PSROIPooling(
+    data: Symbol | None = None,
+    rois: Symbol | None = None,
+    spatial_scale: float | None = None,
+    output_dim: int | None = None,
+    pooled_size: int | None = None,
+    group_size: int = 0,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Cut each region into `pooled_size` by `pooled_size` bins, and average each over channels of its own.
+
+    `data` has the channels (output_dim, group_size, group_size), where `group_size` is by default `pooled_size`. A row
+    of `rois` holds an example's number, and then left, top, right and bottom, which `spatial_scale` turns into pixels.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_PSROIPooling"](
+            spatial_scale=spatial_scale, output_dim=output_dim, pooled_size=pooled_size, group_size=group_size
+        ),
+        (data, rois),
+        "psroipooling",
         name,
         attr,
         out,
@@ -572,6 +710,29 @@ def SyncBatchNorm(
     )
 
 
+def allclose(
+    a: Symbol | None = None,
+    b: Symbol | None = None,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = True,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return 1 if `|a - b| <= atol + rtol * |b|` holds everywhere, and else 0, as a uint8 array with no axes."""
+    return Symbol._create(
+        OPERATORS["_contrib_allclose"](rtol=rtol, atol=atol, equal_nan=equal_nan),
+        (a, b),
+        "allclose",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def als_solve(
     data: Symbol | None = None,
     factors: Symbol | None = None,
@@ -659,6 +820,32 @@ def attention(
     )
 
 
+def bipartite_matching(
+    data: Symbol | None = None,
+    is_ascend: bool = False,
+    threshold: float | None = None,
+    topk: int = -1,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Pair rows with columns of each matrix of scores, greedily from the best score on.
+
+    Return each row's column and each column's row, or -1. A pair needs a score above `threshold`, or with `is_ascend`
+    below it. A positive `topk` limits the number of pairs.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_bipartite_matching"](is_ascend=is_ascend, threshold=threshold, topk=topk),
+        (data,),
+        "bipartite_matching",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def boolean_mask(
     data: Symbol | None = None,
     index: Symbol | None = None,
@@ -674,6 +861,63 @@ def boolean_mask(
     """
     return Symbol._create(
         OPERATORS["_contrib_boolean_mask"](axis=axis), (data, index), "boolean_mask", name, attr, out, kwargs
+    )
+
+
+def box_decode(
+    data: Symbol | None = None,
+    anchors: Symbol | None = None,
+    std0: float = 1.0,
+    std1: float = 1.0,
+    std2: float = 1.0,
+    std3: float = 1.0,
+    clip: float = -1.0,
+    format: str = "center",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Move `anchors`, of the shape (1, boxes, 4), by the offsets in `data`, and return the corners.
+
+    The four offsets are first multiplied by `std0` to `std3`. A positive `clip` limits the logarithm of the growth.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_box_decode"](std0=std0, std1=std1, std2=std2, std3=std3, clip=clip, format=format),
+        (data, anchors),
+        "box_decode",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
+def box_encode(
+    samples: Symbol | None = None,
+    matches: Symbol | None = None,
+    anchors: Symbol | None = None,
+    refs: Symbol | None = None,
+    means: Symbol | None = None,
+    stds: Symbol | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the offsets from `anchors` to the boxes of `refs` that `matches` names, and a mask of the positive ones.
+
+    Boxes are corners, with the axes (images, boxes, 4). An anchor is positive where `samples` is above 0.5, and has
+    offsets of 0 elsewhere. The four offsets are standardized with `means` and `stds`.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_box_encode"](),
+        (samples, matches, anchors, refs, means, stds),
+        "box_encode",
+        name,
+        attr,
+        out,
+        kwargs,
     )
 
 
@@ -844,6 +1088,28 @@ def ctc_loss(
     )
 
 
+def dequantize(
+    data: Symbol | None = None,
+    min_range: Symbol | None = None,
+    max_range: Symbol | None = None,
+    out_type: str = "float32",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the float32 values for which the three results of `quantize` stand."""
+    return Symbol._create(
+        OPERATORS["_contrib_dequantize"](out_type=out_type),
+        (data, min_range, max_range),
+        "dequantize",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def div_sqrt_dim(
     data: Symbol | None = None,
     name: str | None = None,
@@ -853,6 +1119,18 @@ def div_sqrt_dim(
 ) -> Any:
     """Divide `data` by the square root of the length of its last axis."""
     return Symbol._create(OPERATORS["_contrib_div_sqrt_dim"](), (data,), "div_sqrt_dim", name, attr, out, kwargs)
+
+
+def fft(
+    data: Symbol | None = None,
+    compute_size: int = 128,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the complex spectrum of real values, which doubles the last axis. `compute_size` cannot change it."""
+    return Symbol._create(OPERATORS["_contrib_fft"](compute_size=compute_size), (data,), "fft", name, attr, out, kwargs)
 
 
 def getnnz(
@@ -913,6 +1191,20 @@ def group_adagrad_update(
         attr,
         out,
         kwargs,
+    )
+
+
+def ifft(
+    data: Symbol | None = None,
+    compute_size: int = 128,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return the real part of the inverse of `fft`, times its length. `compute_size` cannot change it."""
+    return Symbol._create(
+        OPERATORS["_contrib_ifft"](compute_size=compute_size), (data,), "ifft", name, attr, out, kwargs
     )
 
 
@@ -1080,6 +1372,31 @@ def quadratic(
     return Symbol._create(OPERATORS["_contrib_quadratic"](a=a, b=b, c=c), (data,), "quadratic", name, attr, out, kwargs)
 
 
+def quantize(
+    data: Symbol | None = None,
+    min_range: Symbol | None = None,
+    max_range: Symbol | None = None,
+    out_type: str = "uint8",
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """Return codes of `out_type` for the values from `min_range` to `max_range`, and the range that `dequantize` needs.
+
+    int8 spreads its codes evenly about zero. Values outside the range get the nearest code.
+    """
+    return Symbol._create(
+        OPERATORS["_contrib_quantize"](out_type=out_type),
+        (data, min_range, max_range),
+        "quantize",
+        name,
+        attr,
+        out,
+        kwargs,
+    )
+
+
 def quantize_rows(
     data: Symbol | None = None,
     bits: int = 8,
@@ -1094,6 +1411,30 @@ def quantize_rows(
     """
     return Symbol._create(
         OPERATORS["_contrib_quantize_rows"](bits=bits), (data,), "quantize_rows", name, attr, out, kwargs
+    )
+
+
+def quantize_v2(
+    data: Symbol | None = None,
+    out_type: str = "int8",
+    min_calib_range: float | None = None,
+    max_calib_range: float | None = None,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    out: None = None,
+    **kwargs: Any,
+) -> Any:
+    """`quantize` in a calibrated range, or else in that of the data. "auto" is uint8 for a range without negatives."""
+    return Symbol._create(
+        OPERATORS["_contrib_quantize_v2"](
+            out_type=out_type, min_calib_range=min_calib_range, max_calib_range=max_calib_range
+        ),
+        (data,),
+        "quantize_v2",
+        name,
+        attr,
+        out,
+        kwargs,
     )
 
 

@@ -45,6 +45,7 @@ def test_what_is_listed_does_compute_on_the_host(gpu):
     with pytest.warns(mx.HostFallbackWarning) as caught:
         nd.contrib.boolean_mask(scores, nd.ones(1))
         nd.contrib.box_nms(nd.ones((2, 6)))
+        nd.contrib.bipartite_matching(scores, threshold=0)
         nd.contrib.MultiBoxTarget(anchors, nd.array([[[0, 0, 0, 1, 1]]]), scores)
         nd.contrib.MultiBoxDetection(scores, nd.zeros((1, 4)), anchors)
         for propose in (nd.contrib.Proposal, nd.contrib.MultiProposal):

@@ -2,6 +2,7 @@
 
 from mxcy.dense.kernels import attention as attention
 from mxcy.dense.kernels import bags as bags
+from mxcy.dense.kernels import boxes as boxes
 from mxcy.dense.kernels import candidates as candidates
 from mxcy.dense.kernels import composite as composite
 from mxcy.dense.kernels import convolution as convolution
@@ -13,6 +14,7 @@ from mxcy.dense.kernels import detection as detection
 from mxcy.dense.kernels import diagonals as diagonals
 from mxcy.dense.kernels import elementwise as elementwise
 from mxcy.dense.kernels import embedding as embedding
+from mxcy.dense.kernels import fourier as fourier
 from mxcy.dense.kernels import image as image
 from mxcy.dense.kernels import indexing as indexing
 from mxcy.dense.kernels import int8 as int8
