@@ -109,7 +109,22 @@ def grad(
         retain = create_graph if retain_graph is None else retain_graph
         grads = propagate(*_heads_with_grads(heads, head_grads), retain, arrays)
         # Copies, because one array can be the gradient of several variables, or the caller's head gradient.
-        return [filled(array._spec, 0) if found is None else found.copy() for array, found in zip(arrays, grads)]
+        results = [filled(array._spec, 0) if found is None else found.copy() for array, found in zip(arrays, grads)]
+        for result in results if create_graph else ():
+            _FunctionOf((result, *arrays), (result,))
+        return results
+
+
+class _FunctionOf(Step):
+    """Passes its first input on, as a function of the others too: a gradient that is constant has a slope of zero."""
+
+    __slots__ = ()
+
+    def backward(self, grads: list[Any], targets: list[Any] | None) -> list[Any]:
+        return [grads[0]] + [None] * (len(self.parents) - 1)
+
+    def trace(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        return inputs[:1]
 
 
 def get_symbol(x: NDArray) -> Symbol:

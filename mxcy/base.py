@@ -1,5 +1,6 @@
 """The error type, and the data and storage types that every layer shares."""
 
+import contextlib
 import importlib
 import warnings
 from collections.abc import Collection
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 __version__ = "0.1.0"
-__all__ = ["HostFallbackWarning", "MXNetError", "StorageFallbackWarning"]
+__all__ = ["HostFallbackWarning", "MXNetError", "NotImplementedForSymbol", "StorageFallbackWarning"]
 
 # A type's position is its code in MXNet's files, and in the kernels.
 DTYPES = tuple(map(np.dtype, ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")))
@@ -21,6 +22,10 @@ GROUPED = "grouped"
 
 class MXNetError(RuntimeError):
     """An operator was given input that it cannot work on, or failed while it ran."""
+
+
+class NotImplementedForSymbol(MXNetError, TypeError):
+    """Something that needs values was asked of a symbol."""
 
 
 class StorageFallbackWarning(UserWarning):
@@ -44,7 +49,9 @@ def host_values(array: Any, name: str) -> np.ndarray:
 
 
 def as_dtype(dtype: Any) -> np.dtype:
-    """Return the NumPy data type that `dtype` names, if arrays can hold it. None means float32."""
+    """Return the NumPy data type that `dtype` names or has, if arrays can hold it. None means float32."""
+    if not isinstance(dtype, type):
+        dtype = getattr(dtype, "dtype", dtype)
     resolved = np.dtype(np.float32 if dtype is None else dtype)
     if resolved not in DTYPES:
         raise MXNetError(f"Arrays cannot hold {resolved}. Use one of {', '.join(map(str, DTYPES))}.")
@@ -64,9 +71,27 @@ def changed_by_cast(values: np.ndarray, dtype: Any) -> np.ndarray:
     return changed
 
 
+def _is_numeral(value: Any) -> bool:
+    return isinstance(value, str | bytes | float | np.number) or (isinstance(value, int) and abs(value) < 2**63)
+
+
+def _parsed(numerals: np.ndarray) -> np.ndarray:
+    """Return numbers that came as text or as objects. Integers stay integers, so that their digits can be checked."""
+    try:
+        reals = numerals.astype(np.float64)
+    except ValueError as error:
+        raise TypeError(f"An array holds real numbers: {error}.") from None
+    with contextlib.suppress(ValueError, OverflowError):
+        if ((integers := numerals.astype(np.int64)) == reals).all():
+            return integers
+    return reals
+
+
 def as_float32(source: Any) -> np.ndarray:
     """Return values in the default data type, or raise if that would change an integer."""
     values = np.asarray(source)
+    if values.dtype.kind in "US" or (values.dtype.kind == "O" and all(map(_is_numeral, values.flat))):
+        values = _parsed(values)
     if values.dtype.kind not in "fiub":
         raise TypeError(f"An array holds real numbers of at most 64 bits, and these values are of {values.dtype}.")
     is_large = values.dtype.kind in "iu" and values.size and max(-int(values.min()), int(values.max())) > 2**24

@@ -10,8 +10,19 @@ from mxcy.base import MXNetError
 __all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "gpu_memory_info", "num_gpus"]
 
 
-class Context:
-    """A device. Inside `with context:`, new arrays are made on it."""
+class _WithDefault(type):
+    @property
+    def default_ctx(cls) -> "Context":
+        """The `current_context`. Setting it holds in this thread, until the innermost `with` block ends."""
+        return current_context()
+
+    @default_ctx.setter
+    def default_ctx(cls, context: "Context") -> None:
+        _entered.set((*_entered.get()[:-1], Context(context)))
+
+
+class Context(metaclass=_WithDefault):
+    """A device. Inside `with context:`, new arrays are made on it. `Context.default_ctx` reads and sets that choice."""
 
     devtype2str = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type = {name: code for code, name in devtype2str.items()}
@@ -28,6 +39,11 @@ class Context:
     def device_type(self) -> str:
         """The kind of device, such as "cpu"."""
         return self.devtype2str[self.device_typeid]
+
+    @property
+    def default_ctx(self) -> "Context":
+        """The `current_context`."""
+        return current_context()
 
     def empty_cache(self) -> None:
         """Return the unused blocks of this device's memory pool to the operating system, or to the GPU's driver."""

@@ -315,6 +315,8 @@ class Executor:
         handle = Arrays(*(list(map(resized, entries, group)) for entries, group in groups))
         reshaped = Executor(handle, self._symbol, self._ctx, self._requests, self._group2ctx)
         reshaped._monitor = self._monitor
+        if not self._is_dynamic:
+            reshaped._outputs = list(map(recycled, self.outputs, reshaped._output_specs))
         return reshaped
 
     # Looking inside

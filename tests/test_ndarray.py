@@ -43,7 +43,7 @@ def test_the_default_does_not_change_an_integer(number):
     assert_same(nd.array([2**24, 2**40]), np.float32([2**24, 2**40]))
 
 
-@pytest.mark.parametrize("source", [None, ["1"], [1j], [2**70], {1: 2}], ids=str)
+@pytest.mark.parametrize("source", [None, ["one"], [1j], [2**70], {1: 2}], ids=str)
 def test_only_real_numbers_make_an_array(source):
     with pytest.raises(TypeError, match="real numbers"):
         nd.array(source)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mxcy._core.array import Spec
 from mxcy.base import MXNetError
-from mxcy.context import Context, same_memory
+from mxcy.context import Context
 from mxcy.ops.arithmetic import Arithmetic
 from mxcy.ops.elementwise import Convert
 from mxcy.ops.operator import Operator
@@ -143,7 +143,7 @@ def specialize(
             op, place = node.op.in_mode(training), ctx
             if places:
                 place = next((inputs[at]._spec.ctx for at in op.mutated), places.get(node.name, ctx))
-                inputs = tuple(x if same_memory(x._spec.ctx, place) else Convert(x.dtype, place)(x) for x in inputs)
+                inputs = tuple(x if x._spec.ctx == place else Convert(x.dtype, place)(x) for x in inputs)
             return apply(op, inputs, node.name, place).outputs
         except MXNetError as error:
             raise MXNetError(f"{error} (in {node.name!r})") from None

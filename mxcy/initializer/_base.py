@@ -11,12 +11,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from mxcy import ndarray as nd
+from mxcy import registry
 from mxcy._tape import Scope
 from mxcy.initializer._writing import fill, spread
 from mxcy.ndarray import NDArray
 
 _log = logging.getLogger(__package__)
-_classes: dict[str, type] = {}
 _Class = TypeVar("_Class", bound=type)
 
 # The method that fills an array, by the end of the array's name.
@@ -127,6 +127,9 @@ class Initializer:
             f"Cannot tell how to initialize {str(name)!r}: its name does not end in weight, bias, gamma or beta. "
             "Give its variable an initializer, as in mx.sym.var(name, init=...)."
         )
+
+
+_classes = registry.table_of(Initializer)
 
 
 def _root_mean_square(array: NDArray) -> float:

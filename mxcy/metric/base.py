@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy
 
+from mxcy.registry import table_of
+
 Names = Sequence[str] | None
 MetricClass = TypeVar("MetricClass", bound=type["EvalMetric"])
-
-_classes: dict[str, type["EvalMetric"]] = {}
 
 
 def check_label_shapes(labels: Any, preds: Any, wrap: bool = False, shape: bool = False) -> tuple[Any, Any]:
@@ -137,6 +137,9 @@ def _chosen(arrays: Mapping[str, Any], names: Names, kind: str) -> Mapping[str, 
     return {name: arrays[name] for name in names}
 
 
+_classes: dict[str, type[EvalMetric]] = table_of(EvalMetric)
+
+
 def register(klass: MetricClass, name: str | None = None) -> MetricClass:
     """Let `create` make a class of metric by `name`, or by its own, in any case. Use it as a decorator."""
     _classes[(name or klass.__name__).lower()] = klass
@@ -236,6 +239,10 @@ def _unzipped(pairs: list[tuple[str, Any]]) -> tuple[list[str], list[Any]]:
     return [name for name, _ in pairs], [value for _, value in pairs]
 
 
+def _number(value: Any) -> Any:
+    return value.item() if isinstance(value, numpy.ndarray) else value
+
+
 @register
 class CustomMetric(EvalMetric):
     """The mean of `feval(label, pred)` on NumPy arrays. It returns a batch's score, or a sum and a count.
@@ -263,9 +270,9 @@ class CustomMetric(EvalMetric):
         for label, pred in numpy_pairs(labels, preds[: len(labels)] if self._allow_extra_outputs else preds):
             result = self._feval(label, pred)
             if isinstance(result, tuple):
-                self._add(*result)
+                self._add(*map(_number, result))
             else:
-                self._add_batch(result)
+                self._add_batch(_number(result))
 
     def get_config(self) -> dict[str, Any]:
         """Raise a TypeError, since a function cannot be written as settings."""

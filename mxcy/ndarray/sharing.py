@@ -1,6 +1,7 @@
 """Arrays on memory that another library uses too. Its own reads and writes are not ordered with pending operators."""
 
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -11,21 +12,31 @@ from mxcy.dense.dlpack import CUDA, device_of, imported
 
 __all__ = ["from_dlpack", "from_numpy", "to_dlpack_for_read", "to_dlpack_for_write"]
 
+# By the id of a NumPy array: itself if `from_numpy` made it read-only, and the array that is on its memory.
+_taken_over: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()
+_wrappers: WeakValueDictionary[int, NDArray] = WeakValueDictionary()
+
 
 def from_numpy(ndarray: np.ndarray, zero_copy: bool = True, array_cls: type = NDArray) -> NDArray:
     """Return an array in the shape and data type of a NumPy array.
 
     With `zero_copy` it takes over the memory, which must be contiguous, and the NumPy array becomes read-only. One
-    that is read-only already is copied.
+    that is read-only already is copied, unless an earlier call made it so.
     """
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"from_numpy takes a NumPy array, not {type(ndarray).__name__}. Use nd.array.")
     if array_cls is not NDArray:
         raise TypeError(f"from_numpy makes an NDArray, not {array_cls}.")
-    if not (zero_copy and ndarray.flags.writeable):
+    key = id(ndarray)
+    if not (zero_copy and (ndarray.flags.writeable or key in _taken_over)):
         return _array.from_numpy(ndarray, cpu())
-    result = _array.wrap_numpy(ndarray, cpu())
-    ndarray.flags.writeable = False
+    earlier = _wrappers.get(key) if key in _taken_over else None
+    if earlier is not None and (earlier.shape, earlier.dtype) == (ndarray.shape, ndarray.dtype):
+        # A view, so that the engine knows the two as one.
+        return earlier.detach()
+    ndarray.flags.writeable = True
+    _wrappers[key] = result = _array.wrap_numpy(ndarray, cpu())
+    ndarray.flags.writeable, _taken_over[key] = False, ndarray
     return result
 
 

@@ -151,6 +151,7 @@ class Convolution(Sliding):
                 raise MXNetError(f"{channels} channels cannot form {self.num_group} equal groups.")
         places = [window.room(length) // window.stride + 1 for window, length in zip(windows, lengths)]
         others[-1].require(*self.joined(examples, self.num_filter, places))
+        data.require(others[-1][0], *data[1:])  # A recurrent cell's first state learns its batch from here.
 
     def gradient(self, grad: Value, data: Value, weight: Value, *others: Value) -> Gradients:
         if self._activation:
@@ -212,14 +213,15 @@ class Pooling(Sliding):
     """Reduce each window of each channel, or with `global_pool` the whole channel, to one value.
 
     "lp" is sum(x ** p_value) ** (1 / p_value). "avg" counts the padding unless `count_include_pad` is False. The
-    convention "full" keeps a last window that reaches past the padding. `cudnn_off` cannot change a result.
+    convention "full" keeps a last window that reaches past the padding. "same" is for "max" without padding, and starts
+    a window at every stride within the data. `cudnn_off` cannot change a result.
     """
 
     kernel: Ints = ()
     pool_type: Literal["max", "avg", "sum", "lp"] = "max"
     global_pool: bool = False
     cudnn_off: bool = False
-    pooling_convention: Literal["valid", "full"] = "valid"
+    pooling_convention: Literal["valid", "full", "same"] = "valid"
     stride: Ints = ()
     pad: Ints = ()
     p_value: int | None = None
@@ -229,16 +231,23 @@ class Pooling(Sliding):
     def check(self) -> None:
         if self.pool_type == "lp" and (self.p_value or 0) < 1:
             raise MXNetError(f"lp pooling needs a p_value of at least 1, not {self.p_value}.")
+        if self.pooling_convention == "same" and (self.pool_type != "max" or any(self.pad)):
+            raise MXNetError("the convention 'same' is for max pooling without padding.")
 
     def windows(self, lengths: tuple[int, ...]) -> list[Window]:
+        if self.pooling_convention == "same" and self.pad:  # MXNet wants three zeros, however many axes there are.
+            return self.replace(pad=()).windows(lengths)
         return [Window(length) for length in lengths] if self.global_pool else super().windows(lengths)
 
     def shapes(self, data: Shape, out: Shape) -> None:
         examples, channels, lengths = self.split(data)
         windows, rounds_up = self.windows(lengths), self.pooling_convention == "full"
         moves = [(w.room(length) + rounds_up * (w.stride - 1)) // w.stride for w, length in zip(windows, lengths)]
+        if is_same := self.pooling_convention == "same":
+            moves = [(length - 1) // window.stride for window, length in zip(windows, lengths)]
         out.require(*self.joined(examples, channels, [1 if self.global_pool else count + 1 for count in moves]))
-        self.require_room(windows, lengths)
+        if not is_same:
+            self.require_room(windows, lengths)
         for window, length, count in zip(windows, lengths, moves):
             if not length or window.pad >= window.kernel or count * window.stride >= window.pad + length:
                 raise MXNetError(f"{window} would at some place hold none of the {length} values along its axis.")

@@ -27,6 +27,7 @@ class Arange(Creating):
     """Count from `start` up to `stop` by `step`, and give each value `repeat` times.
 
     With no `stop`, count from 0 up to `start`, or with `infer_range` from `start` as far as a symbol needs.
+    For an integer `dtype`, the bounds decide how many values there are, and then `start` and `step` are cut.
     """
 
     start: Exact

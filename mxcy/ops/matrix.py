@@ -143,7 +143,8 @@ class FullyConnected(Operator):
     def shapes(self, data: Shape, weight: Shape, *others: Shape) -> None:
         *bias, out = others
         for each in bias:
-            each.require(self.num_hidden)
+            # A row_sparse bias is a column.
+            each.require(self.num_hidden, *[1] * (len(each.dims or ()) == 2))
         weight.require(self.num_hidden, UNKNOWN)
         if data.dims is None and self.flatten:
             out.require(UNKNOWN, self.num_hidden)
@@ -161,4 +162,4 @@ class FullyConnected(Operator):
         rows = math.prod(leading)
         grad = shaped(grad, (rows, self.num_hidden))
         left, right = Dot(False, True).factor_gradients(grad, shaped(data, (rows, features)), weight)
-        return (shaped(left, data.shape), right, grad.sum(0))[: len(self.used_inputs)]
+        return shaped(left, data.shape), right, *(shaped(grad.sum(0), bias.shape) for bias in others[:-1])

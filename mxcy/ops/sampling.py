@@ -18,7 +18,7 @@ from mxcy.ops.real import Real, Widening
 from mxcy.ops.resizing import require_images, require_pair
 from mxcy.ops.shape import Transpose
 from mxcy.ops.slicing import Concat, Slice, SliceChannel, Unslice
-from mxcy.ops.unary import absolute, floor
+from mxcy.ops.unary import floor
 
 MOST_SHIFTS = 1 << 14
 
@@ -167,8 +167,13 @@ class Correlation(Real, Widening):
             return Slice((None, None, *begin), (None, None, *end))(images)
 
         fixed, pairs = shifted(first, 0, 0), (shifted(second, y, x) for y in self.shifts for x in self.shifts)
-        sums = [(fixed * moved if self.is_multiply else absolute(fixed - moved)).sum(1, True) for moved in pairs]
+        sums = [(fixed * moved if self.is_multiply else _distance(fixed - moved)).sum(1, True) for moved in pairs]
         return Pooling((self.kernel_size,) * 2, "avg", stride=(self.stride1,) * 2)(Concat()(*sums)) / data1.shape[1]
+
+
+def _distance(gap: Value) -> Value:
+    """The absolute value, whose slope at 0 is 1, as in MXNet's Correlation."""
+    return gap * ((gap >= 0) * 2 - 1)
 
 
 def padding(shape: tuple[int, ...], pads: tuple[int, ...]) -> Unslice:

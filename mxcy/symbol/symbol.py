@@ -3,12 +3,12 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from numpy.typing import DTypeLike
 
 from mxcy._files import StrPath, atomic_write, open_saved
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, NotImplementedForSymbol
 from mxcy.graph.infer import as_tuple, infer_shapes, infer_types
 from mxcy.graph.json import from_json, to_json
 from mxcy.graph.naming import SHORTHANDS, Variables, full_key, is_annotation, name_of, visible_outputs
@@ -86,7 +86,13 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
     __hash__ = object.__hash__
 
     def __bool__(self) -> bool:
-        raise TypeError("A symbol has no values, so it is neither true nor false. Use `is None`, or where.")
+        raise NotImplementedForSymbol("A symbol has no values, so it is neither true nor false. Use `is None`.")
+
+    def asnumpy(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raise `NotImplementedForSymbol`, since only an array can do this."""
+        raise NotImplementedForSymbol("A symbol has no values, so this method works only on an NDArray.")
+
+    asscalar = wait_to_read = as_in_context = backward = asnumpy
 
     def __call__(self, *args: "Symbol", name: str | None = None, **kwargs: "Symbol") -> "Symbol":
         """Return a copy in which arguments, given in order or by name, are replaced by other symbols."""

@@ -13,8 +13,7 @@ from mxcy.ops.elementwise import Copy
 @kernel(Arange)
 def arange(op: Arange, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...]) -> Kernel:
     count = outputs[0].size // op.repeat
-    whole = outputs[0].dtype.kind != "f" and op.first == int(op.first) and op.step == int(op.step)
-    number = int if whole else float
+    number = float if outputs[0].dtype.kind == "f" else int
     return with_numpy(lambda op: (np.arange(count) * number(op.step) + number(op.first)).repeat(op.repeat))
 
 

@@ -33,7 +33,7 @@ def fully_connected(op: FullyConnected, inputs: tuple[Spec, ...], outputs: tuple
     """A convolution with a window of one pixel, which keeps its reordered weights."""
     leading, features = op.split(inputs[0].shape)
     rows, units = math.prod(leading), op.num_hidden
-    if not _is_large(rows, units, features):
+    if not _is_large(rows, units, features) or any(bias.ndim > 1 for bias in inputs[2:]):
         return None
     layer = Convolution(1, num_filter=units, no_bias=op.no_bias, layout="NWC", _activation=op._activation)
     image = inputs[0].replace((1, rows, features))

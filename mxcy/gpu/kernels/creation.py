@@ -16,7 +16,7 @@ CREATION = Source("creation.cu")
 
 @launcher(Arange)
 def arange(device: Device, op: Arange, out: Dense) -> None:
-    is_whole = out.dtype.kind != "f" and op.first == int(op.first) and op.step == int(op.step)
+    is_whole = out.dtype.kind != "f"
     number: Any = int if is_whole else float
     kernel, size = CREATION("count_wholes" if is_whole else "count_reals"), out.spec.size
     device.launch(kernel, blocks_for(size), out.values, size, op.repeat, number(op.first), number(op.step))

@@ -58,6 +58,8 @@ def pooling(g: Builder, op: Any, x: Tensor) -> str:
     name, settings = "MaxPool" if op.pool_type == "max" else "AveragePool", {}
     if not op.global_pool:
         settings = {"kernel_shape": op.kernel, "strides": op.stride or None, "pads": op.pad * 2 or None}
+        if op.pooling_convention == "same":
+            settings["pads"] = [0] * len(op.kernel) + [length - 1 for length in op.kernel]
         settings["ceil_mode"] = op.pooling_convention == "full" or None
         settings["count_include_pad"] = op.count_include_pad is not False if op.pool_type == "avg" else None
     return _channels_first(g, op, x, lambda data: g("Global" * op.global_pool + name, data, **settings))
