@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from mxcy import autograd as autograd
     from mxcy import callback as callback
     from mxcy import contrib as contrib
+    from mxcy import error as error
     from mxcy import executor as executor
     from mxcy import gluon as gluon
     from mxcy import image as image
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from mxcy import initializer as initializer
     from mxcy import io as io
     from mxcy import kvstore as kvstore
+    from mxcy import log as log
     from mxcy import lr_scheduler as lr_scheduler
     from mxcy import metric as metric
     from mxcy import model as model
@@ -45,6 +47,8 @@ if TYPE_CHECKING:
     from mxcy import optimizer as optimizer
     from mxcy import recommend as recommend
     from mxcy import recordio as recordio
+    from mxcy import registry as registry
+    from mxcy import rnn as rnn
     from mxcy import rtc as rtc
     from mxcy import runtime as runtime
     from mxcy import symbol as symbol

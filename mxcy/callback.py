@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from mxcy._checkpoints import BatchEndParam, Params, save_checkpoint
 from mxcy._files import StrPath
-from mxcy.model import BatchEndParam, Params, save_checkpoint
 from mxcy.symbol import Symbol
 
 __all__ = [

@@ -8,6 +8,7 @@ import numpy as np
 
 from mxcy import autograd
 from mxcy import ndarray as nd
+from mxcy._checkpoints import _epoch_file
 from mxcy._core.array import Spec, spec_of
 from mxcy._files import StrPath
 from mxcy.base import CSR, MXNetError
@@ -17,7 +18,6 @@ from mxcy.graph.integers import integers_to_keep
 from mxcy.graph.node import in_order
 from mxcy.infer._checkpoint import Graph, Weights, as_names, read_graph, read_weights
 from mxcy.infer._inputs import as_array, on_host, stype_of
-from mxcy.model import _epoch_file
 
 _MOST_SIGNATURES = 1024
 

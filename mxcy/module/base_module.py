@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from mxcy import metric, ndarray
+from mxcy._checkpoints import BatchEndParam, Params, _LazyParams, _read_params, _write_params
 from mxcy._files import StrPath
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
@@ -15,7 +16,6 @@ from mxcy.initializer import Uniform
 from mxcy.io import DataBatch, DataDesc
 from mxcy.kvstore.launcher import has_other_ranks
 from mxcy.kvstore.tables.remote import Unfetched
-from mxcy.model import BatchEndParam, Params, _LazyParams, _read_params, _write_params
 from mxcy.module.batches import Padding, PaddingCutter, batch_axis, joined
 from mxcy.monitor import Monitor
 from mxcy.symbol import Symbol

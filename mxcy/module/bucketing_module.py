@@ -6,12 +6,12 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mxcy import model, ndarray, symbol
+from mxcy import _checkpoints, ndarray, symbol
+from mxcy._checkpoints import Params
 from mxcy._files import StrPath, together
 from mxcy.base import MXNetError
 from mxcy.io import DataBatch, DataDesc
 from mxcy.kvstore.tables.in_file import load_lazily
-from mxcy.model import Params
 from mxcy.module.base_module import (
     DEFAULT_INITIALIZER,
     DEFAULT_SETTINGS,
@@ -66,7 +66,7 @@ class BucketingModule(BaseModule):
             settings = (logger, context, work_load_list, present, states, group2ctxs, compression_params)
             return Module(graph, data_names, label_names, *settings)
 
-        self._module_of = module_of
+        self._module_of, self._sym_gen, self._context = module_of, sym_gen, context
         self._start()
 
     def _start(self) -> None:
@@ -187,7 +187,7 @@ class BucketingModule(BaseModule):
                 ndarray.save(f"{prefix}.buckets", ndarray.array(keys, dtype="int32"))
             for key in keys:
                 self._buckets[key].symbol.save(f"{prefix}-{key}-symbol.json", remove_amp_cast)
-            model.save_checkpoint(prefix, epoch, None, *params)
+            _checkpoints.save_checkpoint(prefix, epoch, None, *params)
 
     @staticmethod
     def load(
@@ -197,7 +197,7 @@ class BucketingModule(BaseModule):
         listing = Path(f"{prefix}.buckets")
         keys = ndarray.load(listing)[0].asnumpy().astype(int).tolist() if listing.exists() else []
         symbols = {key: symbol.load(f"{prefix}-{key}-symbol.json") for key in keys}
-        params = model._read_params(model._epoch_file(prefix, epoch, "params"), load_lazily)
+        params = _checkpoints._read_params(_checkpoints._epoch_file(prefix, epoch, "params"), load_lazily)
         return BucketingModule.load_dict(symbols, sym_gen, default_bucket_key, *params, **kwargs)
 
     @staticmethod

@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mxcy import _checkpoints
 from mxcy import initializer as initializers
 from mxcy import kvstore as stores
-from mxcy import model
+from mxcy._checkpoints import Params
 from mxcy._files import StrPath, together
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
@@ -17,7 +18,6 @@ from mxcy.io import DataBatch, DataDesc
 from mxcy.kvstore.compression import compressor_for
 from mxcy.kvstore.tables.in_file import InFile, load_lazily
 from mxcy.kvstore.tables.remote import Unfetched
-from mxcy.model import Params
 from mxcy.module.base_module import (
     DEFAULT_INITIALIZER,
     DEFAULT_SETTINGS,
@@ -237,7 +237,7 @@ class Module(BaseModule):
 
     def load_params(self, fname: StrPath) -> None:
         """Set the weights and auxiliary states from a `.params` file."""
-        self.set_params(*model._read_params(fname, load_lazily))
+        self.set_params(*_checkpoints._read_params(fname, load_lazily))
 
     def _end_epoch(self) -> None:
         self._exec_group.set_auxiliary(self._exec_group.auxiliary())
@@ -383,16 +383,16 @@ class Module(BaseModule):
         params = self._current_params()
         with together():
             if save_optimizer_states:
-                self.save_optimizer_states(model._epoch_file(prefix, epoch, "states"))
-            model.save_checkpoint(prefix, epoch, self._symbol, *params, remove_amp_cast)
+                self.save_optimizer_states(_checkpoints._epoch_file(prefix, epoch, "states"))
+            _checkpoints.save_checkpoint(prefix, epoch, self._symbol, *params, remove_amp_cast)
 
     @staticmethod
     def load(prefix: StrPath, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> "Module":
         """Return an unbound module from a checkpoint. Keywords go to `Module`; `init_optimizer` reads the states."""
         module = Module(load_symbol(f"{prefix}-symbol.json"), **kwargs)
-        module._preload(*model._read_params(model._epoch_file(prefix, epoch, "params"), load_lazily))
+        module._preload(*_checkpoints._read_params(_checkpoints._epoch_file(prefix, epoch, "params"), load_lazily))
         if load_optimizer_states:
-            module._states_file = model._epoch_file(prefix, epoch, "states")
+            module._states_file = _checkpoints._epoch_file(prefix, epoch, "states")
         return module
 
     def save_optimizer_states(self, fname: StrPath) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxcy import ndarray
+from mxcy._checkpoints import Params
 from mxcy.base import MXNetError
 from mxcy.dense import NDArray
 from mxcy.io import DataBatch, DataDesc
-from mxcy.model import Params
 from mxcy.module.base_module import DEFAULT_INITIALIZER, DEFAULT_SETTINGS, BaseModule, GivenParams, Shapes
 from mxcy.module.batches import described
 from mxcy.monitor import Monitor

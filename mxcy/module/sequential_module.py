@@ -5,9 +5,9 @@ import logging
 from collections import ChainMap
 from typing import Any, NamedTuple, Self
 
+from mxcy._checkpoints import Params
 from mxcy.base import MXNetError
 from mxcy.io import DataBatch, DataDesc
-from mxcy.model import Params
 from mxcy.module.base_module import (
     DEFAULT_INITIALIZER,
     DEFAULT_SETTINGS,

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from mxcy import kvstore, optimizer
+from mxcy._checkpoints import Params
 from mxcy._files import StrPath, atomic_write, read_saved
 from mxcy._tape import Scope
 from mxcy.base import MXNetError, as_list
@@ -13,7 +14,6 @@ from mxcy.graph.node import in_order
 from mxcy.kvstore import checkpoint
 from mxcy.kvstore.arrays import ids_for, total
 from mxcy.kvstore.tables.in_file import InFile
-from mxcy.model import Params
 from mxcy.module.batches import as_array
 from mxcy.symbol import Symbol
 

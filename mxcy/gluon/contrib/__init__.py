@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from mxcy._lazy import lazy_submodules as _lazy_submodules
+from mxcy.gluon.contrib import cnn as cnn
 from mxcy.gluon.contrib import nn as nn
 
 if TYPE_CHECKING:

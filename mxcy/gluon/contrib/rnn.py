@@ -1,16 +1,18 @@
-"""An LSTM cell with a projection, and dropout that keeps its choice for a whole sequence."""
+"""Convolutional cells, an LSTM cell with a projection, and dropout that keeps its choice for a whole sequence."""
 
 from typing import Any
 
 from mxcy import ndarray as nd
 from mxcy.gluon.parameter_dict import ParameterDict
-from mxcy.gluon.rnn import ModifierCell, RecurrentCell
+from mxcy.gluon.rnn import ModifierCell, RecurrentCell, _convolutional
+from mxcy.gluon.rnn._convolutional import *  # noqa: F403
 from mxcy.gluon.rnn._sequences import Timeline
 from mxcy.gluon.rnn.base import Unrolled
 from mxcy.gluon.rnn.cells import _LongShortTerm
 from mxcy.ops.nn import Dropout
 
 __all__ = ["LSTMPCell", "VariationalDropoutCell"]
+__all__ += _convolutional.__all__
 
 
 class LSTMPCell(_LongShortTerm):

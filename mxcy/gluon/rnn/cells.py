@@ -1,9 +1,12 @@
 """The cells that have weights."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from mxcy.gluon.parameter import Parameter
 from mxcy.gluon.parameter_dict import ParameterDict
+from mxcy.gluon.rnn import _steps
 from mxcy.gluon.rnn.base import HybridRecurrentCell, StateInfo
 
 __all__ = ["GRUCell", "LSTMCell", "RNNCell"]
@@ -14,6 +17,9 @@ class _Gated(HybridRecurrentCell):
 
     _gates: int
     _stem: str
+    _activation: Any = "tanh"
+    # Along which the gates lie side by side.
+    _axis = 1
     i2h_weight: Parameter
 
     def _make_parameters(self, widths: tuple[int, ...], input_size: int, **initializers: Any) -> None:
@@ -36,6 +42,11 @@ class _Gated(HybridRecurrentCell):
     def _named(self, role: str) -> str:
         return f"t{self._counter}_{role}"
 
+    def _applier(self, F: Any, activation: Any = None) -> Callable[..., Any]:
+        return functools.partial(
+            self._get_activation, F, activation=self._activation if activation is None else activation
+        )
+
     def _shares(self, F: Any, inputs: Any, state: Any, weights: dict[str, Any]) -> list[Any]:
         """Return what the inputs and the state each add to the gates."""
         sums = self._gates * self._hidden_size
@@ -49,13 +60,44 @@ class _Gated(HybridRecurrentCell):
         return f"{type(self).__name__}({features or None} -> {sums})"
 
 
-class RNNCell(_Gated):
+class _Plain(_Gated):
+    _gates, _stem = 1, "rnn"
+
+    def hybrid_forward(self, F: Any, inputs: Any, states: list[Any], **weights: Any) -> Any:
+        """Take one step."""
+        return _steps.plain(self._shares(F, inputs, states[0], weights), self._applier(F), self._named)
+
+
+class _LongShortTerm(_Gated):
+    _gates, _stem = 4, "lstm"
+    _recurrent_activation: Any = "sigmoid"
+
+    def hybrid_forward(self, F: Any, inputs: Any, states: list[Any], **weights: Any) -> Any:
+        """Take one step."""
+
+        def project(hidden: Any) -> Any:
+            matrix = weights["h2r_weight"]
+            return F.FullyConnected(hidden, matrix, None, self._widths[0], no_bias=True, name=self._named("out"))
+
+        shares, gate = self._shares(F, inputs, states[0], weights), self._applier(F, self._recurrent_activation)
+        projection = project if "h2r_weight" in weights else None
+        return _steps.lstm(F, shares, states, self._applier(F), self._named, self._axis, gate, projection)
+
+
+class _GatedRecurrent(_Gated):
+    _gates, _stem = 3, "gru"
+
+    def hybrid_forward(self, F: Any, inputs: Any, states: list[Any], **weights: Any) -> Any:
+        """Take one step."""
+        shares = self._shares(F, inputs, states[0], weights)
+        return _steps.gru(F, shares, states, self._applier(F), self._named, self._axis)
+
+
+class RNNCell(_Plain):
     """The next state, which is also the output, is `activation` of a linear function of the inputs and the state.
 
     If `input_size` is 0, the first batch decides it.
     """
-
-    _gates, _stem = 1, "rnn"
 
     def __init__(
         self,
@@ -75,36 +117,6 @@ class RNNCell(_Gated):
         biases = {"i2h_bias": i2h_bias_initializer, "h2h_bias": h2h_bias_initializer}
         self._make_parameters((hidden_size,), input_size, **weights, **biases)
 
-    def hybrid_forward(self, F: Any, inputs: Any, states: list[Any], **weights: Any) -> Any:
-        """Take one step."""
-        given, recalled = self._shares(F, inputs, states[0], weights)
-        output = self._get_activation(F, given + recalled, self._activation, name=self._named("out"))
-        return output, [output]
-
-
-class _LongShortTerm(_Gated):
-    _gates = 4
-    _activation: Any = "tanh"
-    _recurrent_activation: Any = "sigmoid"
-
-    def hybrid_forward(self, F: Any, inputs: Any, states: list[Any], **weights: Any) -> Any:
-        """Take one step."""
-        given, recalled = self._shares(F, inputs, states[0], weights)
-        let_in, forget, candidate, let_out = (
-            self._get_activation(
-                F, x, self._activation if role == "c" else self._recurrent_activation, name=self._named(role)
-            )
-            for role, x in zip("ifco", F.split(given + recalled, num_outputs=4, name=self._named("slice")))
-        )
-        cell = F.elemwise_add(forget * states[1], let_in * candidate, name=self._named("state"))
-        squashed = self._get_activation(F, cell, self._activation)
-        if "h2r_weight" in weights:
-            hidden, projection = let_out * squashed, weights["h2r_weight"]
-            output = F.FullyConnected(hidden, projection, None, self._widths[0], no_bias=True, name=self._named("out"))
-        else:
-            output = F.elemwise_mul(let_out, squashed, name=self._named("out"))
-        return output, [output, cell]
-
 
 class LSTMCell(_LongShortTerm):
     """Long short-term memory. The states are the last output and the cell.
@@ -112,8 +124,6 @@ class LSTMCell(_LongShortTerm):
     The weights hold the gates in the order input, forget, candidate, output. `activation` squashes the candidate and
     the cell, and `recurrent_activation` the other gates. If `input_size` is 0, the first batch decides it.
     """
-
-    _stem = "lstm"
 
     def __init__(
         self,
@@ -135,13 +145,11 @@ class LSTMCell(_LongShortTerm):
         self._make_parameters((hidden_size, hidden_size), input_size, **weights, **biases)
 
 
-class GRUCell(_Gated):
+class GRUCell(_GatedRecurrent):
     """A gated recurrent unit, whose reset gate acts after the recurrent product.
 
     The weights hold the gates in the order reset, update, candidate. If `input_size` is 0, the first batch decides it.
     """
-
-    _gates, _stem = 3, "gru"
 
     def __init__(
         self,
@@ -158,11 +166,3 @@ class GRUCell(_Gated):
         weights = {"i2h_weight": i2h_weight_initializer, "h2h_weight": h2h_weight_initializer}
         biases = {"i2h_bias": i2h_bias_initializer, "h2h_bias": h2h_bias_initializer}
         self._make_parameters((hidden_size,), input_size, **weights, **biases)
-
-    def hybrid_forward(self, F: Any, inputs: Any, states: list[Any], **weights: Any) -> Any:
-        """Take one step."""
-        given, recalled = (F.split(share, num_outputs=3) for share in self._shares(F, inputs, states[0], weights))
-        reset, update = F.sigmoid(given[0] + recalled[0]), F.sigmoid(given[1] + recalled[1])
-        candidate = F.tanh(given[2] + reset * recalled[2])
-        output = F.elemwise_add(candidate, update * (states[0] - candidate), name=self._named("out"))
-        return output, [output]

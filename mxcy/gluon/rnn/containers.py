@@ -1,5 +1,6 @@
 """Cells that are made of several others. Their states are those of their parts, one after the other."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,13 @@ from mxcy.gluon.rnn._sequences import Timeline
 from mxcy.gluon.rnn.base import HybridRecurrentCell, RecurrentCell, StateInfo, Unrolled
 
 __all__ = ["BidirectionalCell", "HybridSequentialRNNCell", "SequentialRNNCell"]
+
+
+def shares_of(owner: object, states: list[Any], counts: list[int]) -> list[list[Any]]:
+    """Cut `states` into runs of the given lengths."""
+    if len(states) != sum(counts):
+        raise ValueError(f"{type(owner).__name__} has {sum(counts)} states, and got {len(states)}.")
+    return [states[end - count : end] for count, end in zip(counts, itertools.accumulate(counts))]
 
 
 class _Composite(RecurrentCell):
@@ -23,13 +31,8 @@ class _Composite(RecurrentCell):
         return [state for cell in self._cells for state in cell.begin_state(*args, **kwargs)]
 
     def _with_states(self, states: list[Any]) -> Iterator[tuple[Any, list[Any]]]:
-        """Yield each part with its share of `states`."""
-        counts, start = [len(cell.state_info()) for cell in self._cells], 0
-        if len(states) != sum(counts):
-            raise ValueError(f"{type(self).__name__} has {sum(counts)} states, and got {len(states)}.")
-        for cell, count in zip(self._cells, counts):
-            yield cell, states[start : start + count]
-            start += count
+        """Pair each part with its share of `states`."""
+        return zip(self._cells, shares_of(self, states, [len(cell.state_info()) for cell in self._cells]))
 
 
 class _Stacked(_Composite):

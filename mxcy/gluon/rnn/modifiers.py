@@ -6,6 +6,7 @@ from typing import Any
 from mxcy import ndarray as nd
 from mxcy.gluon.parameter_dict import ParameterDict
 from mxcy.gluon.rnn._sequences import Timeline, is_merged
+from mxcy.gluon.rnn._steps import zoned_out
 from mxcy.gluon.rnn.base import HybridRecurrentCell, RecurrentCell, StateInfo, Unrolled
 from mxcy.ops.nn import Dropout
 
@@ -91,17 +92,12 @@ class ZoneoutCell(ModifierCell):
 
     def hybrid_forward(self, F: Any, inputs: Any, states: list[Any]) -> Any:
         """Take one step."""
-
-        def mixed(rate: float, new: Any, old: Any) -> Any:
-            return F.where(F.Dropout(F.ones_like(new), p=rate), new, old) if rate else new
-
         output, next_states = self.base_cell(inputs, states)
         if self.zoneout_outputs:
-            output = mixed(
-                self.zoneout_outputs, output, F.zeros_like(output) if self._previous is None else self._previous
-            )
+            previous = F.zeros_like(output) if self._previous is None else self._previous
+            output = zoned_out(F, self.zoneout_outputs, output, previous)
             self._note(_previous=output)
-        return output, [mixed(self.zoneout_states, new, old) for new, old in zip(next_states, states)]
+        return output, [zoned_out(F, self.zoneout_states, new, old) for new, old in zip(next_states, states)]
 
 
 class ResidualCell(ModifierCell):
