@@ -62,11 +62,15 @@ def imread(filename: StrPath, flag: int = 1, to_rgb: bool = True, out: NDArray |
     return _decoded(Path(filename).read_bytes(), filename, flag, to_rgb, out)
 
 
+def chosen_method(interp: int, old: tuple[int, ...], new: tuple[int, ...]) -> int:
+    if interp == pixels.SUITABLE:
+        return pixels.suitable_method(old, new)
+    return random.randint(0, 4) if interp == pixels.ANY else interp
+
+
 def imresize(src: NDArray, w: int, h: int, interp: int = 1, out: NDArray | None = None) -> NDArray:
     """Scale an image to the width `w` and the height `h`."""
-    if interp == pixels.SUITABLE:
-        interp = pixels.suitable_method(src.shape[-3:-1], (h, w))
-    return nd.image.resize(src, (w, h), False, random.randint(0, 4) if interp == pixels.ANY else interp, out)
+    return nd.image.resize(src, (w, h), False, chosen_method(interp, src.shape[-3:-1], (h, w)), out)
 
 
 def resize_short(src: NDArray, size: int, interp: int = 2) -> NDArray:

@@ -100,9 +100,9 @@ class ImageIter(DataIter):
         if not samples or (pad and self.last_batch_handle != "pad"):
             raise StopIteration
         samples += map(self._sample, itertools.islice(itertools.cycle(self.seq), pad))
-        images = [self._prepared(encoded) for _, encoded in samples]
-        labels = np.stack([labels_of(label, self.label_width, self._dtype) for label, _ in samples])
-        return DataBatch([nd.array(nd.stack(*images), dtype=np.float32)], [nd.array(labels, dtype=self._dtype)], pad)
+        images, labels = zip(*itertools.starmap(self._prepared, samples))
+        data, label = nd.array(nd.stack(*images), dtype=np.float32), nd.array(np.stack(labels), dtype=self._dtype)
+        return DataBatch([data], [label], pad)
 
     def check_data_shape(self, data_shape: Sequence[int]) -> None:
         """Raise for a shape that batches cannot have."""
@@ -148,10 +148,14 @@ class ImageIter(DataIter):
         header, encoded = recordio.unpack(self.imgrec._existing_record(place))
         return self.imglist[header.id][0] if self.imglist else header.label, encoded
 
-    def _prepared(self, encoded: bytes) -> NDArray:
+    def _augmented(self, image: NDArray, label: Any) -> tuple[NDArray, np.ndarray]:
+        return self.augmentation_transform(image), labels_of(label, self.label_width, self._dtype)
+
+    def _prepared(self, label: Any, encoded: bytes) -> tuple[NDArray, np.ndarray]:
         image = self.imdecode(encoded)
         self.check_valid_image(image)
-        image = self.postprocess_data(self.augmentation_transform(image))
+        image, label = self._augmented(image, label)
+        image = self.postprocess_data(image)
         if image.shape != self.data_shape:
             raise MXNetError(f"The augmenters gave an image of {image.shape}, and data_shape is {self.data_shape}.")
-        return image
+        return image, label

@@ -25,6 +25,10 @@ CHECKSUMS = {
 }
 
 
+def repository() -> str:
+    return os.getenv("MXNET_GLUON_REPO", REPOSITORY).rstrip("/") + "/"
+
+
 def folder_of(dataset: str, root: StrPath | None) -> Path:
     return Path(
         root if root is not None else Path(os.getenv("MXNET_HOME", "~/.mxnet"), "datasets", dataset)
@@ -36,7 +40,7 @@ def local_file(dataset: str, folder: Path, name: str) -> Path:
     for path in (folder / name, folder / name.removesuffix(".gz")):
         if path.is_file():
             return path
-    url = f"{os.getenv('MXNET_GLUON_REPO', REPOSITORY).rstrip('/')}/gluon/dataset/{dataset}/{name}"
+    url = f"{repository()}gluon/dataset/{dataset}/{name}"
     try:
         return Path(download(url, folder / name, sha1_hash=CHECKSUMS[f"{dataset}/{name}"]))
     except OSError as error:

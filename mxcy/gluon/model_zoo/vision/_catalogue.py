@@ -1,17 +1,28 @@
 """The models by name, and their weights on disk."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mxcy._files import StrPath
+from mxcy.base import one_of
+from mxcy.gluon import nn
 from mxcy.gluon.hybrid import HybridBlock
 from mxcy.gluon.parameter import Contexts
 
 Root = StrPath | None
 _Net = TypeVar("_Net", bound=HybridBlock)
 _MAKERS: dict[str, Callable[..., Any]] = {}
+
+
+class Classifier(HybridBlock):
+    features: nn.HybridSequential
+    output: HybridBlock
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        """Return a score for each class."""
+        return self.output(self.features(x))
 
 
 def get_model(name: str, **kwargs: Any) -> Any:
@@ -36,8 +47,17 @@ def listed(name: str, family: Callable[..., _Net], *arguments: Any) -> Callable[
     return make
 
 
-def with_weights(net: _Net, name: str, ctx: Contexts, root: Root) -> _Net:
-    folder = Path(root or Path(os.environ.get("MXNET_HOME", "~/.mxnet"), "models")).expanduser()
+def member(name: str, value: Any, family: Mapping[Any, Any]) -> Any:
+    """Return what a family's table holds for the argument `name`."""
+    return family[one_of(name, value, family)]
+
+
+def folder_of(root: Root) -> Path:
+    return Path(root or Path(os.environ.get("MXNET_HOME", "~/.mxnet"), "models")).expanduser()
+
+
+def weights_file(name: str, root: Root) -> Path:
+    folder = folder_of(root)
     files = [*folder.glob(f"{name}.params")] or sorted(folder.glob(f"{name}-*.params"))
     if not files:
         raise FileNotFoundError(
@@ -46,5 +66,9 @@ def with_weights(net: _Net, name: str, ctx: Contexts, root: Root) -> _Net:
         )
     if len(files) > 1:
         raise ValueError(f"{folder} has several files for {name}. Name the one to use {name}.params.")
-    net.load_parameters(files[0], ctx)
+    return files[0]
+
+
+def with_weights(net: _Net, name: str, ctx: Contexts, root: Root) -> _Net:
+    net.load_parameters(weights_file(name, root), ctx)
     return net

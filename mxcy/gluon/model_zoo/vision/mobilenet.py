@@ -6,7 +6,7 @@ from typing import Any
 
 from mxcy.gluon import nn
 from mxcy.gluon.hybrid import HybridBlock
-from mxcy.gluon.model_zoo.vision._catalogue import Root, listed, with_weights
+from mxcy.gluon.model_zoo.vision._catalogue import Classifier, Root, listed, with_weights
 from mxcy.gluon.parameter import Contexts
 
 __all__ = [
@@ -66,16 +66,7 @@ class LinearBottleneck(HybridBlock):
         return F.elemwise_add(self.out(x), x) if self.use_shortcut else self.out(x)
 
 
-class _Classifier(HybridBlock):
-    features: nn.HybridSequential
-    output: HybridBlock
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        """Return a score for each class."""
-        return self.output(self.features(x))
-
-
-class MobileNet(_Classifier):
+class MobileNet(Classifier):
     """Version 1, with its numbers of channels scaled by `multiplier`. `features` is all but the last layer."""
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
@@ -90,7 +81,7 @@ class MobileNet(_Classifier):
             self.output = nn.Dense(classes)
 
 
-class MobileNetV2(_Classifier):
+class MobileNetV2(Classifier):
     """Version 2, with its numbers of channels scaled by `multiplier`. `features` is all but the last layer."""
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:

@@ -1,4 +1,4 @@
-"""Dynamic loss scaling, which keeps small float16 gradients from becoming zero. Cast the network with `Block.cast`."""
+"""Dynamic loss scaling, which keeps small float16 gradients from becoming zero."""
 
 import contextlib
 import functools
