@@ -1,92 +1,20 @@
 """Answering to the name `mxnet`."""
 
-import functools
 import importlib
-import importlib.util
 import sys
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import Any
-
-import numpy as np
 
 _ROOT = __name__.partition(".")[0]
-# MXNet's modules that mxcy has under other names, by package. Each stands for its package, which has its contents.
-_PARTS = {
-    "gluon.contrib.nn": "basic_layers",
-    "gluon.contrib.rnn": "conv_rnn_cell rnn_cell",
-    "gluon.model_zoo.vision": "mobilenet resnet",
-    "gluon.nn": "basic_layers conv_layers",
-    "gluon.rnn": "rnn_cell rnn_layer",
-    "image": "image",
-    "io": "io",
-    "kvstore": "kvstore",
-    "ndarray": "ndarray op utils",
-    "optimizer": "optimizer",
-    "symbol": "op",
-}
-# Modules that both have, and the names that MXNet's also holds and mxcy keeps in the package above.
-_ALSO_IN = {
-    "gluon.block": "HybridBlock SymbolBlock Parameter ParameterDict",
-    "gluon.parameter": "ParameterDict",
-    "kvstore.base": "create",
-    "symbol.symbol": "Group Variable var zeros ones full arange linspace eye pow power maximum minimum hypot",
-}
-_BASE_NAMES = {
-    "numeric_types": (float, int, np.generic),
-    "integer_types": (int, np.int32, np.int64),
-    "string_types": (str,),
-    "mx_real_t": np.float32,
-    "py_str": bytes.decode,
-}
 
 
 def alias_mxnet() -> None:
     """Make `import mxnet`, and the import of any module in it, give mxcy's own modules in this process.
 
-    Call it before the first `import mxnet`. Calling it again does nothing.
+    Call it before the first `import mxnet`. Calling it again does nothing. From then on `__version__` is "1.9.1",
+    which libraries check, and mxcy's own version is `mxcy.base.__version__`.
     """
-    root: Any = sys.modules[_ROOT]
-    if sys.modules.get("mxnet") is root:
+    if sys.modules.get("mxnet") is sys.modules[_ROOT]:
         return
     if sys.modules.get("mxnet") is not None:
         raise ImportError("MXNet itself is imported already. Call mxcy.alias_mxnet() before `import mxnet`.")
-    for package, parts in _PARTS.items():
-        if module := functools.reduce(lambda above, name: getattr(above, name, None), package.split("."), root):
-            for part in parts.split():
-                if not hasattr(module, part):
-                    setattr(module, part, module)
-                    # Registered by name, since no finder is asked about the parts of a plain module.
-                    sys.modules[f"mxnet.{package}.{part}"] = sys.modules[f"mxnet.{package}"] = module
-    for path, names in _ALSO_IN.items():
-        module, above = (importlib.import_module(f"{_ROOT}.{each}") for each in (path, path.rpartition(".")[0]))
-        vars(module).update({name: vars(above)[name] for name in names.split() if name in vars(above)})
-    vars(root.base).update(_BASE_NAMES | vars(root.base))
-    sys.modules["mxnet"] = root
-    sys.meta_path.insert(0, _Importer)
-
-
-class _Importer:
-    """Finds and loads `mxnet.*`. The import system's new module is dropped for mxcy's, so nothing runs twice."""
-
-    @classmethod
-    def find_spec(cls, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if not fullname.startswith("mxnet."):
-            return None
-        package, _, name = fullname.rpartition(".")
-        parent = sys.modules[package]
-        module = getattr(parent, name, None)
-        if not isinstance(module, ModuleType):
-            if not importlib.util.find_spec(own_name := f"{parent.__name__}.{name}"):
-                return None
-            module = importlib.import_module(own_name)
-        loader: Any = cls
-        return ModuleSpec(fullname, loader, loader_state=module)
-
-    @staticmethod
-    def create_module(spec: ModuleSpec) -> None:
-        return None
-
-    @staticmethod
-    def exec_module(module: Any) -> None:
-        sys.modules[module.__name__] = module.__spec__.loader_state
+    # By name, because that package stands on all the others, and no other program loads it.
+    importlib.import_module(f"{_ROOT}._mxnet").install()

@@ -1,0 +1,11 @@
+"""What only programs and libraries that say `import mxnet` need: MXNet's module paths, and its private names.
+
+`alias_mxnet` loads this package. Nothing else imports it.
+"""
+
+from mxcy._mxnet import names, paths
+
+
+def install() -> None:
+    names.install()
+    paths.install()

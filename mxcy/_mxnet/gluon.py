@@ -1,0 +1,114 @@
+"""The insides of MXNet's Gluon that libraries reach for, answered from mxcy's."""
+
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+from mxcy.context import Context, cpu_pinned
+from mxcy.gluon import HybridBlock, Parameter, _tracing
+from mxcy.gluon.data.dataloader import _moved
+from mxcy.ndarray import NDArray
+
+
+def flatten(args: Any, inout_str: str) -> tuple[list[Any], Any]:
+    """Return the arrays or symbols in nested lists, and how they were nested."""
+    leaves: list[Any] = []
+    nesting = _tracing.flatten(args, leaves)
+    return leaves, _tracing.as_saved(nesting)
+
+
+def regroup(args: Sequence[Any], fmt: Any) -> Any:
+    """Undo `flatten`."""
+    return _tracing.nest(_tracing.from_saved(fmt), iter(args))
+
+
+def _share_arrays(parameter: Parameter, arrays: list[NDArray] | None) -> None:
+    parameter._arrays = list(arrays or ())
+    parameter._only = arrays[0] if arrays and len(arrays) == 1 else None
+    parameter._watchers.notify()
+
+
+def _defer(parameter: Parameter, plan: Any) -> None:
+    parameter._deferred = plan or None
+
+
+def _follows_from_the_arrays(parameter: Parameter, value: Any) -> None:
+    """An array carries its own context and gradient, so setting `_data` has set these."""
+
+
+def _pick(parameter: Parameter, arrays: list[NDArray] | None, ctx: Context | type[list] | None) -> Any:
+    """Return the one of `_data` or `_grad` that is on `ctx`, or all of them for `list`."""
+    held = parameter._held()
+    arrays = arrays or parameter.list_grad()  # Which says why there are none.
+    if ctx is list:
+        return arrays
+    chosen = parameter._held_on(ctx)  # type: ignore[arg-type]
+    return next(array for array, beside in zip(arrays, held) if beside is chosen)
+
+
+PARAMETER_MEMBERS: dict[str, Any] = {
+    "_data": property(lambda self: list(self._arrays) or None, _share_arrays),
+    "_grad": property(
+        lambda self: self.list_grad() if self._arrays and self.grad_req != "null" else None, _follows_from_the_arrays
+    ),
+    "_ctx_list": property(
+        lambda self: self.list_ctx() if self._arrays or self._deferred else None, _follows_from_the_arrays
+    ),
+    "_deferred_init": property(lambda self: self._deferred or (), _defer),
+    "_check_and_get": _pick,
+    # Libraries only copy these from one parameter to another.
+    "_var": None,
+    "_ctx_map": None,
+    "_trainer": None,
+}
+
+
+def _clear_cached_op(block: HybridBlock) -> None:
+    block._changed()
+
+
+BLOCK_MEMBERS: dict[str, Any] = {"_clear_cached_op": _clear_cached_op}
+
+
+class PoolIterator:
+    """Batches from a `multiprocessing.Pool`, in order. GluonCV subclasses it, and so fixes the attributes' names."""
+
+    def __init__(
+        self,
+        worker_pool: Any,
+        batchify_fn: Callable[..., Any],
+        batch_sampler: Any,
+        pin_memory: bool = False,
+        pin_device_id: int = 0,
+        *,
+        worker_fn: Callable[..., bytes],
+        prefetch: int = 0,
+        timeout: float = 120,
+    ) -> None:
+        self._worker_pool, self._worker_fn, self._batchify_fn = worker_pool, worker_fn, batchify_fn
+        self._batch_sampler, self._iter = batch_sampler, iter(batch_sampler)
+        self._pin_memory, self._pin_device_id, self._timeout = pin_memory, pin_device_id, timeout
+        # The pending results, oldest first, by the number of the batch.
+        self._data_buffer: dict[int, Any] = {}
+        self._sent_idx = 0
+        for _ in range(prefetch):
+            self._push_next()
+
+    def _push_next(self) -> None:
+        indices: Iterable[int] | None = next(self._iter, None)
+        if indices is not None:
+            pending = self._worker_pool.apply_async(self._worker_fn, (indices, self._batchify_fn))
+            self._data_buffer[self._sent_idx], self._sent_idx = pending, self._sent_idx + 1
+
+    def __len__(self) -> int:
+        return len(self._batch_sampler)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        self._push_next()
+        if not self._data_buffer:
+            raise StopIteration
+        batch = pickle.loads(self._data_buffer.pop(min(self._data_buffer)).get(self._timeout))
+        return _moved(batch, cpu_pinned(self._pin_device_id)) if self._pin_memory else batch
