@@ -35,12 +35,20 @@ KNOWN = [
     Known("as symbols", r"^(mp_lamb_update_phase1|fill_element_0index)\(.* symbol$", REFUSED),
     Known("`target_shape` in `Deconvolution`", r"^Deconvolution.*target_shape", REFUSED),
     Known("on sparse gradients", r"sparse_grad=True\) add$", REFUSED),
+    Known("`fft` and `ifft` on a CPU", r"^contrib.i?fft", REFUSED),
+    Known(
+        "The gradient of `ModulatedDeformableConvolution` on a CPU", r"^contrib.Modulated.* (symbol|write)$", REFUSED
+    ),
+    Known('`pooling_convention="same"` without `pad`', r"^Pooling.*pooling_convention=same", REFUSED),
     # Different results
+    Known("`allclose` of a finite and an infinite value", r"^contrib.allclose\(1#", VALUES),
+    Known("`bipartite_matching` with `topk`", r"^contrib.bipartite_matching.*topk=1", VALUES),
+    Known("`quantize` to uint8", r"^contrib.quantize\(3x4 1#\d+ 1#\d+\) ", VALUES),
     Known("`box_nms` between formats", r"^contrib.box_nms.*_format=center.*coord_start=1", VALUES),
     Known("second derivatives through", r"^derivatives\(lambda v: nd.sin\(nd.FullyConnected", "values/1"),
     Known('`grad_req="add"`', r" add$", "only mxcy adds what both write"),
-    Known("`selu` and `rrelu`", r"act_type=(selu|rrelu)", VALUES),
     Known("`rrelu` predicts with the mean slope", r"act_type=rrelu.* forward$", ""),
+    Known("`selu` and `rrelu`", r"act_type=(selu|rrelu)", VALUES),
     Known("`output_mean_var`", r"output_mean_var=True", GRADIENTS),
     Known("The variance", r"^contrib.SyncBatchNorm.*output_mean_var=True", VALUES),
     Known("`RNN` with sequence lengths", r"^RNN.*use_sequence_length", VALUES),

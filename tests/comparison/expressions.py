@@ -197,9 +197,9 @@ def expression_trials():
 
 MODULES = """nd nd.sparse nd.random nd.contrib sym sym.random sym.contrib autograd context executor gluon gluon.nn
     gluon.rnn gluon.loss gluon.data gluon.data.vision gluon.data.vision.transforms gluon.utils gluon.contrib.nn
-    gluon.contrib.rnn gluon.contrib.data gluon.contrib.data.text gluon.model_zoo.vision image initializer optimizer
-    optimizer.contrib lr_scheduler metric io kvstore module model callback monitor name attribute operator profiler
-    random recordio engine rtc visualization test_utils util"""
+    gluon.contrib.cnn rnn log gluon.contrib.rnn gluon.contrib.data gluon.contrib.data.text gluon.model_zoo.vision
+    image initializer optimizer optimizer.contrib lr_scheduler metric io kvstore module model callback monitor name
+    attribute operator profiler random recordio engine rtc visualization test_utils util"""
 
 
 def _plain(value):

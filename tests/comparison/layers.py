@@ -161,6 +161,45 @@ for name, inputs, attributes in boxes.CALLS:
     elif name == "MultiBoxDetection":
         family.each(background_id=0, variances=(0.2, 0.1, 0.3, 0.1), nms_topk=1000)
 
+SCORES, CORNERS = between(0, 1, 2, 4, 3), [[[0, 0, 2, 2], [1, 0.5, 4, 3], [-1, 2, 0, 5]]]
+op("contrib.bipartite_matching", SCORES, threshold=0.3, gradient=False).each(is_ascend=True, topk=[1, 5]).also(
+    np.ones((2, 3)).tolist()
+)
+op(
+    "contrib.box_encode",
+    *([[1, -1, 1]], [[1, 0, 0]], CORNERS, [CORNERS[0][:2]], [0, 0.1, 0.2, 0], [0.1, 0.1, 0.2, 0.3]),
+    gradient=False,
+    first=False,
+)
+op("contrib.box_decode", (2, 3, 4), CORNERS, gradient=False, first=False).each(
+    std0=0.1, std1=0.2, std2=0.3, std3=0.4, clip=0.5, format="corner"
+)
+op("contrib.PSROIPooling", (2, 8, 5, 6), REGIONS, spatial_scale=0.5, output_dim=2, pooled_size=2, first=False).also(
+    pooled_size=3, group_size=2
+)
+for name, masks in {"DeformableConvolution": 0, "ModulatedDeformableConvolution": 1}.items():
+
+    def bent(taps, *places, masks=masks):
+        return [(2, 2 * taps, *places), *[(2, taps, *places)] * masks]
+
+    family = op(f"contrib.{name}", IMAGES, *bent(6, 4, 4), (2, 4, 2, 3), (2,), kernel=(2, 3), num_filter=2, first=False)
+    family.each(workspace=64, layout="NCHW", **{"im2col_step": 1} if masks else {})
+    family.also(IMAGES, *bent(6, 3, 2), (2, 4, 2, 3), stride=(2, 1), dilate=(1, 2), pad=(1, 0), no_bias=True)
+    family.also(IMAGES, *bent(12, 4, 4), (2, 2, 2, 3), (2,), num_group=2, num_deformable_group=2)
+
+# Other operators of contrib
+op("contrib.allclose", M, M, gradient=False, first=False).each(rtol=1e3, atol=4).also([1, np.nan], [1, np.nan]).also(
+    [1, np.nan], [1, np.nan], equal_nan=False
+).also([np.inf], [np.inf]).also([1], [np.inf])
+op("contrib.fft contrib.ifft", M, compute_size=2, first=False, gradient=False)
+op("contrib.quantize", M, [0], [1.5], gradient=False, first=False).also(M, [-1.9], [1], out_type="int8").also(
+    M, [-2], [2]
+)
+op("contrib.quantize_v2", M, gradient=False, first=False).also(min_calib_range=0, max_calib_range=1, out_type="auto")
+op("contrib.dequantize", given([0, 7, 255], "uint8"), [0], [2], gradient=False, first=False).also(
+    given([-127, 7, 100], "int8"), [-3], [2], out_type="float32"
+)
+
 # Pixels
 PICTURE = between(0, 100, 4, 6, 3)
 op("image.to_tensor image.flip_left_right image.flip_top_bottom", PICTURE, gradient=False)

@@ -95,7 +95,7 @@ def test_default_values_are_mxnets(answers):
         for name, value in defaults.items():
             found = ours.get(path, {}).get(name, value)
             # None stands for the same default where that is an object, or follows from something else.
-            is_implied = found is None and (value == "object" or name in ("layout", "dtype"))
+            is_implied = found is None and (value == "object" or name in ("layout", "conv_layout", "dtype", "prefix"))
             if found != value and not is_implied and (path, name) not in OTHER_DEFAULTS:
                 wrong.append((path, name, found, value))
     assert wrong == []

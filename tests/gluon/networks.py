@@ -148,6 +148,16 @@ NETWORKS = {
     "one_step": unrolled(lambda rnn, contrib: contrib.VariationalDropoutCell(rnn.RNNCell(2)), (2, 1, 2), steps=1),
     "two_ways": unrolled(two_ways, SEQUENCES, merge_outputs=True),
     "two_ways_padded": unrolled(two_ways, (3, 2, 2), LENGTHS, layout="TNC", merge_outputs=False),
+    "conv_rnn_cell": unrolled(lambda rnn, contrib: contrib.Conv1DRNNCell((2, 5), 2, 2, 3, h2h_dilate=2), (2, 3, 2, 5)),
+    "conv_lstm_cell": unrolled(
+        lambda rnn, contrib: contrib.Conv2DLSTMCell((1, 4, 3), 2, 3, (1, 3), 1, activation="softsign"), (2, 3, 1, 4, 3)
+    ),
+    "conv_gru_cell": unrolled(
+        lambda rnn, contrib: contrib.Conv3DGRUCell((1, 3, 2, 2), 2, (2, 1, 1), 3, i2h_dilate=2), (1, 3, 1, 3, 2, 2)
+    ),
+    "deformable": layer(
+        "contrib.cnn.DeformableConvolution", IMAGES, channels=2, kernel_size=2, groups=2, activation="tanh"
+    ),
     "resnet_v1": resnet(1, "BottleneckV1", thumbnail=True),
     "resnet_v2": resnet(2, "BasicBlockV2"),
 }
@@ -192,6 +202,10 @@ def results(mx, name, hybridize=False):
 
 MODELS = [f"resnet{depth}_v{version}" for depth in (18, 34, 50, 101, 152) for version in (1, 2)]
 MODELS += [f"mobilenet{version}{width}" for version in ("", "v2_") for width in (0.25, 0.5, 0.75, 1.0)]
+# These need images of one size.
+SIZED = ["alexnet", "vgg11", "vgg13_bn", "vgg16", "vgg19_bn", "squeezenet1.0", "squeezenet1.1", "inceptionv3"]
+SIZED += [f"densenet{depth}" for depth in (121, 161, 169, 201)]
+MODELS += SIZED
 
 
 def fingerprint(mx, name):
@@ -199,7 +213,8 @@ def fingerprint(mx, name):
     with mx.name.NameManager():
         net = mx.gluon.model_zoo.vision.get_model(name)
     graph = net(mx.sym.var("data")).get_internals()
-    shapes = zip(graph.list_outputs(), graph.infer_shape(data=(1, 3, 64, 64))[1])
+    side = 299 if name == "inceptionv3" else 224 if name in SIZED else 64
+    shapes = zip(graph.list_outputs(), graph.infer_shape(data=(1, 3, side, side))[1])
     names = [(path, each.name, each.grad_req) for path, each in net._collect_params_with_prefix().items()]
     listing = sorted(names), sorted((re.sub(r"_output$", "", key), list(shape)) for key, shape in shapes)
     return hashlib.sha256(json.dumps(listing).encode()).hexdigest()[:16]
