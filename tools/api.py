@@ -14,6 +14,7 @@ import mxcy
 LIST = Path(__file__).parents[1] / "tests" / "public_api.txt"
 # The layers below the facades. What users need of them is exported above.
 INTERNAL = {"mxcy.cli", "mxcy.dense", "mxcy.gpu", "mxcy.graph", "mxcy.ops", "mxcy.run", "mxcy.sparse"}
+INTERNAL |= {f"mxcy.kvstore.{name}" for name in ("checkpoint", "local", "mpi", "tables")}
 # In these packages the files are for users too. In the others, only the packages below are, and what `__all__` names.
 OPEN = re.compile(r"mxcy(\.contrib(\.text)?|\.gluon\.contrib(\.data)?)?")
 FILES = re.compile(

@@ -1,6 +1,7 @@
 """Handing a Trainer's parameters to a dist store, and describing them for checkpoints."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mxcy._core.memory import release_cached
@@ -19,6 +20,11 @@ def refuse_growing(parameters: Sequence[Parameter]) -> None:
         )
 
 
+def refuse_disk(parameters: Iterable[Parameter], reason: str) -> None:
+    if on_disk := [each.name for each in parameters if each._disk]:
+        raise MXNetError(f"This Trainer cannot keep {on_disk[0]!r} on disk, as tables_on_disk asks. {reason}")
+
+
 def enter(
     store: DistKVStore,
     parameters: Sequence[Parameter],
@@ -28,6 +34,7 @@ def enter(
 ) -> None:
     """Start the store with those parameters that have values and are not yet `entered`. Keys are their positions."""
     refuse_growing(parameters)
+    refuse_disk(parameters, "A dist store keeps its tables in memory.")
     values = []
     for key, each in sorted(enumerate(parameters), key=lambda item: depths[item[1]]):
         is_learnt = each.grad_req != "null"
@@ -64,7 +71,12 @@ def finish_deferred(parameters: Sequence[Parameter], folder: StrPath) -> None:
 def holdings(parameters: Sequence[Parameter], updater: Any) -> checkpoint.Holdings:
     """Describe the parameters of a single process."""
     refuse_growing(parameters)
-    for parameter in parameters:
-        parameter._take_whole()
-    held = [(key, each.name, each._held()) for key, each in enumerate(parameters)]
-    return checkpoint.Holdings([checkpoint.Item(name, key, each[0]._spec, each) for key, name, each in held], updater)
+    return checkpoint.Holdings([_item(key, parameter) for key, parameter in enumerate(parameters)], updater)
+
+
+def _item(key: int, parameter: Parameter) -> checkpoint.Item:
+    if parameter._disk and parameter.is_sharded:
+        take = functools.partial(parameter._give_away, contexts=parameter.list_ctx())
+        return checkpoint.Item(parameter.name, key, parameter._held()[0]._spec, [], table=parameter._table, take=take)
+    parameter._take_whole()
+    return checkpoint.Item(parameter.name, key, parameter._held()[0]._spec, parameter._held())

@@ -12,7 +12,6 @@ from mxcy.dense.array import zeros_of
 from mxcy.gluon import _sharding
 from mxcy.gluon.parameter import Parameter
 from mxcy.kvstore import checkpoint
-from mxcy.kvstore.compression import compressor_for
 from mxcy.kvstore.mpi.server import APPLY, SUM_ONLY, UPDATE
 from mxcy.ndarray import NDArray, load, load_frombuffer, save
 from mxcy.optimizer import Optimizer, get_updater
@@ -55,10 +54,11 @@ class OnContexts:
         # Whether the gradients are sums already.
         self.has_sums = False
         self._stored: set[int] = set()
+        self._changes = checkpoint.Changes()
 
     def prepare(self, trained: dict[int, Parameter], contexts: list[Context]) -> None:
         """Follow the parameters to their present arrays."""
-        for parameter in trained.values():
+        for parameter in self._in_memory(trained).values():
             parameter._take_whole()
         self._move_to(contexts)
         if self._store_name:
@@ -68,7 +68,11 @@ class OnContexts:
         if self.store is not None:
             if self.store.num_workers > 1:
                 _sharding.refuse_growing(self._parameters)
-            self._fill_store(trained)
+            self._fill_store(self._in_memory(trained))
+
+    def _in_memory(self, trained: dict[int, Parameter]) -> dict[int, Parameter]:
+        _sharding.refuse_disk(trained.values(), "Make the Trainer in the block too, or after it.")
+        return trained
 
     def _move_to(self, contexts: list[Context]) -> None:
         if contexts == self.contexts:
@@ -129,7 +133,9 @@ class OnContexts:
         if with_sum and self.store is not None:
             self._sum(replicas)
         for (indices, grads, weights, _), updater in zip(replicas, self.updaters):
-            if indices:
+            if indices and self._changes.since and updater is self.updaters[0]:
+                self._changes.step(updater, updater.optimizer, indices, grads, weights)
+            elif indices:
                 updater(indices, grads, weights)
 
     def get_states(self) -> bytes:
@@ -146,8 +152,9 @@ class OnContexts:
         self.updaters[0]._restore(lambda: load(path))
         self._copy_states()
 
-    def save_sharded(self, folder: StrPath, extra: Any) -> None:
-        checkpoint.save(folder, _sharding.holdings(self._parameters, self.updaters[0]), extra)
+    def save_sharded(self, folder: StrPath, extra: Any, incremental: bool) -> None:
+        holdings = _sharding.holdings(self._parameters, self.updaters[0])
+        checkpoint.save(folder, holdings, extra, self._changes if incremental else None)
 
     def load_sharded(self, folder: StrPath) -> Any:
         extra = checkpoint.load(folder, _sharding.holdings(self._parameters, self.updaters[0]))
@@ -250,37 +257,8 @@ class OnRanks(OnContexts):
     def load_states(self, path: StrPath) -> None:
         self.store.load_optimizer_states(path)
 
-    def save_sharded(self, folder: StrPath, extra: Any) -> None:
-        self.store.save_sharded(folder, extra)
+    def save_sharded(self, folder: StrPath, extra: Any, incremental: bool) -> None:
+        self.store.save_sharded(folder, extra, incremental)
 
     def load_sharded(self, folder: StrPath) -> Any:
         return self.store.load_sharded(folder)
-
-
-def updating_for(
-    parameters: list[Parameter],
-    depths: Mapping[Parameter, int],
-    optimizer: Optimizer,
-    kvstore: Any,
-    compression: dict[str, Any] | None,
-    is_on_store: bool | None,
-) -> OnContexts:
-    """Return the way of updating that a Trainer's arguments ask for."""
-    compression = compression if compressor_for(compression) else None
-    store = stores.create(kvstore) if kvstore and isinstance(kvstore, str) else kvstore or None
-    can_update = store is not None and store.is_capable(stores.KVStoreBase.OPTIMIZER)
-    if compression and store is not None:
-        store.set_gradient_compression(compression)
-    if isinstance(store, stores.DistKVStore) and store._is_async:
-        if is_on_store is False:
-            raise ValueError("dist_async updates the weights in the store, so update_on_kvstore cannot be False.")
-        is_on_store = True
-    if is_on_store is None:
-        is_on_store = can_update and not isinstance(kvstore, str)
-    if is_on_store and not can_update:
-        raise ValueError(f"update_on_kvstore needs a store that can run an optimizer, not {kvstore!r}.")
-    is_plain = type(store) is stores.KVStore
-    arguments = parameters, optimizer, kvstore if is_plain else store, compression
-    if isinstance(store, stores.DistKVStore):
-        return OnRanks(depths, bool(is_on_store), *arguments)
-    return (OnContexts if not is_on_store else OnLocalStore if is_plain else OnOtherStore)(*arguments)

@@ -270,7 +270,7 @@ class Block:
 
         Another data type needs `cast_dtype`; `dtype_source` says whether the "current" or the "saved" one stays.
         """
-        saved, by_name = read(filename), self.collect_params()
+        saved = read(filename, by_name := self.collect_params())
         namings = (
             self._collect_params_with_prefix(),
             {name.removeprefix(self._prefix): parameter for name, parameter in by_name.items()},

@@ -17,6 +17,8 @@ from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.gluon._changes import SETUP, Watchers, traced_blocks
 from mxcy.kvstore.arrays import checked_rows, checksum, ids_for, rows_of
+from mxcy.kvstore.launcher import has_other_ranks
+from mxcy.kvstore.tables.disk import Disk, active_disk
 from mxcy.kvstore.tables.in_file import InFile
 from mxcy.kvstore.tables.lazy_init import LazyInit, lazy_init_for
 from mxcy.kvstore.tables.remote import Sharded, Table, Unfetched, fetch_rows, whole_of
@@ -56,8 +58,11 @@ class Parameter:
     and the gradient.
     """
 
-    # In an MPI job, where a table's rows come from. Its `_arrays` are then empty, and only carry the gradients.
+    # In an MPI job or on disk, where a table's rows come from.
+    # Its `_arrays` are then empty, and only carry the gradients.
     _table: Table | None = None
+    # Set for a table that has been in a `tables_on_disk` block.
+    _disk: Disk | None = None
     # The dist store and the key that new values have to go to.
     _home: tuple[Any, int] | None = None
     # The latest copy of a sharded table that was handed out, with its count of writes and its checksum.
@@ -156,7 +161,7 @@ class Parameter:
 
     @property
     def is_sharded(self) -> bool:
-        """Whether its rows are spread over the ranks of an MPI job. `row_sparse_data` then fetches some of them."""
+        """Whether its rows are on the ranks of an MPI job, or on disk. `row_sparse_data` then fetches some of them."""
         return self._table is not None
 
     def var(self) -> Symbol:
@@ -214,7 +219,7 @@ class Parameter:
 
     def _fill(self, plan: _Deferred) -> None:
         spec = spec_of(self.shape, self._dtype, self._stype, plan.contexts[0])
-        if self._is_table and (rule := lazy_init_for(plan.init, self.name, spec)):
+        if self._stays_out_of_memory() and (rule := lazy_init_for(plan.init, self.name, spec)):
             self._give_away(rule, plan.contexts)
             return
         with Scope(False, None):
@@ -229,6 +234,17 @@ class Parameter:
     def _is_table(self) -> bool:
         """Whether a dist store shards it."""
         return ROW_SPARSE in (self._stype, self._grad_stype) and self._dtype.kind == "f"
+
+    def _find_disk(self) -> Disk | None:
+        """Take over the disk of an open `tables_on_disk` block, if this table can live there."""
+        can = self._grad_stype == ROW_SPARSE and self._is_table and len(self._shape or ()) != 1
+        if (disk := active_disk.get()) and can and not hasattr(self, "_row_keepers"):
+            self._disk = disk
+        return self._disk
+
+    def _stays_out_of_memory(self) -> bool:
+        """Whether its first values are left as a rule or in their file, until a Trainer takes the rows."""
+        return self._is_table and bool(self._find_disk() or has_other_ranks())
 
     def _give_away(self, rows: Table | NDArray, contexts: list[Context]) -> None:
         """Keep no values here: `rows` tells where they are, or they go to the store that has the table."""
@@ -245,11 +261,17 @@ class Parameter:
         if (table := self._table) is not None:
             whole = whole_of(table, self._arrays[0]._spec.replace(stype=self._stype))
             self._table = self._home = None
-            stand_ins = self._arrays
-            self._spread(whole, self.list_ctx())
-            # What is recorded already still reaches the gradients.
-            for array, stand_in in zip(self._arrays, stand_ins):
-                array._source = stand_in._source
+            self._move(whole)
+
+    def _move(self, place: Table | NDArray) -> None:
+        """Have the same values in another place. The gradients stay, and what is recorded still reaches them."""
+        earlier = self._arrays
+        if isinstance(place, NDArray):
+            self._spread(place, self.list_ctx())
+        else:
+            self._give_away(place, self.list_ctx())
+        for array, other in zip(self._arrays, earlier):
+            array._source = other._source
 
     def _spread(self, array: NDArray, contexts: list[Context]) -> None:
         """Take over an array that nobody else holds, and copy it to the contexts that it is not on."""
@@ -339,7 +361,9 @@ class Parameter:
         lent, self._lent = self._lent, None
         # Showing an array to NumPy counts as a write too.
         if lent and lent[0]._version != lent[1] and checksum(lent[0]) != lent[2]:
-            raise MXNetError(f"The table {self.name!r} is sharded, so writing to data() changed a copy. Use set_data.")
+            raise MXNetError(
+                f"The table {self.name!r} is sharded or on disk, so writing to data() changed a copy. Use set_data."
+            )
 
     def _held(self) -> list[NDArray]:
         if self._deferred is not None and not self._arrays:

@@ -138,7 +138,7 @@ class ParameterDict(Mapping[str, Parameter]):
         dtype_source: str = "current",
     ) -> None:
         """Load a file from `save` or `export`. The options are those of `Block.load_parameters`."""
-        names, saved = self._as_saved(restore_prefix), read(filename)
+        names, saved = self._as_saved(restore_prefix), read(filename, self)
         restore(names, saved, os.fspath(filename), ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
 
     def load_dict(
@@ -177,8 +177,11 @@ def _without_kinds(arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
     return {re.sub("^(arg|aux):", "", name): array for name, array in arrays.items()}
 
 
-def read(filename: StrPath) -> dict[str, NDArray]:
-    arrays = read_lazily(filename) if os.path.isdir(filename) else load_lazily(filename) or {}
+def read(filename: StrPath, parameters: Mapping[str, Parameter]) -> dict[str, NDArray]:
+    """Return the saved arrays for `parameters`. Tables that are not to be in memory stay in their file."""
+    disks = [disk for parameter in parameters.values() if (disk := parameter._find_disk())]
+    disk = disks[0] if disks else None
+    arrays = read_lazily(filename, disk) if os.path.isdir(filename) else load_lazily(filename, bool(disk)) or {}
     if not isinstance(arrays, dict):
         raise MXNetError(f"{os.fspath(filename)} holds a list of arrays, and parameters need names.")
     return _without_kinds(arrays)
@@ -229,7 +232,7 @@ def restore(
         if isinstance(array, InFile):
             # A table that is whole here is written in place, since the program or a local store may hold its arrays.
             is_whole = parameter._arrays and not parameter.is_sharded
-            if parameter._is_table and not is_whole and not hasattr(parameter, "_row_keepers"):
+            if parameter._stays_out_of_memory() and not is_whole and not hasattr(parameter, "_row_keepers"):
                 parameter.shape = array.shape
                 parameter._give_away(array, contexts or planned)
                 continue

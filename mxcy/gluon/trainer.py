@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
+from mxcy import kvstore as stores
 from mxcy import optimizer as optimizers
 from mxcy._core import backlog
 from mxcy._core.dispatch import set_recording
@@ -12,8 +13,10 @@ from mxcy._files import StrPath
 from mxcy.base import MXNetError
 from mxcy.context import Context
 from mxcy.gluon import _sharding
-from mxcy.gluon._updating import Replica, updating_for
+from mxcy.gluon._on_disk import OnDisk
+from mxcy.gluon._updating import OnContexts, OnLocalStore, OnOtherStore, OnRanks, Replica
 from mxcy.gluon.parameter import Parameter
+from mxcy.kvstore.compression import compressor_for
 
 __all__ = ["Trainer"]
 
@@ -54,7 +57,7 @@ class Trainer:
             raise ValueError("optimizer_params go with the name of an optimizer, not with one that is already made.")
         optimizer.param_dict = dict(enumerate(self._params))
         self._scale = optimizer.rescale_grad
-        self._updating = updating_for(self._params, depths, optimizer, kvstore, compression_params, update_on_kvstore)
+        self._updating = _updating_for(self._params, depths, optimizer, kvstore, compression_params, update_on_kvstore)
         # Set by `contrib.amp.init_trainer`.
         self._loss_scaler: Any = None
         self._waiting: list[Parameter] = []
@@ -237,12 +240,13 @@ class Trainer:
         except MXNetError as error:
             raise MXNetError(f"{os.fspath(fname)}: {error}") from None
 
-    def save_sharded(self, folder: StrPath, extra: Any = None) -> None:
+    def save_sharded(self, folder: StrPath, extra: Any = None, incremental: bool = False) -> None:
         """Save the parameters, the optimizer and `extra`, which is plain data, as one atomic checkpoint.
 
         With a dist store every rank calls this, and writes its own part. Any number of ranks can load the folder.
+        With `incremental`, only the rows that have changed since the last such save into the folder are written.
         """
-        self._prepared().save_sharded(folder, extra)
+        self._prepared().save_sharded(folder, extra, incremental)
 
     def load_sharded(self, folder: StrPath) -> Any:
         """Go on from `save_sharded`, and return its `extra`. The parameters must have the same names and shapes."""
@@ -256,3 +260,36 @@ class Trainer:
 
 # A step whose halves are both these does them in one pass.
 _OWN_REDUCE, _OWN_UPDATE = Trainer._allreduce_grads, Trainer._update
+
+
+def _updating_for(
+    parameters: list[Parameter],
+    depths: Mapping[Parameter, int],
+    optimizer: optimizers.Optimizer,
+    kvstore: Any,
+    compression: dict[str, Any] | None,
+    is_on_store: bool | None,
+) -> OnContexts:
+    """Return the way of updating that a Trainer's arguments ask for."""
+    compression = compression if compressor_for(compression) else None
+    store = stores.create(kvstore) if kvstore and isinstance(kvstore, str) else kvstore or None
+    can_update = store is not None and store.is_capable(stores.KVStoreBase.OPTIMIZER)
+    if compression and store is not None:
+        store.set_gradient_compression(compression)
+    if isinstance(store, stores.DistKVStore) and store._is_async:
+        if is_on_store is False:
+            raise ValueError("dist_async updates the weights in the store, so update_on_kvstore cannot be False.")
+        is_on_store = True
+    if is_on_store is None:
+        is_on_store = can_update and not isinstance(kvstore, str)
+    if is_on_store and not can_update:
+        raise ValueError(f"update_on_kvstore needs a store that can run an optimizer, not {kvstore!r}.")
+    is_plain = type(store) is stores.KVStore
+    arguments = parameters, optimizer, kvstore if is_plain else store, compression
+    if [each for each in parameters if each._find_disk()]:
+        if store is not None and not is_plain:
+            _sharding.refuse_disk(parameters, f"The store {store.type!r} keeps its tables in memory.")
+        return OnDisk(*arguments)
+    if isinstance(store, stores.DistKVStore):
+        return OnRanks(depths, bool(is_on_store), *arguments)
+    return (OnContexts if not is_on_store else OnLocalStore if is_plain else OnOtherStore)(*arguments)

@@ -7,13 +7,14 @@ from typing import Any
 
 from mxcy import initializer
 from mxcy._tape import Scope
-from mxcy.base import DENSE, ROW_SPARSE
+from mxcy.base import DENSE, ROW_SPARSE, MXNetError
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
 from mxcy.executor import Executor
 from mxcy.graph.node import in_order
 from mxcy.kvstore import DistKVStore
 from mxcy.kvstore.launcher import has_other_ranks
+from mxcy.kvstore.tables.disk import active_disk
 from mxcy.kvstore.tables.in_file import InFile
 from mxcy.kvstore.tables.lazy_init import lazy_init_for
 from mxcy.kvstore.tables.remote import Sharded, Table, Unfetched, whole_of
@@ -23,6 +24,8 @@ from mxcy.symbol import Symbol
 
 def lookup_tables(symbol: Symbol, weights: Collection[str]) -> set[str]:
     """Return the dense weights that are to be bound as row_sparse: in a job, those that only sparse lookups read."""
+    if active_disk.get():
+        raise MXNetError("tables_on_disk is for Gluon. Load the symbol as a SymbolBlock, or bind outside the block.")
     reads: dict[bool, set[str]] = {True: set(), False: set()}
     for node in in_order(symbol._heads) if has_other_ranks() else ():
         for at, entry in enumerate(node.inputs):
@@ -78,7 +81,7 @@ class Tables:
     def initialize(self, desc: initializer.InitDesc, array: NDArray, fill: Any) -> None:
         """Have `fill` make the values, or for a table only note how it would."""
         own, rule = desc.attrs.get("__init__"), None
-        if array.stype == ROW_SPARSE and not self._are_whole and (own or desc.endswith("weight")):
+        if has_other_ranks() and array.stype == ROW_SPARSE and not self._are_whole and (own or desc.endswith("weight")):
             rule = lazy_init_for(initializer.create(own) if own else fill, desc, array._spec)
         values = rule or (array if self._store is None else zeros_of(array._spec))
         if isinstance(values, NDArray):

@@ -57,8 +57,9 @@ def saving(store, folder):
     part = {"rank": store.rank, "ranks": store.num_workers}
     net, trainer = start("adam", "dist_sync", seed=7)
     step = trainer.load_sharded(folder / "given")["step"]
+    trainer.save_sharded(folder / "left", incremental=True)
     train(net, trainer, [step], **part)
-    trainer.save_sharded(folder / "left", {"step": step + 1})
+    trainer.save_sharded(folder / "left", {"step": step + 1}, incremental=True)
     train(net, trainer, range(step + 1, STEPS), **part)
     yield "resumed", weights_of(net)
     if store.rank == 0:
@@ -103,7 +104,7 @@ def resumable(folder, fatal_step):
         train(net, trainer, [step], rank=store.rank, ranks=store.num_workers)
         if step == int(fatal_step) and store.rank == store.num_workers - 1:
             os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
-        trainer.save_sharded(folder / "checkpoint", step + 1)
+        trainer.save_sharded(folder / "checkpoint", step + 1, incremental=True)
     if store.rank == 0:
         np.savez(folder / "weights.npz", first=first, **weights_of(net))
 

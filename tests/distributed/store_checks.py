@@ -351,7 +351,9 @@ def gluon_saves_and_loads_ordinary_files_in_pieces(rank, ranks, folder):
         late = models.start("adam", "dist_sync", seed=3)
         late[0].load_parameters(folder / "pieces-0000.params")
         trainer.save_sharded(folder / "pieces")
-        with mock.patch.object(mx.kv.checkpoint, "_assembled", wraps=mx.kv.checkpoint._assembled) as assembled:
+        with mock.patch.object(
+            saved := mx.kv.checkpoint.reading._Weight, "shard", autospec=True, side_effect=saved.shard
+        ) as assembled:
             (from_shards := models.start("adam", "dist_sync", seed=4))[0].load_parameters(folder / "pieces")
         assert all(len(call.args[0].shape) == 1 for call in assembled.call_args_list)
         net = models.Ranker()

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -99,7 +100,11 @@ def test_one_process_goes_on_from_the_checkpoint_of_ranks(job):
     trainer = mx.gluon.Trainer(net.collect_params(), "adam")
     train(net, trainer, range(trainer.load_sharded(job.folder / "left")["step"], STEPS))
     assert_same(weights_of(net), alone("adam"))
-    assert len(list((job.folder / "left").glob("*.shard"))) == job.ranks
+    sizes = sorted(each.stat().st_size for each in (job.folder / "left").glob("*.shard"))
+    assert len(sizes) == 2 * job.ranks and sum(sizes[: job.ranks]) < sum(sizes[job.ranks :]) / 2, "one is an increment"
+    mx.kv.fold_checkpoint(folded := shutil.copytree(job.folder / "left", job.folder / "folded"))
+    train(net, trainer, range(trainer.load_sharded(folded)["step"], STEPS))
+    assert_same(weights_of(net), alone("adam"))
 
 
 def test_one_process_serves_what_ranks_saved(job):
@@ -133,7 +138,9 @@ def test_a_job_with_a_killed_rank_ends_and_resumes_on_other_ranks(tmp_path):
     with np.load(tmp_path / "weights.npz") as saved:
         assert saved["first"] == 3
         assert_same({name: saved[name] for name in saved if name != "first"}, alone("adagrad"))
-    assert len(list((tmp_path / "checkpoint").iterdir())) == 4, "the parts of unfinished checkpoints are removed"
+    assert len(list((tmp_path / "checkpoint").iterdir())) == 1 + 2 * 3, (
+        "the parts of unfinished checkpoints are removed"
+    )
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,7 @@ SAVED = Path(__file__).parent / "format_1"
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("init", [mx.init.Uniform(), mx.init.Normal(), mx.init.MSRAPrelu(), mx.init.Constant(3)])
-def test_rows_made_alone_are_those_of_the_whole_table(monkeypatch, init, dtype):
-    monkeypatch.setattr(lazy_init, "has_other_ranks", lambda: True)
+def test_rows_made_alone_are_those_of_the_whole_table(init, dtype):
     whole, ids = nd.zeros((701, 7), dtype=dtype), np.r_[700, 2:700:3]
     mx.random.seed(4)
     init("weight", whole)
@@ -83,7 +82,7 @@ def test_a_failed_save_leaves_the_last_checkpoint(saved, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda manifest, weight: manifest.update(version=2), "version 2"),
+        (lambda manifest, weight: manifest.update(version=3), "version 3"),
         (lambda manifest, weight: manifest["parts"][0].update(file="../secret"), "not the name of a part"),
         (lambda manifest, weight: weight["arrays"][0].update(shape=[10**12]), "cut short"),
         (lambda manifest, weight: weight["arrays"][1].update(offset=-8), "cut short"),
@@ -119,13 +118,12 @@ def test_a_checkpoint_of_the_first_format_opens():
 
 @pytest.mark.parametrize("ids", [[], [1, 4], range(6)])
 @pytest.mark.parametrize("stype", ["default", "row_sparse"])
-def test_a_table_in_a_file_gives_its_rows_until_the_file_is_cut(tmp_path, monkeypatch, stype, ids):
-    monkeypatch.setattr(in_file, "has_other_ranks", lambda: True)
+def test_a_table_in_a_file_gives_its_rows_until_the_file_is_cut(tmp_path, stype, ids):
     values, path = np.zeros((6, 3), np.float32), tmp_path / "arrays"
     values[list(ids)] = np.arange(3 * len(ids)).reshape(-1, 3) + 1
     # Three bytes in front leave the table out of alignment.
     nd.save(path, [nd.ones(3, dtype="uint8"), nd.array(values).tostype(stype), nd.ones(2)])
-    _, table, last = in_file.load_lazily(path)
+    _, table, last = in_file.load_lazily(path, always=True)
     whole = in_file.in_memory(table)
     assert (whole.stype, whole.asnumpy().tolist(), last.asnumpy().tolist()) == (stype, values.tolist(), [1, 1])
     if ids or stype == "default":
@@ -134,4 +132,4 @@ def test_a_table_in_a_file_gives_its_rows_until_the_file_is_cut(tmp_path, monkey
         with pytest.raises(mx.MXNetError, match="became shorter"):
             table.rows(np.array([0]))
         with pytest.raises(mx.MXNetError, match="cut off"):
-            in_file.load_lazily(path)
+            in_file.load_lazily(path, always=True)

@@ -14,7 +14,7 @@ from mxcy.kvstore.mpi.job import NOTHING, Job
 from mxcy.kvstore.mpi.server import Value, flattened, unflattened
 from mxcy.kvstore.tables.in_file import InFile
 from mxcy.kvstore.tables.lazy_init import LazyInit
-from mxcy.kvstore.tables.remote import Sharded, Table, on_host, pieces_of
+from mxcy.kvstore.tables.remote import Sharded, on_host, pieces_of
 
 
 def require_alike(job: Job, kind: str, values: list[Value]) -> None:
@@ -41,7 +41,7 @@ def fill_dense(job: Job, value: Value, source: NDArray | None, purpose: str) -> 
     value.spread(array)
 
 
-def fill_table(job: Job, value: Value, source: NDArray | Table, purpose: str) -> None:
+def fill_table(job: Job, value: Value, source: Any, purpose: str) -> None:
     """Every rank calls this. A table that another store has sharded is shared with it, and not copied."""
     rule = job.agree(purpose, source if isinstance(source, LazyInit) else None)[0]
     if value.array is None:

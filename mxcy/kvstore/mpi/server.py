@@ -19,10 +19,12 @@ from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.dense.array import zeros_of
 from mxcy.kvstore.base import Key
+from mxcy.kvstore.checkpoint import Changes
 from mxcy.kvstore.compression import from_bits
 from mxcy.kvstore.mpi._routing import new_bytes, rows_for, summed
 from mxcy.kvstore.mpi.job import REPLY, SUM, Job, Message
 from mxcy.kvstore.mpi.nccl import NcclGroup
+from mxcy.kvstore.tables.states import leaves_of
 from mxcy.optimizer import Updater
 
 # What is done with pushed values. Their sum updates the stored value, or is only handed back; or else they are sums
@@ -103,6 +105,7 @@ class Server:
         self.job = job
         self.values: dict[Key, Value] = {}
         self.updater: Any = None
+        self.changes = Changes()
         # The results of rounds that only sum, until they are taken.
         self.sums: dict[Key, NDArray] = {}
         self.verdict = True
@@ -178,7 +181,7 @@ class Server:
         # A table's first asynchronous push may have reached the rank that asks, and not yet this one.
         if table.index not in states:
             states[table.index] = self.updater.optimizer.create_state_multi_precision(table.index, table.array)
-        array = _arrays_with(len(table.array), states[table.index])[header["array"]]
+        array = leaves_of(states[table.index], len(table.array))[header["array"]]
         return flattened([array[slice(*header["rows"])].tostype(DENSE)]).view(np.uint8)
 
     def _update_tables(self, values: list[Value], messages: list[Message]) -> None:
@@ -218,17 +221,10 @@ class Server:
         stand_in.rescale_grad, stand_in.lr = rates
         before = dict(vars(stand_in))
         try:
-            updater([value.index for value in values], grads, [value.array for value in values])
+            self.changes.step(updater, stand_in, [x.index for x in values], grads, [x.array for x in values])
         finally:
             updater.optimizer = optimizer
         vars(optimizer).update({name: now for name, now in vars(stand_in).items() if before.get(name) is not now})
-
-
-def _arrays_with(rows: int, state: Any) -> list[NDArray]:
-    if isinstance(state, list | tuple | dict):
-        parts = state.values() if isinstance(state, dict) else state
-        return [array for part in parts for array in _arrays_with(rows, part)]
-    return [state] if isinstance(state, NDArray) and state.shape[:1] == (rows,) else []
 
 
 def _decoded(message: Message, count: int, dtype: np.dtype) -> np.ndarray:

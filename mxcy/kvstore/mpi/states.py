@@ -16,22 +16,12 @@ from mxcy.kvstore.mpi.job import NOTHING
 from mxcy.kvstore.mpi.server import STATE_ROWS, STATES, Server, Value
 from mxcy.kvstore.tables.in_file import InFile, in_memory
 from mxcy.kvstore.tables.remote import pieces_of
+from mxcy.kvstore.tables.states import mapped_state
 from mxcy.ndarray.serialization import InPieces
 from mxcy.optimizer import Optimizer, Updater
-from mxcy.optimizer._base import rebuilt
 
 # Sends a request about some values to every rank, and returns their replies in order.
 Ask = Callable[[list[Value], dict[str, Any]], list[np.ndarray]]
-
-
-def _mapped(change: Callable[[Any], Any], rows: int | None, state: Any) -> Any:
-    """Return a state with `change` of those of its arrays that have `rows` rows, or else of all."""
-    if isinstance(state, list | tuple):
-        return rebuilt(state, (_mapped(change, rows, part) for part in state))
-    if isinstance(state, dict):
-        return {key: _mapped(change, rows, part) for key, part in state.items()}
-    is_chosen = isinstance(state, NDArray | InFile) and (rows is None or state.shape[:1] == (rows,))
-    return change(state) if is_chosen else state
 
 
 def merged(server: Server, request: Callable[[list[Value]], dict[str, Any]]) -> Updater:
@@ -71,7 +61,7 @@ def _in_pieces(value: Value, state: Any, ask: Ask) -> Any:
         spec = shard._spec.replace((length, *shard.shape[1:]), stype=DENSE)
         return InPieces(spec, functools.partial(pieces, shard, next(numbers)))
 
-    return _mapped(whole, len(value.array), state)
+    return mapped_state(whole, state, len(value.array))
 
 
 def keep_own(values: Iterable[Value], rank: int, ranks: int, contents: dict[Any, Any]) -> dict[Any, Any]:
@@ -94,5 +84,5 @@ def keep_own(values: Iterable[Value], rank: int, ranks: int, contents: dict[Any,
         if value.array is None:
             states.pop(value.index, None)
         elif value.is_table and value.index in states:
-            states[value.index] = _mapped(shard, value.spec.shape[0], states[value.index])
-    return _mapped(in_memory, None, contents)
+            states[value.index] = mapped_state(shard, states[value.index], value.spec.shape[0])
+    return mapped_state(in_memory, contents)

@@ -359,14 +359,15 @@ class DistKVStore(KVStore):
             own = functools.partial(states.keep_own, self._held.values(), self.rank, self.num_workers)
             self._stateful_updater()._restore(load, own)
 
-    def save_sharded(self, folder: StrPath, extra: Any = None) -> None:
+    def save_sharded(self, folder: StrPath, extra: Any = None, incremental: bool = False) -> None:
         """Save all values, the optimizer's states and rank 0's `extra`, which is plain data. Every rank calls this.
 
-        Each rank writes its own part, and the folder changes from one whole checkpoint to the next at one stroke.
+        Each rank writes its own part, and the folder changes from one whole checkpoint to the next at one stroke. With
+        `incremental`, only the rows that have changed since the last such save into the folder are written.
         """
         with self._job.lock:
             self.barrier()
-            checkpoint.save(folder, self._holdings(), extra)
+            checkpoint.save(folder, self._holdings(), extra, self._server.changes if incremental else None)
 
     def load_sharded(self, folder: StrPath) -> Any:
         """Go on from `save_sharded`, with any number of ranks, and return its `extra`. Every rank calls this."""

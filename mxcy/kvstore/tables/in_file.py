@@ -1,10 +1,11 @@
-"""Tables that stay in a file of saved arrays, so that a rank can take its rows without holding all."""
+"""Tables that stay in a file of saved arrays, so that their rows can be taken without holding all."""
 
+import itertools
 import mmap
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from mxcy.context import cpu
 from mxcy.dense import NDArray
 from mxcy.kvstore.launcher import has_other_ranks
 from mxcy.ndarray import serialization
+
+_WINDOW_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +62,10 @@ class InFile:
         for at, (mapping, offset) in enumerate(self.shards):
             # To touch a mapped page beyond the end of its file would kill the process.
             if mapping.size() < len(mapping):
-                raise MXNetError("A file of saved arrays became shorter before the ranks had taken their rows from it.")
-            rows[owners == at] = np.ndarray(shape, self.dtype, mapping, offset)[within[owners == at]]
-            mapping.madvise(mmap.MADV_DONTNEED)
+                raise MXNetError("A file of saved arrays became shorter while a table was still in it.")
+            own, stored = np.flatnonzero(owners == at), np.ndarray(shape, self.dtype, mapping, offset)
+            for some in in_windows(mapping, within[own], stored.strides[0]):
+                rows[own[some]] = stored[within[own[some]]]
         return rows
 
     def __deepcopy__(self, memo: Any) -> "InFile":
@@ -102,13 +106,35 @@ def mapped(file: Any) -> mmap.mmap:
     return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
+def in_windows(mapping: mmap.mmap, places: np.ndarray, row_bytes: int) -> Iterator[slice]:
+    """Cut ascending places into runs that lie close together, and unmap the pages of each run once it is used.
+
+    To touch one row may map megabytes around it, and mapped pages count as the process's memory.
+    """
+    ends = np.flatnonzero(np.diff(places * row_bytes // _WINDOW_BYTES)) + 1
+    for start, end in itertools.pairwise([0, *ends, len(places)] if len(places) else []):
+        yield slice(start, end)
+        mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def write_pieces(file: BinaryIO, pieces: Iterable[np.ndarray]) -> None:
+    file.writelines(np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data for piece in pieces)
+    file.flush()
+
+
+def spilled(spec: Spec, pieces: Iterable[np.ndarray], file: BinaryIO) -> InFile:
+    """Write all rows of an array into an empty file, which may then be closed."""
+    write_pieces(file, pieces)
+    return InFile(spec, [(mapped(file), 0)])
+
+
 def can_be_table(spec: Spec) -> bool:
     return spec.dtype.kind == "f" and spec.ndim > 1 and spec.size > 0
 
 
-def load_lazily(path: StrPath) -> Any:
-    """Like `nd.load`, but on one of several ranks each array that can be a table comes as an `InFile`."""
-    if has_other_ranks() and os.path.isfile(path) and os.path.getsize(path):
+def load_lazily(path: StrPath, always: bool = False) -> Any:
+    """Like `nd.load`, but on one of several ranks, or `always`, each array that can be a table comes as an `InFile`."""
+    if (always or has_other_ranks()) and os.path.isfile(path) and os.path.getsize(path):
         with open_saved(path) as file:
             return _Reader(file).contents(os.fsdecode(path))
     return serialization.load(path)

@@ -1,4 +1,4 @@
-"""Tables that exist only as the rule for their first values, so that each rank can make its own rows."""
+"""Tables that exist only as the rule for their first values, so that any of their rows can be made alone."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from mxcy import initializer
 from mxcy._core.array import Spec
 from mxcy._core.dispatch import draw_seed
 from mxcy.context import cpu
-from mxcy.kvstore.launcher import has_other_ranks
 from mxcy.kvstore.tables._draw import draw_rows
 from mxcy.ops.random import NORMAL, UNIFORM
 
@@ -42,8 +41,8 @@ class LazyInit(NamedTuple):
 
 
 def lazy_init_for(init: Any, name: str, spec: Spec) -> LazyInit | None:
-    """Return what `init` would do to a table, if this is one of several ranks and each row can be made alone."""
-    if not has_other_ranks() or spec.dtype.kind != "f" or spec.ndim < 2 or not spec.size:
+    """Return what `init` would do to a table, if each row can be made alone."""
+    if spec.dtype.kind != "f" or spec.ndim < 2 or not spec.size:
         return None
     # Exact classes, since a subclass may fill its array in any way.
     kind = type(init)

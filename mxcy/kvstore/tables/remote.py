@@ -2,13 +2,14 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mxcy._core.array import Spec, borrow, from_numpy, from_parts, to_numpy
-from mxcy._core.dispatch import invoke
+from mxcy._core.dispatch import invoke, is_recording
 from mxcy._tape import Scope
 from mxcy.base import CSR, DENSE, ROW_SPARSE, MXNetError
 from mxcy.context import cpu
@@ -19,6 +20,7 @@ from mxcy.kvstore.tables.in_file import InFile
 from mxcy.kvstore.tables.lazy_init import LazyInit
 from mxcy.ndarray.serialization import InPieces
 from mxcy.ops.embedding import Group
+from mxcy.ops.indexing import Take
 from mxcy.ops.slicing import Concat
 
 _PIECE_VALUES = 1 << 20
@@ -31,7 +33,15 @@ class Sharded(NamedTuple):
     value: Any
 
 
-Table = LazyInit | InFile | Sharded
+class Cached(ABC):
+    """A table that keeps some of its rows in memory."""
+
+    @abstractmethod
+    def fetch(self, grouped_ids: NDArray, for_training: bool) -> NDArray:
+        """Return a row_sparse array on the host. Only rows that are fetched `for_training` enter the cache."""
+
+
+Table = LazyInit | InFile | Sharded | Cached
 # A table, the row_sparse spec that its rows should have, and arrays of ids or CSR batches.
 Wanted = tuple[Table, Spec, Sequence[Any]]
 _groupers: dict[int, Group] = {}
@@ -45,6 +55,23 @@ def pieces_of(spec: Spec, shards: int = 1) -> Iterator[slice]:
     """Cut the rows into runs that take a few megabytes each, in all of the `shards` together."""
     step = max(1, _PIECE_VALUES // max(1, shards * math.prod(spec.shape[1:])))
     return (slice(start, min(start + step, spec.shape[0])) for start in range(0, spec.shape[0], step))
+
+
+def ids_in_pieces(spec: Spec) -> Iterator[np.ndarray]:
+    return (np.arange(piece.start, piece.stop) for piece in pieces_of(spec))
+
+
+def all_rows(rows: Callable[[np.ndarray], np.ndarray], spec: Spec) -> Iterator[np.ndarray]:
+    """Yield a table in pieces, given what reads some of its rows."""
+    return map(rows, ids_in_pieces(spec))
+
+
+def rows_at(source: Any, ids: np.ndarray) -> np.ndarray:
+    """Return the rows with int64 ids of an array, or of a table of this process."""
+    if not isinstance(source, NDArray):
+        return source.rows(ids)
+    with Scope(False, None):
+        return to_numpy(on_host(Take()(source, from_numpy(ids, source.context))))
 
 
 def _joined(sources: Sequence[Any]) -> Any:
@@ -66,9 +93,14 @@ def fetch_rows(wanted: Sequence[Wanted]) -> list[NDArray]:
     """Return a row_sparse array of the named rows of each table. The tables of a store share one exchange."""
     results: list[Any] = [None] * len(wanted)
     by_store: dict[Any, tuple[list[int], list[Any], list[NDArray]]] = {}
+    for_training = is_recording()
     with Scope(False, None):
         for at, (table, spec, sources) in enumerate(wanted):
             ids = _joined(sources)
+            if isinstance(table, Cached):
+                _check_ids([table], [grouped := _grouped(ids, spec.shape[0])])
+                results[at] = table.fetch(grouped, for_training)
+                continue
             if not isinstance(table, Sharded):
                 rows = np.unique(checked_rows(ids.indices if ids.stype == CSR else ids, spec.shape[0], "A table"))
                 results[at] = from_parts(spec.replace(ctx=cpu()), table.rows(rows), rows)
@@ -81,7 +113,11 @@ def fetch_rows(wanted: Sequence[Wanted]) -> list[NDArray]:
             _check_ids(values, groups)
             for at, rows in zip(positions, store._fetch(values, groups)):
                 results[at] = rows
-        return [rows if rows._spec is spec else rows.copyto(spec.ctx) for rows, (_, spec, _) in zip(results, wanted)]
+        return [rows if rows._spec is spec else _as_in(spec, rows) for rows, (_, spec, _) in zip(results, wanted)]
+
+
+def _as_in(spec: Spec, rows: NDArray) -> NDArray:
+    return rows.astype(spec.dtype, copy=False).as_in_context(spec.ctx)
 
 
 def _check_ids(values: list[Any], groups: list[NDArray]) -> None:
@@ -97,8 +133,8 @@ def whole_of(table: Table, spec: Spec) -> NDArray:
     host = spec.replace(stype=ROW_SPARSE, ctx=cpu())
     with Scope(False, None):
         whole = zeros_of(host.replace(stype=DENSE))
-        for piece in pieces_of(spec):
-            (rows,) = fetch_rows([(table, host, [np.arange(piece.start, piece.stop)])])
+        for ids in ids_in_pieces(spec):
+            (rows,) = fetch_rows([(table, host, [ids])])
             borrow(lambda parts, values: values.__setitem__(parts[1], parts[0]), (rows,), (whole,))
         return (whole if spec.stype == DENSE else whole.tostype(ROW_SPARSE)).as_in_context(spec.ctx)
 
@@ -117,8 +153,17 @@ class Unfetched(InPieces):
         return whole_of(self._table, self.spec)
 
 
+class FileRows(InPieces):
+    """Lets an `InFile` be saved again."""
+
+    def __init__(self, source: InFile) -> None:
+        self.rows, self.copy = source.rows, source.copy
+        super().__init__(source.spec, functools.partial(all_rows, source.rows, source.spec))
+
+
 def _fetched_pieces(table: Table, spec: Spec) -> Iterator[np.ndarray]:
     host = spec.replace(stype=ROW_SPARSE, ctx=cpu())
-    for piece in pieces_of(spec):
-        rows: Any = fetch_rows([(table, host, [np.arange(piece.start, piece.stop)])])[0]
+    for ids in ids_in_pieces(spec):
+        with Scope(False, None):
+            rows: Any = fetch_rows([(table, host, [ids])])[0]
         yield to_numpy(rows.data)
