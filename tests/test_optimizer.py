@@ -252,3 +252,46 @@ def test_a_named_tuple_of_states_moves_with_its_names_and_loads_by_position():
     assert updater.states[0].second.context == mx.cpu(1)
     updater.set_states(updater.get_states())
     assert [part.asnumpy().tolist() for part in updater.states[0]] == [[1, 1], [0, 0]]
+
+
+BUILT_IN = sorted(
+    name for name, cls in mx.optimizer.Optimizer.opt_registry.items() if cls.__module__.startswith("mxcy.")
+)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("method", ["_get_lr", "_get_lrs", "_get_wd", "_get_wds"])
+def test_overridden_rates_and_decays_are_obeyed(name, method):
+    def trained(cls, **settings):
+        mx.random.seed(1)
+        weights, optimizer = [nd.ones((2, 3)), nd.ones(3)], cls(**{"learning_rate": 0.5, "wd": 0.5} | settings)
+        updater = mx.optimizer.get_updater(optimizer)
+        for step in range(2):
+            updater([0, 1], [weight * (step - 0.3) for weight in weights], weights)
+        return [weight.asnumpy().tolist() for weight in weights]
+
+    built_in = mx.optimizer.Optimizer.opt_registry[name]
+    own = (lambda self, indices: [0.125] * len(indices)) if method.endswith("s") else lambda self, index: 0.125
+    setting = "wd" if "wd" in method else "learning_rate"
+    assert trained(type("Own", (built_in,), {method: own})) == trained(built_in, **{setting: 0.125})
+
+
+def test_an_update_that_is_replaced_on_the_object_is_obeyed():
+    optimizer, weights = mx.optimizer.SGD(), [nd.zeros(1), nd.zeros(1)]
+    optimizer.update = lambda index, weight, grad, state: weight.__iadd__(index + 1)
+    mx.optimizer.get_updater(optimizer)([0, 1], [nd.ones(1)] * 2, weights)
+    assert [weight.asscalar() for weight in weights] == [1, 2]
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("lazy", [True, False])
+def test_a_master_copy_takes_the_steps_of_a_float32_weight(rng, name, lazy):
+    start, rows = rng.normal(size=(700, 24)).astype("float16"), np.arange(0, 700, 2)
+    values, weights = rng.normal(size=(350, 24)).astype("float16"), []
+    for dtype in ("float16", "float32"):
+        mx.random.seed(1)
+        weights.append(weight := nd.array(start, dtype=dtype))
+        updater = mx.optimizer.get_updater(make(name, multi_precision=True, lazy_update=lazy))
+        for _ in range(2):
+            updater(0, nd.sparse.row_sparse_array((values, rows), shape=start.shape, dtype=dtype), weight)
+    np.testing.assert_allclose(weights[0].asnumpy(), weights[1].asnumpy(), 1e-3, 1e-4)

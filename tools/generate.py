@@ -15,6 +15,7 @@ if __name__ == "__main__":
     sys.modules["mxcy"] = importlib.util.module_from_spec(importlib.util.find_spec("mxcy"))
 
 from mxcy.ops.operator import OPERATORS, REQUIRED, Operator  # noqa: E402
+from tools.rule_source import rule_source  # noqa: E402
 
 Operators = dict[str, type[Operator]]
 
@@ -208,7 +209,8 @@ def tidied(path: str, text: str) -> str:
 
 
 def generated_files() -> dict[Path, str]:
-    return {ROOT / path: tidied(path, text) for path, text in sources()}
+    files = {ROOT / path: tidied(path, text) for path, text in sources()}
+    return files | {ROOT / "mxcy/dense/kernels/_generated_rules.h": rule_source()}
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ def _update_on_each_device(op: UpdateMany, inputs: tuple[Any, ...], outputs: tup
     for at in range(op.count):
         tables.setdefault(inputs[at * op.span].context, []).append(at)
     for chosen in tables.values():
-        own = [number for at in chosen for number in op.numbers[5 + 2 * at : 7 + 2 * at]]
+        own = [number for at in chosen for number in op.hyperparameters_of(at)]
         arrays = [array for at in chosen for array in inputs[at * op.span : (at + 1) * op.span]]
-        invoke(op.replace(count=len(chosen), numbers=(*op.numbers[:5], *own)), tuple(arrays))
+        invoke(op.replace(count=len(chosen), numbers=(*own, op.numbers[-1])), tuple(arrays))
 
 
 def find_kernel(op: Operator, inputs: Specs, outputs: Specs) -> Kernel | None:

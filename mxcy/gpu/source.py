@@ -75,7 +75,7 @@ def text_of(filename: str, parameters: tuple[tuple[str, str | int], ...]) -> str
         if name in included:
             return ""
         included.add(name)
-        return re.sub(r'(?m)^#include "(.+)"$', lambda match: expanded(match[1]), read(name))
+        return re.sub(r'(?m)^#include "(.+)"$', lambda match: expanded(str(Path(name).parent / match[1])), read(name))
 
     definitions = [
         f"constexpr int {key} = {int(value)};" if isinstance(value, int) else f"typedef {C_TYPES[value]} {key};"

@@ -1,6 +1,7 @@
 """Arithmetic that is written in Python, and runs as one pass over memory on any device."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from mxcy.base import MXNetError
@@ -8,7 +9,7 @@ from mxcy.ops.elementwise import Chain
 from mxcy.ops.operator import Value
 
 # What only an optimizer's step can use. `Term(NOISE)` is a standard normal value in each place.
-NORM, NOISE = "norm", "noise"
+NORM, NOISE, RUNNING_SUM = "norm", "noise", "running_sum"
 
 
 def _forms(primitive: str) -> tuple[Callable[..., "Term"], Callable[..., "Term"]]:
@@ -29,6 +30,7 @@ class Term:
     __sub__, __rsub__ = _forms("subtract")
     __mul__, __rmul__ = _forms("multiply")
     __truediv__, __rtruediv__ = _forms("divide")
+    __pow__, __rpow__ = _forms("power")
     __gt__, __lt__ = _forms("greater")
 
     def __neg__(self) -> "Term":
@@ -53,9 +55,17 @@ class Term:
         """The norm over all the values of an optimizer's step. It is no primitive, and `fused` does not take it."""
         return Term(NORM, self)
 
-    def clipped(self, limit: float) -> "Term":
+    def plus_mean_square_of_row(self, values: "Term") -> "Term":
+        """The new value of an optimizer's state that has one value for each row. It is no primitive either."""
+        return Term(RUNNING_SUM, self, values)
+
+    def clipped(self, limit: "Term | float") -> "Term":
         """Limit the values to ±`limit`, unless that is negative."""
-        return self.at_least(-limit).at_most(limit) if limit >= 0 else self
+        if isinstance(limit, Term):
+            limit = (limit < 0).choose(math.inf, limit)
+        elif limit < 0:
+            return self
+        return self.at_least(-limit).at_most(limit)
 
     def choose(self, if_true: "Term | float", if_false: "Term | float") -> "Term":
         return Term("where", self, if_true, if_false)
@@ -69,13 +79,8 @@ def fused(rule: Callable[..., Any], *arrays: Value) -> tuple[Value, ...]:
     """
     known = {Term(""): array for array in arrays}
     made = rule(*known)
-    return computed(made if isinstance(made, tuple) else (made,), known)
-
-
-def computed(results: Sequence[Term], known: Mapping[Term, Value]) -> tuple[Value, ...]:
-    """Return the values of terms, given those of the `known` ones, in the shape and type of the first of these."""
-    formulas, kept, numbers = flattened(results, known)
-    first, *others = known.values()
+    formulas, kept, numbers = _flattened(made if isinstance(made, tuple) else (made,), known)
+    first, *others = arrays
     for array in others:
         if array.shape != first.shape and (array.size != 1 or array.ndim > first.ndim):
             raise MXNetError(f"An array of the shape {array.shape} does not go with one of {first.shape}.")
@@ -98,7 +103,7 @@ def steps_to(results: Iterable[Term], inputs: Collection[Term]) -> list[Term]:
     return list(ordered)[len(inputs) :]
 
 
-def flattened(results: Sequence[Term], inputs: Collection[Term]) -> tuple[str, tuple[int, ...], tuple[float, ...]]:
+def _flattened(results: Sequence[Term], inputs: Collection[Term]) -> tuple[str, tuple[int, ...], tuple[float, ...]]:
     """Return the `formulas`, `kept` and `values` of a `Chain`."""
     steps = steps_to(results, inputs)
     numbers = tuple(each for term in steps for each in term.operands if not isinstance(each, Term))

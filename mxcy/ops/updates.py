@@ -1,5 +1,6 @@
-"""The optimizer steps that have no loop of their own. Each is a formula, which runs on the rows of its gradient."""
+"""Optimizer operators that are made of others: steps through a float32 copy, LAMB's two phases, and LARS's rates."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -7,13 +8,13 @@ import numpy as np
 
 from mxcy._core.array import Spec
 from mxcy.base import MXNetError
+from mxcy.ops import update_rules
 from mxcy.ops.attributes import Scalar
 from mxcy.ops.inference import Shape, Type, require_real, same_shape, same_type
 from mxcy.ops.operator import Operator, register, subclass
-from mxcy.ops.optimizer import MomentumUpdate, SgdUpdate
+from mxcy.ops.optimizer import MomentumUpdate, NagUpdate, SgdUpdate, Update, check_count
 from mxcy.ops.terms import Term
-
-Terms = tuple[Term, ...]
+from mxcy.ops.update_rules import Terms
 
 
 class FormulaUpdate(Operator):
@@ -47,154 +48,11 @@ class FormulaUpdate(Operator):
 
 def _with_master(name: str, plain: type[Operator]) -> None:
     """Register the form of a step that keeps its states, and a copy of the weight, in float32."""
-    members = {"has_master": True, "inputs": (*plain.inputs, "weight32")}
     summary = f"`{name.removeprefix('mp_')}` in float32, on `weight32`, which is a copy of `weight` in that type."
-    register(name)(subclass(plain, name, {**members, "__doc__": summary}))
-
-
-class Sgd(FormulaUpdate):
-    name = "_sgd_formula"
-    inputs = SgdUpdate.inputs
-    lr: Scalar
-    wd: Scalar = 0.0
-    rescale_grad: Scalar = 1.0
-    clip_gradient: Scalar = -1.0
-    lazy_update: bool = True
-
-    def step(self, grad: Term, weight: Term) -> Terms:
-        return (weight - self.lr * ((grad * self.rescale_grad).clipped(self.clip_gradient) + self.wd * weight),)
-
-
-class _Momentum(FormulaUpdate):
-    inputs = MomentumUpdate.inputs
-    lr: Scalar
-    momentum: Scalar = 0.0
-    wd: Scalar = 0.0
-    rescale_grad: Scalar = 1.0
-    clip_gradient: Scalar = -1.0
-
-    def descent(self, grad: Term, weight: Term) -> Term:
-        return self.lr * ((grad * self.rescale_grad).clipped(self.clip_gradient) + self.wd * weight)
-
-
-class _SgdMomentum(_Momentum):
-    lazy_update: bool = True
-
-    def step(self, grad: Term, weight: Term, mom: Term) -> Terms:
-        mom = self.momentum * mom - self.descent(grad, weight)
-        return weight + mom, mom
-
-
-@register("nag_mom_update")
-class NagUpdate(_Momentum):
-    """With `d = lr * (g + wd * weight)`, set `mom = momentum * mom - d` and return `weight + momentum * mom - d`.
-
-    g is the rescaled and clipped gradient. As in MXNet, the `mom` that is kept has the decay of the new weight.
-    """
-
-    def step(self, grad: Term, weight: Term, mom: Term) -> Terms:
-        moved = weight + self.momentum**2 * mom - (1 + self.momentum) * self.descent(grad, weight)
-        return moved, self.momentum * mom - self.descent(grad, moved)
-
-
-@register("signsgd_update")
-class SignSgdUpdate(FormulaUpdate):
-    """Return `(1 - lr * wd) * weight - lr * sign(grad)`, which neither rescaling nor clipping can change."""
-
-    inputs = ("weight", "grad")
-    lr: Scalar
-    wd: Scalar = 0.0
-    rescale_grad: Scalar = 1.0
-    clip_gradient: Scalar = -1.0
-
-    def step(self, grad: Term, weight: Term) -> Terms:
-        return ((1 - self.lr * self.wd) * weight - self.lr * grad.sign(),)
-
-
-@register("signum_update")
-class SignumUpdate(_Momentum):
-    """Move `mom` towards `-(g + wd * weight)`, and return `(1 - lr * wd_lh) * weight + lr * sign(mom)`."""
-
-    wd_lh: Scalar = 0.0
-
-    def step(self, grad: Term, weight: Term, mom: Term) -> Terms:
-        g = (grad * self.rescale_grad).clipped(self.clip_gradient) + self.wd * weight
-        mom = self.momentum * mom - (1 - self.momentum) * g
-        return (1 - self.lr * self.wd_lh) * weight + self.lr * mom.sign(), mom
-
-
-@register("rmsprop_update")
-class RmsPropUpdate(FormulaUpdate):
-    """Move `n` towards g squared, and return `weight - lr * g / sqrt(n + epsilon)`, limited to ±`clip_weights`.
-
-    Weight decay is added to the gradient before it is clipped. A negative limit is off.
-    """
-
-    inputs = ("weight", "grad", "n")
-    lr: Scalar
-    gamma1: Scalar = 0.95
-    epsilon: Scalar = 1e-8
-    wd: Scalar = 0.0
-    rescale_grad: Scalar = 1.0
-    clip_gradient: Scalar = -1.0
-    clip_weights: Scalar = -1.0
-
-    def step(self, grad: Term, weight: Term, n: Term) -> Terms:
-        g = (grad * self.rescale_grad + self.wd * weight).clipped(self.clip_gradient)
-        n = self.gamma1 * n + (1 - self.gamma1) * g * g
-        return (weight - self.lr * g / (n + self.epsilon).sqrt()).clipped(self.clip_weights), n
-
-
-@register("rmspropalex_update")
-class CenteredRmsPropUpdate(FormulaUpdate):
-    """`rmsprop_update` with the variance around the running mean `g`, and with the momentum `gamma2` in `delta`."""
-
-    inputs = ("weight", "grad", "n", "g", "delta")
-    lr: Scalar
-    gamma1: Scalar = 0.95
-    gamma2: Scalar = 0.9
-    epsilon: Scalar = 1e-8
-    wd: Scalar = 0.0
-    rescale_grad: Scalar = 1.0
-    clip_gradient: Scalar = -1.0
-    clip_weights: Scalar = -1.0
-
-    def step(self, grad: Term, weight: Term, n: Term, mean: Term, delta: Term) -> Terms:
-        g = (grad * self.rescale_grad + self.wd * weight).clipped(self.clip_gradient)
-        n, mean = self.gamma1 * n + (1 - self.gamma1) * g * g, self.gamma1 * mean + (1 - self.gamma1) * g
-        # Rounding can take the variance below zero.
-        delta = self.gamma2 * delta - self.lr * g / ((n - mean * mean).at_least(0) + self.epsilon).sqrt()
-        return (weight + delta).clipped(self.clip_weights), n, mean, delta
-
-
-def _check_count(t: float) -> None:
-    if not t >= 1:
-        raise MXNetError(f"t counts the steps from 1, so it cannot be {t:g}.")
-
-
-@register("ftml_update")
-class FtmlUpdate(FormulaUpdate):
-    """Take step number `t` of follow-the-moving-leader. Weight decay is added to the gradient before it is clipped."""
-
-    inputs = ("weight", "grad", "d", "v", "z")
-    lr: Scalar
-    beta1: Scalar = 0.6
-    beta2: Scalar = 0.999
-    epsilon: Scalar = 1e-8
-    t: Scalar
-    wd: Scalar = 0.0
-    rescale_grad: Scalar = 1.0
-    clip_grad: Scalar = -1.0
-
-    def check(self) -> None:
-        _check_count(self.t)
-
-    def step(self, grad: Term, weight: Term, d: Term, v: Term, z: Term) -> Terms:
-        g = (grad * self.rescale_grad + self.wd * weight).clipped(self.clip_grad)
-        v = self.beta2 * v + (1 - self.beta2) * g * g
-        new_d = ((v / (1 - self.beta2**self.t)).sqrt() + self.epsilon) * (1 - self.beta1**self.t) / self.lr
-        z = self.beta1 * z + (1 - self.beta1) * g - (new_d - self.beta1 * d) * weight
-        return -z / new_d, new_d, v, z
+    members: dict[str, Any] = {"has_master": True, "inputs": (*plain.inputs, "weight32"), "__doc__": summary}
+    if issubclass(plain, Update):
+        members, plain = {**members, "fields": plain.fields, "step": plain.rule.formula}, FormulaUpdate
+    register(name)(subclass(plain, name, members))
 
 
 @register("lamb_update_phase1")
@@ -216,7 +74,7 @@ class LambDirection(FormulaUpdate):
 
     def check(self) -> None:
         if self.bias_correction:
-            _check_count(self.t)
+            check_count(self.t)
 
     @property
     def mutated(self) -> Sequence[int]:
@@ -234,10 +92,7 @@ class LambDirection(FormulaUpdate):
         return grad.stype
 
     def step(self, grad: Term, weight: Term, mean: Term, var: Term) -> Terms:
-        g = (grad * self.rescale_grad).clipped(self.clip_gradient)
-        mean, var = self.beta1 * mean + (1 - self.beta1) * g, self.beta2 * var + (1 - self.beta2) * g * g
-        first, second = (1 - self.beta1**self.t, 1 - self.beta2**self.t) if self.bias_correction else (1, 1)
-        return mean / first / ((var / second).sqrt() + self.epsilon) + self.wd * weight, mean, var
+        return update_rules.lamb_direction(self, grad, weight, mean, var, self.t if self.bias_correction else math.inf)
 
 
 @register("lamb_update_phase2")
@@ -267,13 +122,11 @@ class LambUpdate(FormulaUpdate):
         super().dtypes(weight, weight if self.has_master else g, *others)
 
     def step(self, g: Term, weight: Term, r1: Term, r2: Term) -> Terms:
-        r1 = r1.at_least(self.lower_bound) if self.lower_bound >= 0 else r1
-        r1 = r1.at_most(self.upper_bound) if self.upper_bound >= 0 else r1
-        return (weight - self.lr * Term("and", r1, r2).choose(r1 / r2, 1) * g,)
+        return (update_rules.lamb_step(self, g, weight, r1, r2),)
 
 
-_with_master("mp_sgd_update", Sgd)
-_with_master("mp_sgd_mom_update", _SgdMomentum)
+_with_master("mp_sgd_update", SgdUpdate)
+_with_master("mp_sgd_mom_update", MomentumUpdate)
 _with_master("mp_nag_mom_update", NagUpdate)
 _with_master("mp_lamb_update_phase1", LambDirection)
 _with_master("mp_lamb_update_phase2", LambUpdate)
@@ -319,9 +172,3 @@ class MultiLars(Operator):
     def dtypes(self, *types: Type) -> None:
         same_type(*types)
         require_real(types[0])
-
-
-def trust_ratio(weight_norm: Term, grad_norm: Term, eta: float, wd: Term | float, eps: float) -> Term:
-    """Return what LARS multiplies a weight's rate by."""
-    ratio = eta * weight_norm / (grad_norm + wd * weight_norm + eps)
-    return ((weight_norm > 0) * (grad_norm > 0)).choose(ratio, 1)

@@ -2,10 +2,10 @@
 
 from mxcy.ndarray import abs as NDabs
 from mxcy.optimizer import contrib
+from mxcy.optimizer._adaptive import FTML, AdaDelta, AdaGrad, Adam, Adamax, AdamW, Ftrl, Nadam, RMSProp
 from mxcy.optimizer._base import Optimizer, create, register
-from mxcy.optimizer._formulas import DCASGD, FTML, NAG, SGLD, AdaDelta, Adamax, AdamW, Nadam, RMSProp, Signum
+from mxcy.optimizer._descent import DCASGD, NAG, SGD, SGLD, Signum
 from mxcy.optimizer._large_batch import LAMB, LARS, LBSGD
-from mxcy.optimizer._rules import SGD, AdaGrad, Adam, Ftrl
 from mxcy.optimizer._updater import Updater, get_updater
 
 __all__ = [

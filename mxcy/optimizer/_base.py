@@ -5,10 +5,10 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from mxcy.base import DENSE
 from mxcy.ndarray import NDArray
 from mxcy.sparse.updating import StepRows
 
+_SEVERAL = list, tuple
 _Class = TypeVar("_Class", bound="type[Optimizer]")
 
 
@@ -106,9 +106,6 @@ class Optimizer:
         """Whether `update` is known to change only the rows that a row_sparse gradient stores."""
         return False
 
-    def _rounds_at_random(self, grad: NDArray) -> bool:
-        return grad.stype != DENSE if self.stochastic_rounding is None else self.stochastic_rounding
-
     def _has_master_copy(self, weight: NDArray) -> bool:
         return self.multi_precision and weight.dtype == np.float16
 
@@ -133,20 +130,33 @@ class Optimizer:
         rows = StepRows(grad, self._is_lazy())
         rows.write(weight, rows.read(master))
 
-    # These three are what MXNet programs call in the `update` of their own optimizers.
+    # These are what MXNet programs call in the `update` of their own optimizers, and override in the built-in ones.
 
     def _update_count(self, index: Any) -> None:
         counts = self._index_update_count
-        for each in index if isinstance(index, list | tuple) else (index,):
+        for each in index if isinstance(index, _SEVERAL) else (index,):
             counts[each] = count = counts.get(each, self.begin_num_update) + 1
             if count > self.num_update:
                 self.num_update = count
 
+    def _get_lrs(self, indices: Iterable[Any]) -> list[float]:
+        # Plain loops: these run for each weight in each step, and a comprehension is a call of its own.
+        rate, rates = self.learning_rate, []
+        for index in indices:
+            rates.append(rate * self._multipliers(index)[0])
+        return rates
+
     def _get_lr(self, index: Any) -> float:
-        return self.learning_rate * self._multipliers(index)[0]
+        return self._get_lrs([index])[0]
+
+    def _get_wds(self, indices: Iterable[Any]) -> list[float]:
+        decays = []
+        for index in indices:
+            decays.append(self.wd * self._multipliers(index)[1])
+        return decays
 
     def _get_wd(self, index: Any) -> float:
-        return self.wd * self._multipliers(index)[1]
+        return self._get_wds([index])[0]
 
     def _multipliers(self, index: Any) -> tuple[float, float]:
         parameter = self.param_dict.get(index)
@@ -157,9 +167,17 @@ class Optimizer:
         return rates.get(index, rates.get(name, 1.0)), decays.get(index, decays.get(name, 1.0))
 
 
+def is_built_in(method: Any, owner: type) -> bool:
+    """Whether a bound method is the one that `owner` has, and was replaced neither in a subclass nor on the object."""
+    function = getattr(method, "__func__", None)
+    return function is not None and function is getattr(owner, function.__name__, None)
+
+
 def arrays_of(state: Any) -> tuple[NDArray, ...]:
     """Return the arrays in a built-in optimizer's state."""
-    return tuple(part for part in (state if isinstance(state, list | tuple) else (state,)) if part is not None)
+    if isinstance(state, _SEVERAL):
+        return tuple([part for part in state if part is not None])
+    return () if state is None else (state,)
 
 
 def rebuilt(state: Any, parts: Iterable[Any]) -> Any:

@@ -6,28 +6,24 @@ from typing import Any
 
 from mxcy._tape import filled
 from mxcy.ndarray import NDArray
-from mxcy.ops import updates
+from mxcy.ops import update_rules
 from mxcy.ops.binary import ADD
-from mxcy.ops.terms import Term
-from mxcy.ops.updates import Terms
+from mxcy.ops.update_rules import Rule
 from mxcy.optimizer._base import register
-from mxcy.optimizer._formulas import FormulaOptimizer, Step
+from mxcy.optimizer._built_in import BuiltInOptimizer, Numbers
 
 _WARMUP_POWERS = {"linear": 1.0, "power2": 2.0, "sqrt": 0.5}
-
-
-def _descend(descent: Term, momentum: float, weight: Term, *mom: Term) -> Terms:
-    if not mom:
-        return (weight - descent,)
-    moved = momentum * mom[0] - descent
-    return weight + moved, moved
+# Without and with momentum.
+_PLAIN = update_rules.sgd, update_rules.sgd_momentum
+_LARS = update_rules.lars, update_rules.lars_momentum
+_LARGE_BATCH = update_rules.large_batch, update_rules.large_batch_momentum
 
 
 @register
-class LAMB(FormulaOptimizer):
+class LAMB(BuiltInOptimizer):
     """Adam's direction, scaled to the weight's norm, which is first brought within the bounds."""
 
-    _squares = (False, True)
+    _rule = update_rules.lamb
 
     def __init__(
         self,
@@ -44,19 +40,13 @@ class LAMB(FormulaOptimizer):
         self.beta1, self.beta2, self.epsilon, self.bias_correction = beta1, beta2, epsilon, bias_correction
         self.lower_bound, self.upper_bound = lower_bound, upper_bound
 
-    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
-        first = updates.LambDirection(self.beta1, self.beta2, self.epsilon, t, self.bias_correction, **self._shared(wd))
-        second = updates.LambUpdate(lr, self.lower_bound or -1.0, self.upper_bound or -1.0)
-
-        def step(grad: Term, weight: Term, mean: Term, var: Term) -> Terms:
-            direction, *states = first.step(grad, weight, mean, var)
-            return *second.step(direction, weight, weight.norm(), direction.norm()), *states
-
-        return step
+    def _derived(self, index: Any, lr: float, wd: float, t: int) -> Numbers:
+        bounds = {"lower_bound": self.lower_bound or -1.0, "upper_bound": self.upper_bound or -1.0}
+        return {"t": t if self.bias_correction else math.inf, **bounds}
 
 
 @register
-class LARS(FormulaOptimizer):
+class LARS(BuiltInOptimizer):
     """SGD with each weight's rate multiplied by `eta * |w| / (|g| + wd * |w| + eps)`.
 
     Names in `param_idx2name` that end in gamma, beta or bias keep the plain rate. With `momentum_correction`, the
@@ -74,7 +64,6 @@ class LARS(FormulaOptimizer):
     ) -> None:
         super().__init__(lazy_update, **kwargs)
         self.momentum, self.eta, self.eps, self.momentum_correction = momentum, eta, eps, momentum_correction
-        self._squares = (False,) * (momentum != 0)
         # Each weight's latest count, its rate then, and its rate before that.
         self._rates: dict[Any, tuple[int, float, float]] = {}
 
@@ -83,27 +72,20 @@ class LARS(FormulaOptimizer):
         undecayed = {name: 0.0 for name in self.idx2name.values() if not name.endswith("_weight")}
         self.wd_mult = {**undecayed, **self._from_symbol("__wd_mult__"), **args_wd_mult}
 
-    def _corrected_momentum(self, index: Any) -> float:
-        t, rate = self._index_update_count[index], self.learning_rate
+    def _rule_for(self, index: Any, state_count: int) -> Rule:
+        is_plain = str(self.idx2name.get(index, index)).endswith(("gamma", "beta", "bias"))
+        return (_PLAIN if is_plain else _LARS)[bool(self.momentum or state_count)]
+
+    def _derived(self, index: Any, lr: float, wd: float, t: int) -> Numbers:
+        rate = self.learning_rate
         count, latest, earlier = self._rates.get(index, (t, rate, rate))
         earlier = earlier if count == t else latest
         self._rates[index] = t, rate, earlier
-        return self.momentum * (rate / earlier if self.momentum_correction and earlier else 1)
-
-    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
-        momentum = self._corrected_momentum(index)
-        is_plain = str(self.idx2name.get(index, index)).endswith(("gamma", "beta", "bias"))
-
-        def step(grad: Term, weight: Term, *mom: Term) -> Terms:
-            trust = updates.trust_ratio(weight.norm(), grad.norm() * abs(self.rescale_grad), self.eta, wd, self.eps)
-            descent = lr * (self._clipped(grad) + wd * weight)
-            return _descend(descent if is_plain else trust * descent, momentum, weight, *mom)
-
-        return step
+        return {"momentum": self.momentum * (rate / earlier if self.momentum_correction and earlier else 1)}
 
 
 @register
-class LBSGD(FormulaOptimizer):
+class LBSGD(BuiltInOptimizer):
     """SGD that averages `batch_scale` gradients for each step, and warms up to `batch_scale` times the rate.
 
     The warm-up is "linear", "power2" or "sqrt", over `warmup_epochs` of `updates_per_epoch`, counted from
@@ -127,7 +109,7 @@ class LBSGD(FormulaOptimizer):
         if batch_scale < 1 or batch_scale != int(batch_scale):
             raise ValueError(f"batch_scale must be a whole number from 1 on, not {batch_scale!r}.")
         super().__init__(multi_precision=multi_precision, **kwargs)
-        self.momentum, self._squares = momentum, (False,) * (momentum != 0)
+        self.momentum = momentum
         self.warmup_strategy, self.warmup_epochs, self.batch_scale = warmup_strategy, warmup_epochs, batch_scale
         self.updates_per_epoch, self.num_epochs = updates_per_epoch, num_epochs
         self.init_updates = begin_epoch * updates_per_epoch
@@ -148,7 +130,7 @@ class LBSGD(FormulaOptimizer):
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
         """Return the momentum or None. With a `batch_scale`, return a list of that and the gradients' sum so far."""
-        mom = filled(weight._spec, 0) if self._squares else None
+        mom = filled(weight._spec, 0) if self.momentum else None
         return mom if self.batch_scale == 1 else [mom, None]
 
     def _begin(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> tuple[NDArray, float] | None:
@@ -166,12 +148,5 @@ class LBSGD(FormulaOptimizer):
             lr *= 1 + (self.batch_scale - 1) * progress
         return grad, lr
 
-    def _formula(self, index: Any, lr: float, wd: float, t: int) -> Step:
-        def step(grad: Term, weight: Term, *mom: Term) -> Terms:
-            descent = lr * (self._clipped(grad) + wd * weight)
-            if self.warmup_strategy == "lars":
-                g, w = grad.norm(), weight.norm()
-                descent *= (w * w / (g * g + wd * w * w + 1e-18)).sqrt().at_least(0.01).at_most(100)
-            return _descend(descent, self.momentum, weight, *mom)
-
-        return step
+    def _rule_for(self, index: Any, state_count: int) -> Rule:
+        return (_LARGE_BATCH if self.warmup_strategy == "lars" else _PLAIN)[bool(self.momentum or state_count)]

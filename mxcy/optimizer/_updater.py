@@ -16,9 +16,9 @@ from mxcy.base import DENSE, MXNetError
 from mxcy.context import Context
 from mxcy.ndarray import NDArray
 from mxcy.ndarray.serialization import InPieces, to_bytes
-from mxcy.optimizer._base import Optimizer, rebuilt
+from mxcy.optimizer._base import Optimizer, is_built_in, rebuilt
+from mxcy.optimizer._built_in import BuiltInOptimizer
 from mxcy.optimizer._rows import carried_over, renew
-from mxcy.optimizer._together import BuiltInOptimizer
 
 # Saved states are an `nd.save` file. Its first array is JSON text, which refers to the others by their positions.
 _FORMAT = "mxcy optimizer states"
@@ -64,7 +64,7 @@ class Updater:
                 if each in self._growing:
                     self._fit(each, array)
         optimizer._index_update_count = self._counts
-        if type(optimizer).update_multi_precision is BuiltInOptimizer.update_multi_precision:
+        if is_built_in(optimizer.update_multi_precision, BuiltInOptimizer):
             optimizer.update_multi_precision(index, weight, grad, [states[each] for each in index])
             return
         for each, one_weight, one_grad in zip(index, weight, grad):

@@ -2,14 +2,12 @@
 
 import contextlib
 import inspect
-import itertools
 import re
 
 import cupy
-import numpy as np
 import pytest
 
-from mxcy.gpu.kernels import formulas, optimizer
+from mxcy.gpu.kernels import formulas
 from mxcy.gpu.source import FOLDER, NUMBERS, OPTIONS, SOURCES, read
 from tests.gpu.emulation import library
 from tests.gpu.emulation.arrays import signature_of
@@ -26,11 +24,6 @@ def _every_primitive(dtype):
 
 
 TEXTS = {f"elementwise.cu-{dtype}": _every_primitive(dtype) for dtype in NUMBERS}
-# Each of the six results is the sum of the noise and of one array or norm.
-_STEP = repr([("add", 5, operand) for operand in (0, 1, 2, 3, 4, 6)]), tuple(range(6)), 2
-for (grad, kept), lanes in itertools.product(optimizer.WORKING_TYPES, (1, 4)):
-    variant = np.dtype(grad), np.dtype(kept), lanes
-    TEXTS[f"updates.cu-{grad}-{kept}-{lanes}"] = optimizer.formula_text(*_STEP, variant)
 for number, source in enumerate(SOURCES):
     TEXTS |= {f"{source.filename}-{number}-{at}": text for at, text in enumerate(source.variants())}
 

@@ -1,4 +1,3 @@
-import contextlib
 import json
 
 import numpy as np
@@ -115,8 +114,8 @@ def test_copies_on_two_contexts_stay_equal_and_resume(name, options):
 def test_states_of_another_weight_are_refused():
     weight, optimizer = nd.ones((3, 4)), mx.optimizer.RMSProp()
     for state, cause in (
-        (nd.ones((3, 2)), "does not go with"),
-        (nd.ones((2, 4)), "does not belong"),
+        (nd.ones((3, 2)), r"state has the shape \(3, 2\)"),
+        (nd.ones((2, 4)), r"state has the shape \(2, 4\)"),
         (None, "create_s"),
     ):
         with pytest.raises(mx.MXNetError, match=cause):
@@ -132,9 +131,7 @@ def test_a_bad_batch_reaches_no_weight(lane, sparse):
     with mx.autograd.record():
         out = table(nd.array([1, 3]))
     out.backward()
-    # A lazy step waits for the gradient, and so meets the backward pass's error itself.
-    with pytest.raises(mx.MXNetError, match="id 3") if sparse else contextlib.nullcontext():
-        trainer.step(1)
+    trainer.step(1)
     with pytest.raises(mx.MXNetError, match="id 3"):
         nd.waitall()
     assert (table.weight.data() == 1).asnumpy().all()

@@ -4,6 +4,12 @@
 
 // A short loop that is unrolled first is no longer seen as one vector.
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
+// No turn of the loop reads what an earlier one wrote.
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
 
 template <class T, int COUNT> struct Lanes {
     typedef T Vector __attribute__((vector_size(COUNT * sizeof(T))));

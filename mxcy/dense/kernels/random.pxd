@@ -2,6 +2,9 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from mxcy._core.platform cimport Index, real
 
+# Write standard normal values, made from up to `count + 1` values of the sequence that `fill_unit` gives.
+cdef void fill_normal(real* out, uint64_t seed, Index first, Index count) noexcept nogil
+
 
 cdef inline void fill_unit(real* out, uint64_t seed, Index first, Index count) noexcept nogil:
     """Write uniform values in (0, 1]: those from position `first` on of the SplitMix64 sequence that `seed` starts.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from libc.math cimport M_PI
-from libc.stdint cimport uint16_t
+from libc.stdint cimport uint16_t, uint64_t
 from libcpp.cmath cimport sqrt
 
 from mxcy._core.kernel cimport native
@@ -38,14 +38,13 @@ cdef hot_void uniform_block(const Call* call, real* out, Index first, Index coun
         out[i] = value if (low <= value) & (value < high) else low
 
 
-cdef hot_void normal_block(const Call* call, real* out, Index first, Index count) noexcept nogil:
+cdef hot_void normal_block(real* out, uint64_t seed, Index first, Index count, real loc, real scale) noexcept nogil:
     """The Box-Muller transform: a radius and an angle give two values."""
-    cdef real loc = <real>call.scalars[0].real, scale = <real>call.scalars[1].real
     cdef real radii[PAIRS]
     cdef real angles[PAIRS]
     cdef Index pairs = (count + 1) // 2, i
-    fill_unit(&radii[0], call.seed, first, pairs)
-    fill_unit(&angles[0], call.seed, first + pairs, pairs)
+    fill_unit(&radii[0], seed, first, pairs)
+    fill_unit(&angles[0], seed, first + pairs, pairs)
     apply_function(&LOG, &radii[0], &radii[0], pairs)
     for i in range(pairs):
         radii[i] = scale * sqrt(<real>-2 * radii[i])
@@ -58,11 +57,18 @@ cdef hot_void normal_block(const Call* call, real* out, Index first, Index count
         out[pairs + i] = loc + radii[i] * out[pairs + i]
 
 
+cdef void fill_normal(real* out, uint64_t seed, Index first, Index count) noexcept nogil:
+    cdef Index done = 0
+    while done < count:
+        normal_block(out + done, seed, first + done, min(<Index>BLOCK, count - done), <real>0, <real>1)
+        done += BLOCK
+
+
 cdef void draw_block(const Call* call, real* out, Index first, Index count) noexcept nogil:
     if call.params[0]:
         uniform_block(call, out, first, count)
     else:
-        normal_block(call, out, first, count)
+        normal_block(out, call.seed, first, count, <real>call.scalars[0].real, <real>call.scalars[1].real)
 
 
 cdef void draw_halves(const Call* call, uint16_t* out, Index first, Index count) noexcept nogil:

@@ -3,30 +3,43 @@ from libc.stdint cimport uint64_t
 from mxcy._core.platform cimport Index
 from mxcy._core.storage cimport DataType
 
-# In the order of `ops.optimizer.STATE_COUNTS`.
-cdef enum Rule:
-    SGD, MOMENTUM, ADAM, ADAGRAD, GROUP_ADAGRAD, FTRL
+# As in update_math.h.
+cdef enum:
+    MOST_ARRAYS = 4
+    MOST_GIVEN = 10
+    MOST_NORMS = 2
+    MOST_READY = 16
+
+# The attributes of an `ops.update_rules.Rule`.
+cdef struct Rule:
+    Index number
+    Index array_count  # The weight and the states.
+    Index square_bits
+    Index per_row
+    Index has_noise
+    Index has_norms
 
 cdef struct Step:
     Rule rule
-    double rescale
-    double clip  # Infinite when off.
-    double constants[3]
-    double rate
-    double decay
     bint stochastic  # Whether float16 values are rounded at random.
     uint64_t seed
+    double ready[MOST_READY]
+    float ready_single[MOST_READY]
 
-# Row i of `grad` belongs to row `ids[i]` of the weight and its states, or with no `ids` to row i.
+# Row i of `grad` belongs to row `ids[i]` of the arrays, or with no `ids` to row i.
 cdef struct Rows:
     DataType dtype
+    Index itemsize
+    Index grad_itemsize  # A weight that has a copy may have a float16 gradient.
     Index width
     const Index* ids
     const char* grad
-    char* weight
-    char* states[2]
+    char* arrays[MOST_ARRAYS]
+    char* copy  # NULL, or float16 values that get the new weight too.
 
-# For FLOAT32 and FLOAT64.
-cdef void update_rows(const Step* step, const Rows* rows, Index begin, Index end) noexcept nogil
-# For FLOAT16. Row i draws the random numbers of row `first + i`. Return False if memory has run out.
-cdef bint update_half_rows(const Step* step, const Rows* rows, Index begin, Index end, Index first) noexcept nogil
+cdef void prepare_step(Step* step, const double* hyperparameters, const double* norms) noexcept nogil
+# Return the rows from number `first` on.
+cdef Rows rows_from(const Step* step, const Rows* rows, Index first) noexcept nogil
+# Take a step on `count` rows, or with `squares` only add their part of the rule's squared norms. They draw the random
+# numbers of the rows from `first` on. Return False if memory has run out.
+cdef bint visit_rows(const Step* step, const Rows* rows, Index count, Index first, double* squares) noexcept nogil

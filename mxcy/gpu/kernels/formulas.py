@@ -59,7 +59,7 @@ def _expression(formula: Formula, operands: Sequence[str]) -> str:
     return f"f_{formula[0]}({', '.join(arguments)})"
 
 
-def evaluating(steps: Sequence[Formula], results: Sequence[int], operand_count: int) -> str:
+def _evaluating(steps: Sequence[Formula], results: Sequence[int], operand_count: int) -> str:
     """Return the function `evaluate`, which gives the steps at `results`. Each step's value is the next operand."""
     operands = [f"x[{at}]" for at in range(operand_count)]
     lines = ["__device__ inline void evaluate(const T* x, T* y, bool& divided_by_zero) {"]
@@ -74,7 +74,7 @@ def function_of(steps: Sequence[Formula], results: Sequence[int], **parameters: 
     """Return the elementwise kernel whose outputs are the steps at `results`."""
     text = text_of("elementwise.cu", (*sorted(parameters.items()), ("OUTPUTS", len(results))))
     return Function(
-        f"{text}\n{evaluating(steps, results, parameters['INPUTS'] + parameters['SCALARS'])}", "elementwise"
+        f"{text}\n{_evaluating(steps, results, parameters['INPUTS'] + parameters['SCALARS'])}", "elementwise"
     )
 
 

@@ -1,67 +1,85 @@
-// The rules of `ops.optimizer`, on many tables.
+// The rules of `ops.update_rules`, on many tables. `blockIdx.y` chooses the table.
 
+#include "teams.cuh"
 #include "updating.cuh"
 
-// In the order of `ops.optimizer.STATE_COUNTS`.
-enum { SGD, MOMENTUM, ADAM, ADAGRAD, GROUP_ADAGRAD, FTRL };
+using rules::MOST_NORMS, rules::MOST_READY, rules::with_rule;
 
-struct Rule {
-    Index kind;
-    double rescale, clip;  // The limit is infinite when off.
-    double constants[3];
+// As in optimizer.py. So many keep a launch's arguments within 4 KiB.
+constexpr int MOST_TABLES = 22;
 
-    __device__ T clipped(T g) const { return g > (T)clip ? (T)clip : g < -(T)clip ? -(T)clip : g; }
+struct Step {
+    Update tables[MOST_TABLES];
 };
 
-// `x` and `y` are the states. GROUP_ADAGRAD's has been brought up to date before.
-__device__ inline void step(const Rule& rule, T rate, T decay, T g, T& w, T& x, T& y) {
-    const T a = rule.constants[0], b = rule.constants[1], c = rule.constants[2];
-    // Adam alone adds the decay before it clips.
-    g = rule.clipped(rule.kind == ADAM ? g * (T)rule.rescale + decay * w : g * (T)rule.rescale);
-    if (rule.kind == SGD) {
-        w -= rate * (g + decay * w);
-    } else if (rule.kind == MOMENTUM) {
-        x = a * x - rate * (g + decay * w);
-        w += x;
-    } else if (rule.kind == ADAM) {
-        x = a * x + (T)(1 - rule.constants[0]) * g;
-        y = b * y + (T)(1 - rule.constants[1]) * g * g;
-        w -= rate * x / (sqrt(y) + c);
-    } else if (rule.kind == FTRL) {
-        const T root = sqrt(y + g * g);
-        x += g - (root - sqrt(y)) * w / rate;
-        y += g * g;
-        w = fabs(x) <= a ? 0 : (copysign(a, x) - x) / ((b + root) / rate + decay);
-    } else {
-        // Epsilon sits under the root, as in MXNet; PyTorch adds it outside.
-        if (rule.kind == ADAGRAD) x += g * g;
-        w -= rate * (g / sqrt(x + a) + decay * w);
+// Return the numbers that the rule reads. `norms` has MOST_NORMS for each table, or is null while they are unknown.
+__device__ inline const T* prepared(Index number, const Update& job, const double* norms) {
+    __shared__ T ready[MOST_READY];
+    if (!threadIdx.x) {
+        double known[MOST_NORMS] = {}, wide[MOST_READY] = {};
+        for (int i = 0; norms && i < MOST_NORMS; ++i) known[i] = norms[blockIdx.y * MOST_NORMS + i];
+        with_rule(number, [&](auto rule) { rule.prepare(job.given, known, wide); });
+        for (int i = 0; i < MOST_READY; ++i) ready[i] = wide[i];
     }
+    __syncthreads();
+    return ready;
 }
 
-KERNEL update(UNIFORM Jobs<Update> jobs, UNIFORM Keeping keeping, UNIFORM Rule rule, Fault fault) {
+KERNEL update(UNIFORM Step step, UNIFORM Keeping keeping, Index number, Index has_noise, const double* norms,
+              Fault fault) {
+    const Update& job = step.tables[blockIdx.y];
+    const T* ready = prepared(number, job, norms);
     if (fault.is_waiting()) return;
-    const Update& job = jobs.of[blockIdx.y];
-    for_each_value<3, true>(job, keeping, [&](T* values, T grad, Index row, Index) {
-        if (job.per_row) values[1] = keeping.widened(job.per_row[row], MOST_ARRAYS);
-        step(rule, job.rate, job.decay, grad, values[0], values[1], values[2]);
+    for_each_value<true>(job, keeping, [&](T* values, T grad, Index row, Index at) {
+        if (job.per_row) values[1] = keeping.widened(job.per_row[row], 1);
+        const T noise = has_noise ? Generator(~keeping.own_seed(), at).normal() : 0;
+        with_rule(number, [&](auto rule) { rule.step(values, grad, noise, ready); });
     });
 }
 
-// GROUP_ADAGRAD's history gets the mean of each row's squared gradient. A warp has one row.
-KERNEL add_mean_squares(UNIFORM Jobs<Update> jobs, UNIFORM Keeping keeping, UNIFORM Rule rule, Fault fault) {
+// A state with one value for each row gets the mean square of what the rule measures. A warp has one row.
+KERNEL add_mean_squares(UNIFORM Step step, UNIFORM Keeping keeping, Index number, Fault fault) {
+    const Update& job = step.tables[blockIdx.y];
+    const T* ready = prepared(number, job, nullptr);
     if (fault.is_waiting()) return;
-    const Update& job = jobs.of[blockIdx.y];
     FOR_EACH(thread, job.visits() * WARP) {
         const Index visit = thread / WARP, stored = job.stored(visit), row = job.row(visit);
         T total = 0;
-        for (Index column = thread % WARP; stored >= 0 && column < job.width; column += WARP) {
-            const T g = rule.clipped((T)job.grad.data[stored * job.width + column] * (T)rule.rescale);
-            total += g * g;
+        for (Index column = thread % WARP; column < job.width; column += WARP) {
+            const T values[MOST_ARRAYS] = {keeping.widened(job.arrays[0][row * job.width + column], 0)};
+            const T grad = stored < 0 ? T(0) : (T)job.grad.data[stored * job.width + column];
+            T measured[MOST_NORMS] = {};
+            with_rule(number, [&](auto rule) { rule.measure(values, grad, ready, measured); });
+            total += measured[0] * measured[0];
         }
         total = across_lanes(total, WARP, Add());
         if (thread % WARP) continue;
-        total = keeping.widened(job.per_row[row], MOST_ARRAYS) + total / greater<Index>(1, job.width);
-        job.per_row[row] = keeping.narrowed(total, MOST_ARRAYS, row);
+        total = keeping.widened(job.per_row[row], 1) + total / greater<Index>(1, job.width);
+        job.per_row[row] = keeping.narrowed(total, 1, row);
     }
+}
+
+// Each block leaves its part of the squared norms in `sums`, which is (tables, MOST_NORMS, blocks).
+KERNEL sum_squares(UNIFORM Step step, UNIFORM Keeping keeping, Index number, double* sums) {
+    const T* ready = prepared(number, step.tables[blockIdx.y], nullptr);
+    double totals[MOST_NORMS] = {};
+    for_each_value<false>(step.tables[blockIdx.y], keeping, [&](T* values, T grad, Index, Index) {
+        T measured[MOST_NORMS] = {};
+        with_rule(number, [&](auto rule) { rule.measure(values, grad, ready, measured); });
+#pragma unroll
+        for (int i = 0; i < MOST_NORMS; ++i) totals[i] += (double)measured[i] * measured[i];
+    });
+#pragma unroll
+    for (int i = 0; i < MOST_NORMS; ++i) {
+        const double total = across_team(totals[i], THREADS, Add());
+        if (!threadIdx.x) sums[((Index)blockIdx.y * MOST_NORMS + i) * gridDim.x + blockIdx.x] = total;
+    }
+}
+
+// A block has one norm.
+KERNEL find_norms(const double* sums, Index blocks, double* norms) {
+    double total = 0;
+    for (Index at = threadIdx.x; at < blocks; at += THREADS) total += sums[blockIdx.x * blocks + at];
+    total = across_team(total, THREADS, Add());
+    if (!threadIdx.x) norms[blockIdx.x] = sqrt(total);
 }

@@ -1,34 +1,34 @@
 """Optimizer steps on dense and row_sparse arrays alike: which rows are visited, and on which threads."""
 
-from libc.math cimport INFINITY
+from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 from libcpp.algorithm cimport sort, unique
 
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport allocate, release
-from mxcy._core.platform cimport Index, atomic_set
-from mxcy._core.storage cimport DENSE, FLOAT16, Call, Storage, Tensor, fail, scratch
+from mxcy._core.platform cimport Index, atomic_set, ceil_div
+from mxcy._core.storage cimport DENSE, Call, Storage, Tensor, fail, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
-from mxcy.dense.kernels.update_rules cimport GROUP_ADAGRAD, Rows, Rule, Step, update_half_rows, update_rows
+from mxcy.dense.kernels.update_rules cimport (
+    MOST_ARRAYS, MOST_GIVEN, MOST_NORMS, Rows, Rule, Step, prepare_step, rows_from, visit_rows,
+)
 from mxcy.sparse.kernels.parts cimport clear_bytes, copy_bytes, copy_pattern, first_at_least, scatter, value_count
 
 from mxcy._core.kernel import kernel
 from mxcy.base import CSR, MXNetError
 from mxcy.ops.attributes import SCALAR
-from mxcy.ops.optimizer import STATE_COUNTS, Update, UpdateMany
+from mxcy.ops.optimizer import Update, UpdateMany
 
-# The parameters. From `rescale` on they are positions among the scalars. Each weight has its own rate and decay.
+# The parameters.
 cdef struct Setup:
-    Index rule
+    Rule rule
     Index lazy
+    Index stochastic
     Index span
     Index weight_count
-    Index rescale
-    Index clip
-    Index constants[3]
-    Index rate
-    Index decay
-    Index seed  # Or -1, to round to the nearest.
+    Index seed  # Its position among the scalars.
+    Index given_count
+    Index given[MOST_GIVEN]  # The positions of the first weight's hyperparameters. Those of the others follow.
 
 cdef struct Job:
     Call* call
@@ -38,9 +38,10 @@ cdef struct Table:
     Job* job
     Step step
     Rows rows
-    Index state_count
-    Index itemsize
-    const Storage* sparse_grad
+    const Storage* sparse_grad  # Set where a row_sparse gradient changes every row.
+    Index count
+    Index grain
+    double* squares  # While the norms are measured, each chunk's part of their squares.
 
 
 cdef int store_every_row(Call* call, Tensor* tensor) noexcept nogil:
@@ -64,84 +65,84 @@ cdef int store_every_row(Call* call, Tensor* tensor) noexcept nogil:
     return 0
 
 
-cdef Rows from_row(const Table* table, Index row, Index width, const char* grad) noexcept nogil:
-    """Return the values from the start of `row` on, as rows of `width`."""
-    cdef Rows rows = table.rows
-    cdef Index skipped = row * rows.width * table.itemsize, i
-    rows.weight += skipped
-    for i in range(table.state_count):
-        rows.states[i] += row * table.itemsize if table.step.rule == GROUP_ADAGRAD else skipped
-    rows.ids = NULL
-    rows.grad, rows.width = grad, width
-    return rows
-
-
-cdef void update_singly(void* context, Index begin, Index end) noexcept nogil:
-    """Apply a row_sparse gradient to every row."""
-    cdef Table* table = <Table*>context
+cdef bint visit_every_row(const Table* table, Index begin, Index end, double* squares) noexcept nogil:
     cdef const Storage* stored = table.sparse_grad
-    cdef Index width = table.rows.width, size = width * table.itemsize, i
+    cdef Index size = table.rows.width * table.rows.grad_itemsize, i
     cdef Index at = first_at_least(stored.indices, 0, stored.count, begin)
-    cdef char* zeros = <char*>allocate(size)
-    if not zeros:
+    cdef char* grad = <char*>allocate((end - begin) * size)
+    if not grad:
+        return False
+    memset(grad, 0, (end - begin) * size)
+    for i in range(at, first_at_least(stored.indices, at, stored.count, end)):
+        memcpy(grad + (stored.indices[i] - begin) * size, table.rows.grad + i * size, size)
+    cdef Rows rows = rows_from(&table.step, &table.rows, begin)
+    rows.grad = grad
+    cdef bint succeeded = visit_rows(&table.step, &rows, end - begin, begin, squares)
+    release(grad)
+    return succeeded
+
+
+cdef void visit_chunk(void* context, Index begin, Index end) noexcept nogil:
+    cdef const Table* table = <Table*>context
+    cdef double* squares = table.squares + begin // table.grain * MOST_NORMS if table.squares else NULL
+    cdef Rows rows = rows_from(&table.step, &table.rows, begin)
+    if not (
+        visit_every_row(table, begin, end, squares) if table.sparse_grad
+        else visit_rows(&table.step, &rows, end - begin, begin, squares)
+    ):
         atomic_set(&table.job.out_of_memory, True)
-        return
-    memset(zeros, 0, size)
-    cdef Rows rows
-    for i in range(begin, end):
-        rows = from_row(table, i, width, zeros)
-        if at < stored.count and stored.indices[at] == i:
-            rows.grad = table.rows.grad + at * size
-            at += 1
-        if rows.dtype != FLOAT16:
-            update_rows(&table.step, &rows, 0, 1)
-        elif not update_half_rows(&table.step, &rows, 0, 1, i):
-            atomic_set(&table.job.out_of_memory, True)
-    release(zeros)
 
 
-cdef void update_together(void* context, Index begin, Index end) noexcept nogil:
-    cdef Table* table = <Table*>context
-    cdef Rows rows = table.rows
-    if rows.dtype == FLOAT16:
-        if not update_half_rows(&table.step, &rows, begin, end, 0):
-            atomic_set(&table.job.out_of_memory, True)
-    elif rows.ids or table.step.rule == GROUP_ADAGRAD:
-        update_rows(&table.step, &rows, begin, end)
-    else:
-        # Where a rule treats every value alike, neighbouring rows are one long row.
-        rows = from_row(table, begin, (end - begin) * rows.width, rows.grad + begin * rows.width * table.itemsize)
-        update_rows(&table.step, &rows, 0, 1)
+cdef bint measure(Table* table, double* norms) noexcept nogil:
+    cdef Index parts = ceil_div(table.count, table.grain) * MOST_NORMS, i
+    table.squares = <double*>allocate(parts * sizeof(double))
+    if not table.squares:
+        return False
+    memset(table.squares, 0, parts * sizeof(double))
+    parallel_for(table.count, table.grain, visit_chunk, table)
+    for i in range(parts):
+        norms[i % MOST_NORMS] += table.squares[i]
+    for i in range(MOST_NORMS):
+        norms[i] = sqrt(norms[i])
+    release(table.squares)
+    table.squares = NULL
+    return True
 
 
 cdef void update_table(Job* job, const Tensor* weight, const Tensor* inputs, Index number) noexcept nogil:
     cdef const Setup* setup = <const Setup*>job.call.params
     cdef const Tensor* grad = &inputs[1]
     cdef Table table
-    cdef Index i, count = weight.layout.shape[0] if weight.layout.ndim else 1
+    cdef double given[MOST_GIVEN]
+    cdef double norms[MOST_NORMS]
+    cdef Index i
     memset(&table, 0, sizeof(Table))
-    table.job, table.state_count, table.itemsize = job, setup.span - 2, weight.layout.itemsize
-    table.step.rule, table.step.rescale = <Rule>setup.rule, job.call.scalars[setup.rescale].real
-    table.step.clip = job.call.scalars[setup.clip].real if job.call.scalars[setup.clip].real >= 0 else INFINITY
-    table.step.rate = job.call.scalars[setup.rate + 2 * number].real
-    table.step.decay = job.call.scalars[setup.decay + 2 * number].real
-    if setup.seed >= 0:
-        table.step.stochastic, table.step.seed = True, job.call.scalars[setup.seed].whole + 4 * number
-    for i in range(3):
-        table.step.constants[i] = job.call.scalars[setup.constants[i]].real
-    table.rows.dtype, table.rows.width = weight.layout.dtype, weight.layout.width
-    table.rows.grad, table.rows.weight = grad.data, weight.data
-    for i in range(table.state_count):
-        table.rows.states[i] = inputs[2 + i].data
+    memset(norms, 0, sizeof(norms))
+    table.job, table.step.rule, table.step.stochastic = job, setup.rule, setup.stochastic
+    table.step.seed = job.call.scalars[setup.seed].whole * 0x9E3779B97F4A7C15ULL + (number << 44)
+    table.rows.dtype, table.rows.itemsize = weight.layout.dtype, weight.layout.itemsize
+    table.rows.width, table.rows.grad, table.rows.grad_itemsize = weight.layout.width, grad.data, grad.layout.itemsize
+    for i in range(setup.rule.array_count):
+        table.rows.arrays[i] = inputs[1 + i].data if i else weight.data
+    if setup.span > setup.rule.array_count + 1:
+        table.rows.copy = inputs[setup.span - 1].data
+    table.count = weight.layout.shape[0] if weight.layout.ndim else 1
     if grad.layout.stype != DENSE and setup.lazy:
-        table.rows.ids, count = grad.storage.indices, grad.storage.count
+        table.rows.ids, table.count = grad.storage.indices, grad.storage.count
     elif grad.layout.stype != DENSE:
         table.sparse_grad = grad.storage
-    if weight.layout.size:
-        parallel_for(
-            count, grain_for(table.rows.width + 8 * (table.rows.ids != NULL)),
-            update_singly if table.sparse_grad else update_together, &table,
-        )
+    if not (table.count and weight.layout.size):
+        return
+    table.grain = grain_for(table.rows.width + 8 * (table.rows.ids != NULL))
+    for i in range(setup.given_count):
+        given[i] = job.call.scalars[setup.given[i] + number * setup.given_count].real
+    prepare_step(&table.step, given, norms)
+    if setup.rule.has_norms:
+        if not measure(&table, norms):
+            atomic_set(&job.out_of_memory, True)
+            return
+        prepare_step(&table.step, given, norms)
+    parallel_for(table.count, table.grain, visit_chunk, &table)
 
 
 cdef void update_tables(void* context, Index begin, Index end) noexcept nogil:
@@ -204,7 +205,7 @@ cdef inline bint is_same(const Tensor* one, const Tensor* other) noexcept nogil:
 
 cdef int update_output(Call* call, const Tensor* grad) noexcept nogil:
     cdef Job job = Job(call, False)
-    cdef Tensor inputs[4]
+    cdef Tensor inputs[MOST_ARRAYS + 1]
     if not is_same(&call.inputs[0], call.outputs) and copy_weight(call, &call.inputs[0], call.outputs):
         return -1
     if prepare_written(call):
@@ -245,6 +246,8 @@ cdef int update_into(Call* call) noexcept nogil:
 
 cdef tuple costs(op, inputs, Index span):
     for spec in inputs:
+        if spec.stype == CSR:
+            raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
         if spec.dtype.kind != "f":
             raise MXNetError(f"{op.name}: only floating-point arrays can be trained, not {spec.dtype}.")
     grads = inputs[1::span]
@@ -253,22 +256,24 @@ cdef tuple costs(op, inputs, Index span):
     return sum([spec.size for spec in grads if spec not in lazy]), 10 + 1.5 * widest
 
 
+cdef list described(rule):
+    return [rule.number, 1 + len(rule.states), rule.square_bits, rule.per_row, rule.has_noise, rule.has_norms]
+
+
 @kernel(Update, None, ...)
 def update(op, inputs, outputs):
-    if any([spec.stype == CSR for spec in inputs]):
+    if inputs[1].stype == CSR:
         return None
     position = [name for name, field in op.fields.items() if field.kind is SCALAR].index
-    names = ["rescale_grad", "clip_gradient", *(op.constants + ("lr",) * 3)[:3], "lr", "wd"]
-    params = [list(STATE_COUNTS).index(op.rule), op.attributes.get("lazy_update", True), len(inputs), 1]
+    params = [*described(op.rule), op.attributes.get("lazy_update", True), False, len(inputs), 1, 0]
+    params += [len(op.rule.hyperparameters), *map(position, op.rule.hyperparameters)]
     cost, entry_cost = costs(op, inputs, len(inputs))
-    return native(update_into, params + [position(name) for name in names] + [-1], cost, entry_cost, True)
+    return native(update_into, params, cost, entry_cost, True)
 
 
 @kernel(UpdateMany, None, ...)
 def update_all(op, inputs, outputs):
-    if any([spec.stype == CSR for spec in inputs]):
-        raise MXNetError("An optimizer takes dense and row_sparse arrays. Convert a CSR one with tostype.")
     cost, entry_cost = costs(op, inputs, op.span)
-    params = [list(STATE_COUNTS).index(op.rule), op.lazy_update, op.span, op.count, *range(7)]
-    params.append(len(op.numbers) - 1 if op.stochastic else -1)
-    return native(update_many, params, cost, entry_cost)
+    count = len(op.rule.hyperparameters)
+    params = [*described(op.rule), op.lazy_update, op.stochastic, op.span, op.count, op.count * count, count]
+    return native(update_many, [*params, *range(count)], cost, entry_cost)

@@ -16,7 +16,8 @@ from mxcy.ops.precision import AllFinite, AmpMulticast, MultiAllFinite
 from mxcy.ops.reduce import Norm
 from mxcy.ops.slicing import Concat
 from mxcy.ops.terms import Term, fused
-from mxcy.ops.updates import FormulaUpdate, LambDirection, LambUpdate, MultiLars, MultiSumSq, trust_ratio
+from mxcy.ops.update_rules import trust_ratio
+from mxcy.ops.updates import FormulaUpdate, LambDirection, LambUpdate, MultiLars, MultiSumSq
 from mxcy.sparse.updating import StepRows
 
 Arrays = tuple[Any, ...]
@@ -65,7 +66,7 @@ def _multi_sum_sq(op: MultiSumSq, *arrays: Value) -> Value:
 @expansion(MultiLars)
 def _multi_lars(op: MultiLars, *arrays: Value) -> Value:
     def scaled(rate: Term, weight: Term, grad: Term, wd: Term) -> Term:
-        return rate * trust_ratio(weight.sqrt(), grad.sqrt() * op.rescale_grad, op.eta, wd, op.eps)
+        return rate * trust_ratio(op, weight.sqrt(), grad.sqrt() * op.rescale_grad, wd)
 
     return fused(scaled, *arrays)
 
