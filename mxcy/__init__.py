@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from mxcy import model as model
     from mxcy import module as module
     from mxcy import monitor as monitor
+    from mxcy import numpy as numpy
+    from mxcy import numpy_extension as numpy_extension
     from mxcy import onnx as onnx
     from mxcy import optimizer as optimizer
     from mxcy import recommend as recommend
@@ -60,6 +62,8 @@ if TYPE_CHECKING:
     kv = kvstore
     mod = module
     mon = monitor
+    np = numpy
+    npx = numpy_extension
     sym = symbol
     viz = visualization
 else:
@@ -70,6 +74,8 @@ else:
         kv="kvstore",
         mod="module",
         mon="monitor",
+        np="numpy",
+        npx="numpy_extension",
         sym="symbol",
         viz="visualization",
     )

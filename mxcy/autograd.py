@@ -112,7 +112,7 @@ def grad(
         results = [filled(array._spec, 0) if found is None else found.copy() for array, found in zip(arrays, grads)]
         for result in results if create_graph else ():
             _FunctionOf((result, *arrays), (result,))
-        return results
+        return [array._alike(result) for array, result in zip(arrays, results)]
 
 
 class _FunctionOf(Step):
@@ -169,6 +169,7 @@ class _FunctionStep(Step):
         super().__init__(inputs, outputs)
         self.function, self.name = function, type(function).__name__
         self.shapes = [array.shape for array in inputs]
+        self.takes_numpy = any(array._is_numpy for array in inputs)
         self.kept = Kept(value for value in function.saved_tensors if isinstance(value, NDArray))
 
     def backward(self, grads: list[Any], targets: list[Any] | None) -> Sequence[Any]:
@@ -176,6 +177,7 @@ class _FunctionStep(Step):
             raise MXNetError(f"create_graph cannot pass through {self.name}: what its forward saved is not recorded.")
         self.kept.unchanged(self.name)
         arriving = [filled(spec, 0) if found is None else found for spec, found in zip(self.specs, grads)]
+        arriving = [each.as_np_ndarray() if self.takes_numpy else each.as_nd_ndarray() for each in arriving]
         results = as_list(self.function.backward(*arriving))
         shapes = [shape if result is None else result.shape for result, shape in zip(results, self.shapes)]
         if len(results) != len(self.shapes) or shapes != self.shapes:

@@ -1,4 +1,4 @@
-"""Switches that make shapes, and the default data type, mean what they do in NumPy."""
+"""Switches that make shapes, arrays and the default data type, mean what they do in NumPy."""
 
 import contextlib
 import inspect
@@ -12,10 +12,15 @@ __all__ = [
     "is_np_array",
     "is_np_default_dtype",
     "is_np_shape",
+    "np_array",
     "np_default_dtype",
     "np_shape",
+    "reset_np",
+    "set_np",
     "set_np_default_dtype",
     "set_np_shape",
+    "use_np",
+    "use_np_array",
     "use_np_default_dtype",
     "use_np_shape",
 ]
@@ -72,7 +77,7 @@ class _Switch:
         return target
 
 
-_shapes, _dtypes = _Switch(), _Switch()
+_shapes, _arrays, _dtypes = _Switch(), _Switch(), _Switch()
 
 
 def is_np_shape() -> bool:
@@ -119,8 +124,41 @@ def use_np_default_dtype(func: _Target) -> _Target:
 
 
 def is_np_array() -> bool:
-    """Whether blocks work on `mx.np` arrays. They never do, since there are none."""
-    return False
+    """Whether parameters, data loaders and the like give `mx.np` arrays on this thread."""
+    return _arrays.is_on()
+
+
+def np_array(active: bool = True) -> contextlib.AbstractContextManager[None]:
+    """Have Gluon give `mx.np` arrays or `nd`'s on this thread, within a `with` block."""
+    return _arrays.scope(active)
+
+
+def use_np_array(func: _Target) -> _Target:
+    """Make Gluon give `mx.np` arrays to a function, or to all methods and properties of a class."""
+    return _arrays.decorate(func)
+
+
+def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:
+    """Turn on, for this thread, literal shapes and `mx.np` arrays in Gluon, and with `dtype` float64 as the default."""
+    if array and not shape:
+        raise ValueError("mx.np arrays need literal shapes, so array=True needs shape=True.")
+    for switch, active in ((_shapes, shape), (_arrays, array), (_dtypes, dtype)):
+        switch.set(bool(active))
+
+
+def reset_np() -> None:
+    """Turn off all that `set_np` turns on."""
+    set_np(False, False)
+
+
+def use_np(func: _Target) -> _Target:
+    """Make a function, or all methods and properties of a class, run as after `set_np()`."""
+    return use_np_shape(use_np_array(func))
+
+
+def as_chosen(array: Any) -> Any:
+    """Return an NDArray as an `mx.np` array if the switch asks for those, and else as it is."""
+    return array.as_np_ndarray() if _arrays.is_on() else array
 
 
 def chosen_dtype(dtype: Any) -> Any:

@@ -21,7 +21,7 @@ from mxcy._core.storage cimport (
 )
 from mxcy._core.threads cimport parallel_for
 
-from mxcy._core import backlog
+from mxcy._core import backlog, logbook
 from mxcy.base import DTYPES, GROUPED, STYPES, MXNetError, as_dtype
 from mxcy.context import Context, cpu, gpu_back_end, same_memory
 
@@ -35,6 +35,7 @@ cdef dict interned = {}
 cdef object GPU = Context.devstr2type["gpu"]
 cdef bint uses_gpus = False
 cdef dict held = backlog.held
+cdef dict open_books = logbook.open_books
 # For the address of each storage that NumPy has lasting views of, an object that those views keep alive.
 cdef object loans = weakref.WeakValueDictionary()
 
@@ -144,6 +145,11 @@ cdef class Array:
         if checked(self)._unsettled is not None:
             self._settle()
         return <size_t>self.storage
+
+    @property
+    def _offset(self):
+        """How many bytes of that memory lie before the array."""
+        return self.offset
 
     @property
     def _stamp(self):

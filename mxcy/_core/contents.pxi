@@ -53,6 +53,8 @@ def borrow(action, tuple reads, tuple updates=(), tuple outputs=(), str deferrin
     Arrays on a GPU are copied to the host and back.
     """
     cdef tuple arrays = reads + updates + outputs
+    if open_books:
+        logbook.spoil("it reads the values of an array")
     if held:
         backlog.check(reads)
         backlog.check(updates + outputs, True)
@@ -77,6 +79,8 @@ def to_numpy(Array array):
     cdef cnp.ndarray values
     if spec.layout.stype != DENSE:
         raise TypeError("Expected a dense array.")
+    if open_books:
+        logbook.spoil("it reads the values of an array")
     if on_gpu(spec):
         return gpu_back_end().to_numpy(array)
     if spec.nbytes <= BRIEF_COPY:

@@ -16,7 +16,7 @@ from mxcy._core.kernel cimport Alias, Expansion, Native, PythonKernel
 from mxcy._core.platform cimport Index
 from mxcy._core.storage cimport DENSE, Call, Scalar, Tensor
 
-from mxcy._core import backlog
+from mxcy._core import backlog, logbook
 from mxcy._core.kernel import find_kernel
 from mxcy.base import MXNetError
 from mxcy.context import current_context
@@ -37,6 +37,7 @@ cdef object default_seed = int.from_bytes(os.urandom(8))
 cdef object local_stream = ContextVar("local_stream", default=None)
 cdef object recorder = None
 cdef dict held = backlog.held
+cdef dict open_books = logbook.open_books
 
 
 cdef class Dispatchable:
@@ -187,7 +188,7 @@ cdef int run_kernel(Binding binding, Dispatchable op, tuple inputs, tuple output
     cdef Index start
     if not binding.work.function:
         start = trace.start_of(trace.IMPERATIVE)
-        unrecorded((<PythonKernel?>binding.kernel).function, (op, inputs, outputs, seed))
+        unrecorded((<PythonKernel?>binding.kernel).function, (op, as_nd_arrays(inputs), outputs, seed))
         if start:
             trace.record(trace.IMPERATIVE, binding.work.name, start)
         return 0
@@ -217,6 +218,14 @@ cdef bint is_put_off(Binding binding, Dispatchable op, tuple inputs, tuple outpu
     return not op.meets and backlog.put_off(uses, lambda: run_kernel(binding, op, inputs, outputs))
 
 
+cdef tuple as_nd_arrays(tuple inputs):
+    """Kernels in Python count on what methods and comparisons mean for `nd`'s arrays, and not for `mx.np`'s."""
+    for each in inputs:
+        if each._is_numpy:
+            return tuple([array.as_nd_ndarray() for array in inputs])
+    return inputs
+
+
 cdef object unrecorded(function, tuple arguments):
     global recording
     cdef bint previous = recording
@@ -233,7 +242,7 @@ cdef tuple compute(Binding binding, Dispatchable op, tuple inputs):
         if isinstance(binding.kernel, Alias):
             return ((<Array>inputs[0])._view(binding.outputs[0], (<Alias>binding.kernel).offset),)
         if isinstance(binding.kernel, Expansion):
-            result = unrecorded((<Expansion>binding.kernel).function, (op, *inputs))
+            result = unrecorded((<Expansion>binding.kernel).function, (op, *as_nd_arrays(inputs)))
             results = result if isinstance(result, (tuple, list)) else (result,)
             return tuple([own(array, spec, inputs) for array, spec in zip(results, binding.outputs, strict=True)])
     outputs = PyTuple_New(len(binding.outputs))
@@ -305,6 +314,9 @@ cpdef invoke(Dispatchable op, tuple inputs, out=None):
     """Run `op`. Return its one visible output, or a list of them; with `out`, write them there."""
     if op is None or inputs is None:
         raise TypeError("invoke takes an operator and a tuple of arrays.")
+    if open_books and (book := logbook.current()) is not None:
+        logged = book.run(op, inputs, out)
+        return out if out is not None else logged[0] if op.visible_outputs == 1 else list(logged[:op.visible_outputs])
     if op.modal:
         op = op.in_mode(training)
     cdef Binding binding = binding_of(op, inputs)
@@ -333,6 +345,8 @@ cdef inline bint is_dense(operand) noexcept:
 
 def invoke_all(Dispatchable op not None, tuple inputs not None):
     """Run `op`, and return all of its outputs as a tuple, the hidden ones too."""
+    if open_books and (book := logbook.current()) is not None:
+        return book.run(op, inputs, None)
     if op.modal:
         op = op.in_mode(training)
     cdef tuple outputs = compute(binding_of(op, inputs), op, inputs)

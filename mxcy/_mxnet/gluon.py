@@ -23,9 +23,7 @@ def regroup(args: Sequence[Any], fmt: Any) -> Any:
 
 
 def _share_arrays(parameter: Parameter, arrays: list[NDArray] | None) -> None:
-    parameter._arrays = list(arrays or ())
-    parameter._only = arrays[0] if arrays and len(arrays) == 1 else None
-    parameter._watchers.notify()
+    parameter._hold(list(arrays or ()))
 
 
 def _defer(parameter: Parameter, plan: Any) -> None:

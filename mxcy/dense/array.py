@@ -1,6 +1,7 @@
 """The array class."""
 
 import functools
+import importlib
 import math
 import weakref
 from collections.abc import Iterator, Sequence
@@ -47,6 +48,11 @@ def _reshaped(spec: Spec, codes: tuple[int, ...], reverse: bool) -> Spec:
         raise ValueError(str(error)) from None
 
 
+@functools.cache
+def _numpy_handles() -> Any:
+    return importlib.import_module("mxcy.numpy._handles")
+
+
 def _names_one_value(key: Any, ndim: int) -> bool:
     parts = [part for part in (key if isinstance(key, tuple) else (key,)) if part is not ...]
     return len(parts) == ndim and all(isinstance(part, int | np.integer) for part in parts)
@@ -62,6 +68,7 @@ class NDArray(Array, Arithmetic, OperatorMethods):
     __slots__ = ()
     # NumPy's scalars and arrays leave mixed arithmetic to this class.
     __array_priority__ = 1000.0
+    _is_numpy = False
 
     _apply = staticmethod(invoke)
     _apply_all = staticmethod(invoke_all)
@@ -193,6 +200,18 @@ class NDArray(Array, Arithmetic, OperatorMethods):
     def astype(self, dtype: DTypeLike, copy: bool = True) -> Self:
         """Return the values as `dtype`. Without `copy`, an array that already has it is returned itself."""
         return self if not copy and as_dtype(dtype) == self.dtype else invoke(Convert(dtype), (self,))
+
+    def as_np_ndarray(self) -> Any:
+        """Return an `mx.np` array on the same memory, and with the same gradient. A sparse array stays as it is."""
+        return _numpy_handles().as_numpy(self)
+
+    def as_nd_ndarray(self) -> "NDArray":
+        """Return this array. An `mx.np` array gives an NDArray on the same memory, and with the same gradient."""
+        return self
+
+    def _alike(self, other: "NDArray") -> Any:
+        """Return `other` as an `mx.np` array if this is one, and else as it is."""
+        return other
 
     def tostype(self, stype: str) -> Any:
         """Return a copy in the storage type `stype`."""

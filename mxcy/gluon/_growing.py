@@ -54,7 +54,7 @@ class GrowingRows(Parameter):
         for first in range(0, count, length):
             block = Parameter(self.name, "null", self._block_shape, self._dtype)
             block._fill(self._plan._replace(contexts=[ctx]))
-            rows[first : first + length] = block.data(ctx)[: count - first]
+            rows[first : first + length] = block.data(ctx).as_nd_ndarray()[: count - first]
         return rows
 
     def grow(self, length: int) -> None:

@@ -100,4 +100,6 @@ def own_rows(block: Any, first: NDArray, args: tuple[Any, ...]) -> dict[str, NDA
     if filler := _eager_filler(block, args, arrays, False):
         found = dict(zip(filler.parameters, filler.filled([*arrays, *filler.values_on(first.context)])[len(arrays) :]))
     own = {name: each for name, each in block._reg_params.items() if each._table is not None}
-    return {name: found[each] if each in found else each.data(first.context) for name, each in own.items()}
+    return {
+        name: found[each] if each in found else each.data(first.context).as_nd_ndarray() for name, each in own.items()
+    }

@@ -148,6 +148,10 @@ class Graphs:
         # These outlive changes, so that setting an attribute that the graph does not depend on compiles nothing.
         self.by_structure: dict[tuple[Any, ...], nd.CachedOp] = {}
         self.last_nesting: Nesting = None
+        # Whether all blocks of the tree are mxcy's own, or None until that is asked.
+        self.is_all_built_in: bool | None = None
+        # False once `hybrid_forward` has asked for `F.np` or `F.npx`, which symbols lack.
+        self.takes_symbols = True
         # For eager calls in an MPI job: how to fetch the rows of sharded tables.
         self.fillers: dict[tuple[Any, ...], Any] = {}
 
@@ -166,6 +170,7 @@ class Graphs:
         self.by_classes.clear()
         self.by_nesting.clear()
         self.fillers.clear()
+        self.is_all_built_in = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graphs, (), {"last_nesting": self.last_nesting}

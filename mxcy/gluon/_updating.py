@@ -14,6 +14,7 @@ from mxcy.gluon.parameter import Parameter
 from mxcy.kvstore import checkpoint
 from mxcy.kvstore.mpi.server import APPLY, SUM_ONLY, UPDATE
 from mxcy.ndarray import NDArray, load, load_frombuffer, save
+from mxcy.numpy._handles import as_nd
 from mxcy.optimizer import Optimizer, get_updater
 
 _ONE_WITH_THE_UPDATE = "With update_on_kvstore, summing and updating are one. Call step, or turn it off."
@@ -98,7 +99,7 @@ class OnContexts:
                 "The store has an optimizer, so it cannot just sum gradients. Pass update_on_kvstore=True."
             )
         for index in sorted(trained.keys() - self._stored):
-            copies = trained[index].list_data()
+            copies = as_nd(trained[index].list_data())
             if is_plain:
                 self.store.init(index, copies[0].grad)
             else:
@@ -193,7 +194,7 @@ class OnOtherStore(OnLocalStore):
         if not self._versions:
             self.store.set_optimizer(self.updaters[0].optimizer)
         for index in sorted(trained.keys() - self._versions.keys()):
-            copies = trained[index].list_data()
+            copies = as_nd(trained[index].list_data())
             self.store.broadcast(index, copies[0], copies)
             self._versions[index] = copies[0]._version
 
@@ -203,7 +204,7 @@ class OnOtherStore(OnLocalStore):
                 name = self._parameters[index].name
                 raise MXNetError(f"Parameter {name!r} was changed, but not its copy in the store.")
         for index, grads in zip(replicas[0].indices, _by_parameter(replicas)):
-            self.store.pushpull(index, list(grads), out=(weights := self._parameters[index].list_data()))
+            self.store.pushpull(index, list(grads), out=(weights := as_nd(self._parameters[index].list_data())))
             self._versions[index] = weights[0]._version
 
     def save_states(self, path: StrPath) -> None:

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from mxcy import name as naming
 from mxcy import ndarray as nd
+from mxcy._core import logbook
 from mxcy._files import StrPath, atomic_write, open_saved, together
 from mxcy.gluon._changes import Watchers, traced_blocks
 from mxcy.gluon._summary import summarize
@@ -22,6 +23,8 @@ from mxcy.gluon._tracing import Nesting, as_saved, from_saved
 from mxcy.gluon.parameter import Contexts, Parameter
 from mxcy.gluon.parameter_dict import ParameterDict, read, restore
 from mxcy.gluon.utils import HookHandle
+from mxcy.numpy._handles import as_numpy
+from mxcy.util import is_np_array
 
 __all__ = ["Block"]
 
@@ -68,6 +71,9 @@ class Block:
     `prefix` starts the names of its parameters. With `params`, another block's dictionary, it shares those.
     """
 
+    # Whether it is a `HybridBlock` that defines `forward`, which `_call_plain_forward` then runs or replays.
+    _has_plain_forward = False
+
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._scope = _new_scope(prefix, params, self._alias())
         self._prefix, self._params = self._scope.prefix, self._scope.params
@@ -83,14 +89,19 @@ class Block:
 
     def __call__(self, *args: Any) -> Any:
         """Run `forward`, between the hooks."""
-        if not (self._forward_pre_hooks or self._forward_hooks):
+        if not (self._forward_pre_hooks or self._forward_hooks or self._has_plain_forward):
             return self.forward(*args)
+        # Among mxcy's own layers, `mx.np` arrays travel as NDArrays.
+        shown = as_numpy if is_np_array() else lambda value: value
         for hook in list(self._forward_pre_hooks.values()):
-            hook(self, args)
-        result = self.forward(*args)
+            hook(self, shown(args))
+        result = self._call_plain_forward(*args)
         for hook in list(self._forward_hooks.values()):
-            hook(self, args, result)
+            hook(self, shown(args), shown(result))
         return result
+
+    def _call_plain_forward(self, *args: Any) -> Any:
+        return self.forward(*args)
 
     def forward(self, *args: Any, **unused: Any) -> Any:
         """Compute the block's result from arrays."""
@@ -148,6 +159,7 @@ class Block:
     def _changed(self) -> None:
         # What a trace itself sets is part of that trace.
         if traced_blocks.get() is None:
+            logbook.spoil("it sets an attribute of a block")
             self._watchers.notify()
 
     def register_child(self, block: "Block", name: str | None = None) -> None:
@@ -203,18 +215,24 @@ class Block:
         return self._params
 
     def _own_parameters(self) -> list[Parameter]:
-        return list(dict.fromkeys([*self._params.values(), *self._reg_params.values()]))
+        return list(dict.fromkeys([*self.params.values(), *self._reg_params.values()]))
 
     def collect_params(self, select: str | None = None) -> ParameterDict:
         """Return the parameters of the whole tree, or those whose names match the regular expression `select`."""
         collected = ParameterDict(self._params.prefix)
-        blocks = [block for _, block in self._walk()]
-        for block in blocks:
-            block._warn_of_strays(blocks)
-            for parameter in block._own_parameters():
-                if not select or re.match(select, parameter.name):
-                    collected.update({parameter.name: parameter})
+        self._collect_into(collected, select, [block for _, block in self._walk()])
         return collected
+
+    def _collect_into(self, collected: ParameterDict, select: str | None, tree: list["Block"]) -> None:
+        self._warn_of_strays(tree)
+        for parameter in self._own_parameters():
+            if not select or re.match(select, parameter.name):
+                collected.update({parameter.name: parameter})
+        for child in self._children.values():
+            if getattr(child.collect_params, "__func__", None) is _COLLECT_PARAMS:
+                child._collect_into(collected, select, tree)
+            else:
+                collected.update(child.collect_params(select=select))
 
     def _warn_of_strays(self, tree: list["Block"]) -> None:
         for name, value in vars(self).items():
@@ -227,9 +245,13 @@ class Block:
                         stacklevel=3,
                     )
 
-    def _collect_params_with_prefix(self) -> dict[str, Parameter]:
-        """Return the parameters by attribute path, such as "0.weight"."""
-        return {path + key: each for path, block in self._walk() for key, each in block._by_attribute().items()}
+    def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
+        """Return the parameters by attribute path, such as "0.weight". MXNet programs override this."""
+        start = prefix and f"{prefix}."
+        found = {start + key: each for key, each in self._by_attribute().items()}
+        for key, child in self._children.items():
+            found |= child._collect_params_with_prefix(start + key)
+        return found
 
     def _by_attribute(self) -> dict[str, Parameter]:
         return self._reg_params
@@ -335,6 +357,9 @@ class Block:
         for (_, block), nesting in zip(self._walk(), nestings, strict=True):
             if isinstance(nesting, tuple):
                 block._hybridize_for(nesting)
+
+
+_COLLECT_PARAMS = Block.collect_params
 
 
 def _matching(own: dict[str, Any], saved: Any, path: str) -> Iterator[dict[str, Any]]:

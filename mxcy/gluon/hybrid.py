@@ -1,23 +1,31 @@
 """Blocks that can run as compiled graphs."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxcy import ndarray as nd
 from mxcy import symbol
+from mxcy._core import logbook
 from mxcy._core.dispatch import is_training
+from mxcy._core.logbook import open_books
 from mxcy._files import StrPath, together
 from mxcy._tape import Scope
 from mxcy.base import MXNetError
 from mxcy.gluon import _tables
 from mxcy.gluon._changes import SETUP, traced_blocks
+from mxcy.gluon._exporting import logged_symbol
+from mxcy.gluon._replay import Replays
 from mxcy.gluon._tracing import ONE, Graphs, Nesting, OpHook, Trace, flatten
+from mxcy.gluon._unknown_lengths import find_lengths
 from mxcy.gluon.block import Block
 from mxcy.gluon.parameter import Parameter
 from mxcy.gluon.parameter_dict import ParameterDict
 from mxcy.ndarray import NDArray
+from mxcy.numpy._handles import as_nd, as_numpy
 from mxcy.symbol import Symbol
+from mxcy.symbol.symbol import NeedsArrays
 
 __all__ = ["HybridBlock"]
 
@@ -27,14 +35,24 @@ _MOST_NESTINGS = 64
 class HybridBlock(Block):
     """A block that defines `hybrid_forward(F, x, *args, **parameters)`, where `F` is `mx.nd` or `mx.sym`.
 
-    It runs eagerly until `hybridize`. Its parameters arrive as keywords, under their attribute names.
+    It runs eagerly until `hybridize`. Its parameters arrive as keywords, under their attribute names. A block for
+    `mx.np` arrays may define a plain `forward` in its place, and take its parameters' values from their `data()`.
     """
+
+    # Whether its own code was written for `nd`'s arrays and for symbols, as that of mxcy's layers is.
+    _is_built_in = True
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        methods = cls.__call__, cls.forward, cls.hybrid_forward
+        cls._is_built_in = all(str(getattr(each, "__module__", "")).startswith("mxcy.") for each in methods)
+        cls._has_plain_forward = not cls._is_built_in and cls.hybrid_forward is HybridBlock.hybrid_forward
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._active = False
         self._flags: dict[str, Any] = {}
-        self._graphs = Graphs()
+        self._graphs, self._replays = Graphs(), Replays()
         self._op_hook: OpHook | None = None
 
     def hybrid_forward(self, *args: Any, **parameters: Any) -> Any:
@@ -63,7 +81,8 @@ class HybridBlock(Block):
     ) -> None:
         """From the next call on, trace `hybrid_forward` with symbols and run the compiled graph.
 
-        The options are those of `nd.CachedOp`. Graphs are always traced anew, so `clear` changes nothing. The only
+        On `mx.np` arrays, the graph is made of the operators that the first call with each kind of input runs. The
+        options are those of `nd.CachedOp`. Graphs are always traced anew, so `clear` changes nothing. The only
         `backend` is None.
         """
         if backend is not None:
@@ -78,6 +97,7 @@ class HybridBlock(Block):
         self._flags = {key: value for key, value in flags.items() if value is not None}
         self._active = bool(active)
         self._graphs.by_structure.clear()
+        self._replays = Replays()
         super().hybridize(active, **flags)
 
     def register_op_hook(self, callback: Callable[[str, str, Any], Any] | None, monitor_all: bool = False) -> None:
@@ -89,11 +109,13 @@ class HybridBlock(Block):
 
     def forward(self, x: Any, *args: Any) -> Any:
         """Run `hybrid_forward`, or the graph that was compiled from it, on arrays or on symbols."""
-        if self._active:
+        if open_books:
+            pass
+        elif self._active:
             ready = self._graphs.by_classes.get((is_training(), type(x), *map(type, args)))
             if ready is not None:
                 return ready[0]((x, *args, *ready[1]))
-        elif isinstance(x, NDArray):
+        elif isinstance(x, NDArray) and not x._is_numpy:
             if _tables.IN_JOB and self._children and _tables.ahead.get() is None:
                 with _tables.fetched_ahead(self, (x, *args)):
                     return HybridBlock.forward(self, x, *args)
@@ -104,7 +126,35 @@ class HybridBlock(Block):
                 values[name] = array
             else:
                 return self.hybrid_forward(nd, x, *args, **values)
+        elif isinstance(x, NDArray) and self._graphs.is_all_built_in:
+            return as_numpy(HybridBlock.forward(self, as_nd(x), *as_nd(args)))
         return self._forward_any((x, *args))
+
+    def _call_plain_forward(self, *args: Any) -> Any:
+        first = _first_value(args)
+        if not isinstance(first, NDArray):
+            return self.forward(*args)
+        if type(self).infer_shape is not HybridBlock.infer_shape:
+            self._finish_deferred(list(self._reg_params.values()), args)
+        if self._is_logged() or not (self._active and first._is_numpy) or self._op_hook:
+            return self.forward(*args)
+        return self._replays.call(self, self.forward, args)
+
+    def _is_logged(self) -> bool:
+        """Whether a block above logs this call, which then has to run operator by operator."""
+        if book := logbook.current():
+            book.sources += [self, *self._reg_params.values()]
+        return book is not None
+
+    def _is_all_built_in(self) -> bool:
+        graphs = self._graphs
+        if graphs.is_all_built_in is None:
+            with SETUP:
+                blocks: list[Any] = [each for _, each in self._walk()]
+                for each in blocks:
+                    each._watchers.add(graphs)
+                graphs.is_all_built_in = all(each._is_built_in for each in blocks)
+        return bool(graphs.is_all_built_in)
 
     def _forward_any(self, args: tuple[Any, ...]) -> Any:
         first = _first_value(args)
@@ -115,12 +165,26 @@ class HybridBlock(Block):
             )
         if isinstance(first, Symbol):
             return self._on_symbols(args)
-        if self._active:
-            return self._run_graph(args)
+        if self._is_logged() or not self._active:
+            return self._run_eagerly(*args)
+        if self._graphs.takes_symbols and (not first._is_numpy or self._is_all_built_in()):
+            try:
+                return self._run_graph(args)
+            except NeedsArrays:
+                self._graphs.takes_symbols = False
+        return self._run_eagerly(*args) if self._op_hook else self._replays.call(self, self._run_eagerly, args)
+
+    def _run_eagerly(self, *args: Any) -> Any:
+        first = _first_value(args)
+        if first._is_numpy and self._is_all_built_in():
+            return as_numpy(self._run_eagerly(*as_nd(args)))
         self._finish_deferred(list(self._reg_params.values()), args)
         values = {name: _values_beside(first, parameter) for name, parameter in self._reg_params.items()}
         if any(parameter._table is not None for parameter in self._reg_params.values()):
+            logbook.spoil("it fetches the rows of a sharded table")
             values |= _tables.own_rows(self, first, args)
+        if first._is_numpy:
+            return as_numpy(self.hybrid_forward(nd, *args, **{name: as_numpy(each) for name, each in values.items()}))
         return self.hybrid_forward(nd, *args, **values)
 
     def _on_symbols(self, args: Sequence[Any]) -> Any:
@@ -145,7 +209,9 @@ class HybridBlock(Block):
                 # The quick way does not note its nesting, so it is open to the latest one alone.
                 graphs.by_classes.clear()
                 graphs.last_nesting = nesting
-            if set(nesting) == {ONE} and all(len(parameter._arrays) == 1 for parameter in parameters):
+            if arrays[0]._is_numpy:
+                run = _giving_numpy(run)
+            if set(nesting) == {ONE} and all(len(each._arrays) == 1 and not each._computes for each in parameters):
                 graphs.by_classes[is_training(), *map(type, args)] = run, values
         return run((*arrays, *values))
 
@@ -166,7 +232,7 @@ class HybridBlock(Block):
 
     def _finish_deferred(self, parameters: list[Parameter], args: tuple[Any, ...]) -> None:
         if any(parameter._deferred for parameter in parameters):
-            with SETUP:
+            with SETUP, logbook.kept_in(None):
                 if any(parameter._deferred and not parameter._has_shape for parameter in parameters):
                     self.infer_shape(*args)
                 for parameter in parameters:
@@ -175,10 +241,22 @@ class HybridBlock(Block):
     def infer_shape(self, *args: Any) -> None:
         """Fill in the unknown lengths of the parameters' shapes, given example inputs."""
         arrays: list[Any] = []
+        first = _first_value(args)
         with SETUP:
-            trace = Trace(self, flatten(args, arrays))
-            for parameter, shape in trace.infer("infer_shape_partial", [array.shape for array in arrays]):
-                parameter.shape = shape
+            if not getattr(first, "_is_numpy", False) or self._is_all_built_in():
+                try:
+                    trace = Trace(self, flatten(args, arrays))
+                except NeedsArrays:
+                    pass
+                else:
+                    for parameter, shape in trace.infer("infer_shape_partial", [array.shape for array in arrays]):
+                        parameter.shape = shape
+                    return
+            if self._has_plain_forward:
+                with Scope(False, False):
+                    self.forward(*args)
+            else:
+                find_lengths(functools.partial(self.hybrid_forward, nd, *args), self._reg_params, first.context)
 
     def infer_type(self, *args: Any) -> None:
         """Give the parameters the data types that go with example inputs. Those that do not follow stay as they are."""
@@ -203,18 +281,20 @@ class HybridBlock(Block):
         The block must have been called since `hybridize`. One input is named "data"; several are "data0", "data1"
         and so on. `SymbolBlock.imports`, Module and MXNet read the files.
         """
-        if self._graphs.last_nesting is None:
+        if self._replays.example is not None:
+            function = self.forward if self._has_plain_forward else self._run_eagerly
+            graph, values = logged_symbol(self, function, *self._replays.example)
+        elif self._graphs.last_nesting is not None:
+            with SETUP, Scope(None, False):
+                trace = Trace(self, self._graphs.last_nesting)
+            graph, values = trace.symbol, {name: each._savable() for name, each in trace.parameters.items()}
+        else:
             raise MXNetError("Call hybridize() and then the block itself, so that export knows its inputs.")
-        with SETUP, Scope(None, False):
-            trace = Trace(self, self._graphs.last_nesting)
-        states = set(trace.symbol.list_auxiliary_states())
-        values = {
-            f"{'aux' if name in states else 'arg'}:{name}": parameter._savable()
-            for name, parameter in trace.parameters.items()
-        }
+        states = set(graph.list_auxiliary_states())
         with together():
-            nd.save(f"{os.fspath(path)}-{epoch:04d}.params", values)
-            trace.symbol.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)
+            named = {f"{'aux' if name in states else 'arg'}:{name}": each for name, each in values.items()}
+            nd.save(f"{os.fspath(path)}-{epoch:04d}.params", named)
+            graph.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)
 
 
 def _first_value(args: Sequence[Any]) -> Any:
@@ -225,5 +305,11 @@ def _first_value(args: Sequence[Any]) -> Any:
     return None
 
 
+def _giving_numpy(run: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda arrays: as_numpy(run(arrays))
+
+
 def _values_beside(array: NDArray, parameter: Parameter) -> NDArray:
+    if parameter._computes:
+        return as_nd(parameter.data(array.context if len(parameter._arrays) > 1 else None))
     return parameter._arrays[0] if len(parameter._arrays) == 1 else parameter._held_on(array.context)

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from mxcy import initializer, symbol
 from mxcy import ndarray as nd
+from mxcy._core import logbook
 from mxcy._core.array import from_numpy, spec_of
 from mxcy._core.dispatch import invoke, is_recording
 from mxcy._tape import Scope
@@ -23,9 +24,10 @@ from mxcy.kvstore.tables.in_file import InFile
 from mxcy.kvstore.tables.lazy_init import LazyInit, lazy_init_for
 from mxcy.kvstore.tables.remote import Sharded, Table, Unfetched, fetch_rows, whole_of
 from mxcy.kvstore.tables.row_fetch import warn_of_whole
+from mxcy.numpy._handles import as_nd, as_numpy
 from mxcy.ops.elementwise import ZerosLike
 from mxcy.symbol import Symbol
-from mxcy.util import is_np_shape
+from mxcy.util import as_chosen, is_np_array, is_np_shape
 
 __all__ = ["Constant", "DeferredInitializationError", "Parameter"]
 
@@ -67,6 +69,8 @@ class Parameter:
     _home: tuple[Any, int] | None = None
     # The latest copy of a sharded table that was handed out, with its count of writes and its checksum.
     _lent: tuple[NDArray, int, int] | None = None
+    # Whether it was made or initialized under `npx.set_np`, and so hands out `mx.np` arrays. It holds NDArrays.
+    _is_numpy = False
 
     def __init__(
         self,
@@ -87,8 +91,9 @@ class Parameter:
         self.name, self.lr_mult, self.wd_mult, self.init = name, lr_mult, wd_mult, init
         self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
         self._stype, self._grad_stype, self._dtype = stype, grad_stype, as_dtype(dtype)
+        self._is_numpy = is_np_array()
         self._arrays: list[NDArray] = []
-        # The array, if there is exactly one: the case that calls are quick for.
+        # The array, if there is exactly one and `data` returns it: the case that calls are quick for.
         self._only: NDArray | None = None
         self._deferred: _Deferred | None = None
         self._variable: tuple[dict[str, Any], Symbol] | None = None
@@ -99,6 +104,19 @@ class Parameter:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in ("data", "__class__"):
+            self._hold(self._arrays)
+
+    @property
+    def _computes(self) -> bool:
+        """Whether the program has replaced `data`, which blocks then have to call."""
+        return getattr(self.data, "__func__", None) is not _DATA
+
+    def _shown(self, value: Any) -> Any:
+        return as_numpy(value) if self._is_numpy else value
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_variable": None}
@@ -198,6 +216,7 @@ class Parameter:
                 f"Parameter {self.name!r} cannot be initialized with the shape {self._shape}. "
                 "Give its whole shape, or allow_deferred_init=True."
             )
+        self._is_numpy |= is_np_array()
         default_init = initializer.create("uniform" if default_init is None else default_init)
         chosen = next(each for each in (init, self.init, default_init) if each is not None)
         plan = _Deferred(context_list(ctx), initializer.create(chosen), default_init)
@@ -227,7 +246,7 @@ class Parameter:
             # A Gluon parameter's name never picks the method, so the initializer comes as the variable's own.
             desc = initializer.InitDesc(self.name, {"__init__": plan.init}, plan.default_init)
             is_plain = isinstance(plan.default_init, initializer.Initializer)
-            (plan.default_init if is_plain else initializer.Initializer())(desc, array)
+            (plan.default_init if is_plain else initializer.Initializer())(desc, self._shown(array))
         self._spread(array, plan.contexts)
 
     @property
@@ -278,9 +297,9 @@ class Parameter:
         if isinstance(self._table, Sharded):
             self._give_away(array, contexts)
             return
-        self._table = None
+        self._table, self._is_numpy = None, self._is_numpy or is_np_array()
         with Scope(False, None):
-            array = array.astype(self._dtype, copy=False)
+            array = as_nd(array).astype(self._dtype, copy=False)
             array = array if array.stype == self._stype else array.tostype(self._stype)
             self._shape = array.shape
             self._adopt([array.as_in_context(ctx) for ctx in contexts])
@@ -290,7 +309,11 @@ class Parameter:
         for array in arrays:
             array.attach_grad(self._grad_req, self._grad_stype)
         # Only now can another thread find them, so it never sees one without its gradient.
-        self._arrays, self._only = arrays, arrays[0] if len(arrays) == 1 and self._table is None else None
+        self._hold(arrays)
+
+    def _hold(self, arrays: list[NDArray]) -> None:
+        is_plain = len(arrays) == 1 and self._table is None and not self._computes
+        self._arrays, self._only = arrays, arrays[0] if is_plain else None
         self._watchers.notify()
 
     def set_data(self, data: Any) -> None:
@@ -298,6 +321,7 @@ class Parameter:
         contexts = self.list_ctx()
         if not isinstance(data, NDArray):
             data = from_numpy(np.asarray(data, self._dtype), contexts[0])
+        data = as_nd(data)
         self._check_fits(data)
         with Scope(False, None):
             if self._home is not None:
@@ -344,11 +368,14 @@ class Parameter:
         """Return the values on each context. Those of a sharded table are a copy, which must not be written."""
         if isinstance(self._table, LazyInit | InFile):
             self._take_whole()
-        return [self._values_of(array) for array in self._held()]
+        return self._shown([self._values_of(array) for array in self._held()])
 
     def _values_of(self, array: NDArray) -> NDArray:
+        if book := logbook.current():
+            book.sources.append(self)
         if self._table is None:
             return array
+        logbook.spoil("it fetches a sharded table")
         self._check_lent()
         if is_recording():
             warn_of_whole(self.name)
@@ -382,17 +409,17 @@ class Parameter:
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """Return the values on `ctx`: by default the only copy, or of several the one on the current context."""
-        if ctx is None and self._only is not None:
-            return self._only
+        if ctx is None and self._only is not None and not logbook.open_books:
+            return as_numpy(self._only) if self._is_numpy else self._only
         if isinstance(self._table, LazyInit | InFile):
             self._take_whole()
-        return self._values_of(self._held_on(ctx))
+        return self._shown(self._values_of(self._held_on(ctx)))
 
     def _held_on(self, ctx: Context | None) -> NDArray:
         if ctx is None and len(self._arrays) == 1:
             return self._arrays[0]
         ctx = ctx or current_context()
-        for array in self._arrays or self.list_data():
+        for array in self._arrays or as_nd(self.list_data()):
             if array.context == ctx:
                 return array
         raise MXNetError(f"Parameter {self.name!r} is on {self.list_ctx()}, and not on {ctx}. See reset_ctx.")
@@ -408,7 +435,7 @@ class Parameter:
     def _grad_of(self, array: NDArray) -> NDArray:
         if array.grad is None:
             raise MXNetError(f"Parameter {self.name!r} has no gradient, because its grad_req is 'null'.")
-        return array.grad
+        return self._shown(array.grad)
 
     def zero_grad(self) -> None:
         """Set the gradient to zero, as is needed after each step with `grad_req="add"`."""
@@ -450,7 +477,7 @@ class Parameter:
         """Return one value to keep. Copies can differ, as running statistics do, so it is their mean."""
         if self._table is not None:
             return whole_of(self._table, self._arrays[0]._spec.replace(stype=self._stype))
-        first, *others = self.list_data()
+        first, *others = as_nd(self.list_data())
         if not others or self._stype != DENSE or self._dtype.kind != "f":
             return first.detach()
         with Scope(False, None):
@@ -460,11 +487,14 @@ class Parameter:
             return first + nd.add_n(*gaps) / (len(others) + 1)
 
 
+_DATA = Parameter.data
+
+
 class Constant(Parameter):
     """A parameter that `initialize` sets to `value`, and that training leaves alone."""
 
     def __init__(self, name: str, value: Any) -> None:
-        self.value: NDArray = value if isinstance(value, NDArray) else nd.array(value)
+        self.value: NDArray = value if isinstance(value, NDArray) else as_chosen(nd.array(value))
         super().__init__(
             name,
             shape=self.value.shape,

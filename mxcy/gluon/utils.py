@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from mxcy import ndarray as nd
+from mxcy import numpy as mx_np
 from mxcy._core.dispatch import invoke
 from mxcy._download import check_sha1, download, extract
 from mxcy._files import atomic_write
@@ -16,6 +17,7 @@ from mxcy._tape import Scope
 from mxcy.context import Context
 from mxcy.ndarray import NDArray
 from mxcy.ops.reduce import Scale
+from mxcy.util import is_np_array
 
 __all__ = [
     "HookHandle",
@@ -40,7 +42,7 @@ def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: b
         )
     edges = [part * length + min(part, longer) for part in range(num_slice + 1)]
     whole = (None,) * (batch_axis % data.ndim)
-    return [nd.slice(data, (*whole, begin), (*whole, end)) for begin, end in itertools.pairwise(edges)]
+    return [data._alike(nd.slice(data, (*whole, begin), (*whole, end))) for begin, end in itertools.pairwise(edges)]
 
 
 def split_and_load(
@@ -48,7 +50,7 @@ def split_and_load(
 ) -> list[NDArray]:
     """Cut `data` as `split_data` does, and put one part on each context."""
     if not isinstance(data, NDArray):
-        data = nd.array(data, ctx=ctx_list[0])
+        data = (mx_np.array if is_np_array() else nd.array)(data, ctx=ctx_list[0])
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list)]
 
@@ -72,12 +74,12 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
                 warnings.warn(f"The norm is {total}, so the clipped arrays mean nothing.", stacklevel=2)
             if total + 1e-8 <= max_norm:
                 return total
-        for array in arrays:
+        for array in (each.as_nd_ndarray() for each in arrays):
             # A small factor would lose its digits in float16.
             wide = array.astype(np.promote_types(array.dtype, np.float32), copy=False)
             ratio = factor.astype(wide.dtype).as_in_context(array.context).reshape((1,) * array.ndim)
             invoke(Scale(), (wide, ratio), array)
-        return total if check_isfinite else norm.astype(np.result_type(arrays[0].dtype, np.float32))
+        return total if check_isfinite else arrays[0]._alike(norm.astype(np.result_type(arrays[0].dtype, np.float32)))
 
 
 class HookHandle:

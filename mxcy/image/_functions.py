@@ -19,6 +19,7 @@ from mxcy.base import host_values
 from mxcy.context import cpu
 from mxcy.dense.kernels import pixels
 from mxcy.ndarray import NDArray
+from mxcy.util import as_chosen
 
 __all__ = [
     "center_crop",
@@ -44,7 +45,7 @@ _CROP_ATTEMPTS = 10
 
 def _result(values: np.ndarray, ctx: Any, out: NDArray | None) -> NDArray:
     array = nd.array(values, ctx, values.dtype)
-    return array if out is None else array.copyto(out)
+    return as_chosen(array) if out is None else array.copyto(out)
 
 
 def _decoded(encoded: Any, source: object, flag: int, to_rgb: bool, out: NDArray | None) -> NDArray:
@@ -70,7 +71,7 @@ def chosen_method(interp: int, old: tuple[int, ...], new: tuple[int, ...]) -> in
 
 def imresize(src: NDArray, w: int, h: int, interp: int = 1, out: NDArray | None = None) -> NDArray:
     """Scale an image to the width `w` and the height `h`."""
-    return nd.image.resize(src, (w, h), False, chosen_method(interp, src.shape[-3:-1], (h, w)), out)
+    return src._alike(nd.image.resize(src, (w, h), False, chosen_method(interp, src.shape[-3:-1], (h, w)), out))
 
 
 def resize_short(src: NDArray, size: int, interp: int = 2) -> NDArray:
@@ -117,7 +118,7 @@ def copyMakeBorder(
 
 def fixed_crop(src: NDArray, x0: int, y0: int, w: int, h: int, size: Size | None = None, interp: int = 2) -> NDArray:
     """Cut out a rectangle, and scale it to `size` if that is given."""
-    part = nd.image.crop(src, x0, y0, w, h)
+    part = src._alike(nd.image.crop(src, x0, y0, w, h))
     return part if size is None or tuple(size) == (w, h) else imresize(part, size[0], size[1], interp)
 
 

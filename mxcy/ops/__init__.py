@@ -51,6 +51,8 @@ from mxcy.ops import sparse as sparse
 from mxcy.ops import special as special
 from mxcy.ops import standardization as standardization
 from mxcy.ops import statistics as statistics
+from mxcy.ops import systems as systems
+from mxcy.ops import ufuncs as ufuncs
 from mxcy.ops import unary as unary
 from mxcy.ops import updates as updates
 from mxcy.ops import view as view

@@ -85,7 +85,7 @@ class Updater:
             self._growing[index] = weight._spec
 
     def _renew_rows(self, parameter: Any, rows: np.ndarray, values: NDArray) -> None:
-        copies = parameter.list_data()
+        copies = [copy.as_nd_ndarray() for copy in parameter.list_data()]
         for index, spec in self._growing.items():
             if self.optimizer.param_dict.get(index) is parameter:
                 weight = next((copy for copy in copies if spec and copy.context == spec.ctx), copies[0])

@@ -29,6 +29,13 @@ from mxcy.symbol.compose import default_hint, make_node, scoped_attrs, substitut
 Inferred = tuple[Any, ...]
 
 
+class NeedsArrays(AttributeError):
+    """Code for `mx.np` has met a symbol."""
+
+    def __init__(self) -> None:
+        super().__init__("mx.np and mx.npx work on arrays, and not on symbols. Hybridize a block to compile them.")
+
+
 class Symbol(Arithmetic, OperatorMethods, BindingMethods):
     """The outputs of a graph of operators on named variables. Nothing is computed until it is bound to arrays."""
 
@@ -140,6 +147,14 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
         return self._create(CastStorage(stype=stype), (self,))
 
     split_v2 = split_v2
+
+    def as_np_ndarray(self) -> Any:
+        """There are no `mx.np` symbols, so this raises. A hybridized block is then compiled from a call on arrays."""
+        raise NeedsArrays
+
+    def as_nd_ndarray(self) -> "Symbol":
+        """Return this symbol."""
+        return self
 
     # Looking at the graph
 

@@ -38,4 +38,5 @@ from mxcy.dense.kernels import shared as shared
 from mxcy.dense.kernels import special as special
 from mxcy.dense.kernels import standardization as standardization
 from mxcy.dense.kernels import statistics as statistics
+from mxcy.dense.kernels import ufuncs as ufuncs
 from mxcy.dense.kernels import view as view

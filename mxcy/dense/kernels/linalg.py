@@ -11,6 +11,7 @@ from mxcy.base import MXNetError
 from mxcy.dense.kernels.adapters import computing_type, numpy_kernel
 from mxcy.ops.linalg import Cofactors, Det, Gelqf, Inverse, Potrf, SLogDet, Syevd, Trsm
 from mxcy.ops.operator import Operator
+from mxcy.ops.systems import Solve, Svd
 
 # Smaller systems are solved as one batch, which saves more than it costs to treat their triangles as full matrices.
 _LARGE_SIDE = 32
@@ -99,3 +100,13 @@ def syevd(op: Syevd, matrices: np.ndarray) -> Any:
     if vectors.size:
         vectors = vectors * np.sign(np.take_along_axis(vectors, np.abs(vectors).argmax(-1)[..., None], -1))
     return vectors, values
+
+
+@_lapack_kernel(Solve, "a matrix is singular.")
+def solve(op: Solve, matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(matrices, targets)
+
+
+@_lapack_kernel(Svd, "the singular values did not converge. Are all values finite?")
+def svd(op: Svd, matrices: np.ndarray) -> Any:
+    return np.linalg.svd(matrices, full_matrices=False)

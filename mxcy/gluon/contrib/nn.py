@@ -57,7 +57,8 @@ class Concurrent(_SideBySide, Sequential):
 
     def forward(self, x: Any) -> Any:
         """Run the blocks."""
-        return nd.concat(*(block(x) for block in self), dim=self.axis)
+        parts = [block(x) for block in self]
+        return parts[0]._alike(nd.concat(*parts, dim=self.axis))
 
 
 class HybridConcurrent(_SideBySide, HybridSequential):

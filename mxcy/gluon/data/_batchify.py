@@ -9,6 +9,7 @@ from mxcy import ndarray as nd
 from mxcy.base import CSR, DENSE, DTYPES
 from mxcy.ndarray import NDArray
 from mxcy.sparse.creation import is_scipy
+from mxcy.util import as_chosen
 
 
 def default_batchify_fn(data: Sequence[Any]) -> Any:
@@ -23,7 +24,7 @@ def default_batchify_fn(data: Sequence[Any]) -> Any:
         return {key: default_batchify_fn([sample[key] for sample in data]) for key in first}
     if isinstance(first, NDArray):
         are_rows = all(row.stype == CSR and row.shape[0] == 1 for row in data)
-        return nd.concat(*data, dim=0) if are_rows else nd.stack(*data)
+        return nd.concat(*data, dim=0) if are_rows else first._alike(nd.stack(*data))
     if is_scipy(first):
         return default_batchify_fn([nd.array(row.reshape(1, -1) if row.ndim == 1 else row) for row in data])
     return _array_of(np.asarray(data))
@@ -42,4 +43,4 @@ def _array_of(values: np.ndarray) -> NDArray:
     if values.dtype.kind not in "fiub":
         raise TypeError(f"Samples of {values.dtype} do not make an array. Transform them, or pass a batchify_fn.")
     widen = values.dtype not in DTYPES and np.can_cast(values.dtype, np.int64)
-    return nd.array(values, dtype=np.int64 if widen else values.dtype)
+    return as_chosen(nd.array(values, dtype=np.int64 if widen else values.dtype))

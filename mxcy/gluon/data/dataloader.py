@@ -12,6 +12,7 @@ from mxcy.gluon.data._workers import Processes, Threads
 from mxcy.gluon.data.dataset import batch_of
 from mxcy.gluon.data.sampler import BatchSampler, RandomSampler, SequentialSampler
 from mxcy.ndarray import NDArray
+from mxcy.util import is_np_array, np_array, np_shape
 
 __all__ = ["DataLoader", "default_batchify_fn", "default_mp_batchify_fn"]
 
@@ -63,6 +64,9 @@ class DataLoader:
         self._dataset = dataset  # Programs for MXNet read it, having no public way.
         self._batch_sampler, self._auto_reload = batch_sampler, auto_reload
         self._job = functools.partial(batch_of, dataset, batchify_fn or default_batchify_fn)
+        self._is_numpy = is_np_array()
+        if self._is_numpy:
+            self._job = functools.partial(_with_numpy_arrays, self._job)
         self._pinned = cpu_pinned(pin_device_id) if pin_memory else None
         self._prefetch = max(1, 2 * num_workers if prefetch is None else prefetch)
         self._begun: Iterator[Any] | None = None
@@ -102,7 +106,8 @@ class DataLoader:
 
     def _deliver(self, batches: Iterator[Any]) -> Iterator[Any]:
         for batch in batches:
-            yield _moved(batch, self._pinned) if self._pinned else batch
+            batch = _moved(batch, self._pinned) if self._pinned else batch
+            yield _mapped(NDArray.as_np_ndarray, batch) if self._is_numpy or is_np_array() else batch
         if self._auto_reload:
             self.refresh()
 
@@ -114,12 +119,22 @@ def _results(ahead: collections.deque[Callable[[], Any]], requests: Iterator[Cal
         yield batch
 
 
+def _with_numpy_arrays(job: Callable[[Any], Any], indices: Any) -> Any:
+    """The switches belong to a thread, and a worker is another."""
+    with np_shape(), np_array():
+        return job(indices)
+
+
 def _moved(batch: Any, ctx: Context) -> Any:
+    return _mapped(lambda array: array.as_in_context(ctx), batch)
+
+
+def _mapped(change: Callable[[NDArray], NDArray], batch: Any) -> Any:
     if isinstance(batch, NDArray):
-        return batch.as_in_context(ctx)
+        return change(batch)
     if isinstance(batch, Mapping):
-        return {key: _moved(part, ctx) for key, part in batch.items()}
+        return {key: _mapped(change, part) for key, part in batch.items()}
     if isinstance(batch, list | tuple):
         rebuild: Callable[[Sequence[Any]], Any] = getattr(batch, "_make", type(batch))
-        return rebuild([_moved(part, ctx) for part in batch])
+        return rebuild([_mapped(change, part) for part in batch])
     return batch

@@ -6,6 +6,7 @@ from typing import Any
 from mxcy import ndarray as nd
 from mxcy.gluon.block import Block
 from mxcy.gluon.hybrid import HybridBlock
+from mxcy.numpy._handles import as_numpy
 
 __all__ = ["HybridLambda", "HybridSequential", "Lambda", "Sequential"]
 
@@ -65,6 +66,11 @@ def _name_of(function: str | Callable[..., Any]) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
+def _named_function(F: Any, name: str, args: tuple[Any, ...]) -> Any:
+    result = getattr(F, name)(*args)
+    return as_numpy(result) if args and getattr(args[0], "_is_numpy", False) else result
+
+
 class Lambda(Block):
     """A function of arrays as a block. It may be given as its name in `mx.nd`."""
 
@@ -74,7 +80,7 @@ class Lambda(Block):
 
     def forward(self, *args: Any) -> Any:
         """Call the function."""
-        return (getattr(nd, self._function) if isinstance(self._function, str) else self._function)(*args)
+        return _named_function(nd, self._function, args) if isinstance(self._function, str) else self._function(*args)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._name})"
@@ -86,10 +92,11 @@ class HybridLambda(HybridBlock):
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix)
         self._name, self._function = _name_of(function), function
+        self._is_built_in = self._is_built_in and isinstance(function, str)
 
     def hybrid_forward(self, F: Any, *args: Any) -> Any:
         """Call the function."""
-        return getattr(F, self._function)(*args) if isinstance(self._function, str) else self._function(F, *args)
+        return _named_function(F, self._function, args) if isinstance(self._function, str) else self._function(F, *args)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._name})"

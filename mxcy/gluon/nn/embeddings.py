@@ -110,7 +110,7 @@ class GrowingEmbedding(Block):
             )
         admits = is_training() and weight.grad_req != "null"
         rows, missing = id_map.admit(ids, weight.grow, weight.renew) if admits else id_map.find(ids)
-        table = weight.data(ctx)
+        table = weight.data(ctx).as_nd_ndarray()
         recording = set_recording(False)
         try:
             found = _Found(rows, missing, table.context)
@@ -119,7 +119,7 @@ class GrowingEmbedding(Block):
             set_recording(recording)
         if recording:
             _LookupStep(id_map, ids, found, table, out)
-        return out
+        return x._alike(out) if isinstance(x, NDArray) else weight._shown(out)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.known_ids())} ids -> {self.weight.shape[1]}, {self.weight.dtype})"

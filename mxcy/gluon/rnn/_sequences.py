@@ -5,13 +5,20 @@ from typing import Any
 from mxcy import ndarray as nd
 from mxcy import symbol
 from mxcy.ndarray import NDArray
+from mxcy.numpy._handles import as_numpy
 from mxcy.symbol import Symbol
+from mxcy.util import is_np_shape
 
 
 def time_axis(layout: str) -> int:
     if layout[:2] not in ("TN", "NT"):
         raise ValueError(f"The layout must start with time and the batch, as 'TNC' and 'NTC' do, and is {layout!r}.")
     return layout.index("T")
+
+
+def unknown_length() -> int:
+    """Return what stands for a batch size that a symbol infers."""
+    return -1 if is_np_shape() else 0
 
 
 def is_merged(sequence: Any) -> bool:
@@ -31,6 +38,11 @@ class Timeline:
         if not found or length not in (None, found):
             raise ValueError(f"Cannot unroll {length} steps over inputs that have {found}.")
         self.length, self.F = found, namespace_of(inputs)
+        self._is_numpy = getattr(inputs if is_merged(inputs) else inputs[0], "_is_numpy", False)
+
+    def shown(self, value: Any) -> Any:
+        """Return `value` with `mx.np` arrays in it, if the inputs were such."""
+        return as_numpy(value) if self._is_numpy else value
 
     def steps(self, sequence: Any) -> list[Any]:
         if not is_merged(sequence):
@@ -69,6 +81,7 @@ class Timeline:
         """Return the states with which `cell` starts on `inputs`."""
         if self.F is symbol:
             weights = cell.collect_params().values()
-            return cell.begin_state(func=symbol.zeros, dtype=next((each.dtype for each in weights), "float32"))
+            dtype = next((each.dtype for each in weights), "float32")
+            return cell.begin_state(batch_size=unknown_length(), func=symbol.zeros, dtype=dtype)
         first, axis = (inputs, 1 - self.axis) if is_merged(inputs) else (inputs[0], 0)
         return cell.begin_state(batch_size=first.shape[axis], func=nd.zeros, ctx=first.context, dtype=first.dtype)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from mxcy import ndarray as nd
+from mxcy._core import logbook
 from mxcy.gluon.block import Block
 from mxcy.gluon.hybrid import HybridBlock
 from mxcy.gluon.parameter_dict import ParameterDict
 from mxcy.gluon.rnn._sequences import Timeline
+from mxcy.util import as_chosen
 
 __all__ = ["HybridRecurrentCell", "RecurrentCell"]
 
@@ -18,7 +20,10 @@ Unrolled: TypeAlias = tuple[Any, list[Any]]
 
 def make_state(func: Callable[..., Any], name: str, info: dict[str, Any] | None, options: dict[str, Any]) -> Any:
     """Call `func` with an item of `state_info`, less its annotations."""
-    return func(name=name, **{key: value for key, value in (info or {}).items() if key[:2] != "__"} | options)
+    options = {key: value for key, value in (info or {}).items() if key[:2] != "__"} | options
+    # The functions of `mx.np` take no name.
+    state = func(**options) if "numpy" in str(getattr(func, "__module__", "")) else func(name=name, **options)
+    return as_chosen(state) if isinstance(state, nd.NDArray) else state
 
 
 class RecurrentCell(Block):
@@ -34,6 +39,8 @@ class RecurrentCell(Block):
 
     def _note(self, **values: Any) -> None:
         """Set attributes that change from step to step. An assignment would drop the compiled graphs."""
+        if self._remembers:
+            logbook.spoil("a cell remembers earlier steps")
         vars(self).update(values)
 
     def reset(self) -> None:
@@ -73,12 +80,12 @@ class RecurrentCell(Block):
         timeline = Timeline(length, inputs, layout, valid_length)
         states = timeline.zero_states(self, inputs) if begin_state is None else begin_state
         outputs, states = self._unroll(timeline, inputs, states, layout, merge_outputs)
-        return timeline.formatted(outputs, merge_outputs), states
+        return timeline.shown((timeline.formatted(outputs, merge_outputs), states))
 
     def _unroll(self, timeline: Timeline, inputs: Any, states: list[Any], layout: str, merge: bool | None) -> Unrolled:
         outputs, history = [], []
         for step in timeline.steps(inputs):
-            output, states = self(step, states)
+            output, states = self(*timeline.shown((step, states)))
             outputs.append(output)
             history.append(states)
         return timeline.masked(outputs), list(map(timeline.last, zip(*history)))

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from mxcy import ndarray as nd
 from mxcy.gluon.hybrid import HybridBlock
 from mxcy.gluon.parameter import Parameter
+from mxcy.gluon.rnn._sequences import unknown_length
 from mxcy.gluon.rnn.base import StateInfo, make_state
 from mxcy.ops import rnn
 
@@ -80,8 +81,10 @@ class _Fused(HybridBlock):
         """Run all layers over all steps."""
         inputs = inputs if self._layout == "TNC" else F.swapaxes(inputs, 0, 1)
         first = states
-        if states is None:
-            first = self.begin_state(inputs.shape[1], ctx=inputs.context) if F is nd else self.begin_state(0, F.zeros)
+        if states is None and F is nd:
+            first = self.begin_state(inputs.shape[1], ctx=inputs.context)
+        elif states is None:
+            first = self.begin_state(unknown_length(), F.zeros)
         if len(first) != len(self._op.state_widths):
             raise ValueError(f"{type(self).__name__} has {len(self._op.state_widths)} states, and got {len(first)}.")
         flat = F._internal._rnn_param_concat(

@@ -19,6 +19,7 @@ from mxcy.context import cpu
 from mxcy.gluon.data._public import archived_files, folder_of, local_file
 from mxcy.gluon.data.dataset import Dataset, RecordFileDataset
 from mxcy.io._mnist import read_mnist
+from mxcy.util import as_chosen
 
 __all__ = ["CIFAR10", "CIFAR100", "MNIST", "FashionMNIST", "ImageFolderDataset", "ImageRecordDataset"]
 
@@ -27,6 +28,7 @@ _EXTENSIONS = (".jpg", ".jpeg", ".png")
 
 
 def _sample(transform: _Transform, pixels: Any, label: Any) -> Any:
+    pixels = as_chosen(pixels)
     return (pixels, label) if transform is None else transform(pixels, label)
 
 
