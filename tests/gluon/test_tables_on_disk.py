@@ -208,7 +208,7 @@ def test_a_full_disk_loses_no_row(tmp_path):
 def test_the_cache_returns_what_was_last_written(tmp_path, rng, slots):
     expected, columns = np.zeros((90, 3), np.int16), [np.empty((slots, 1), np.int16), np.empty((slots, 2), np.int16)]
     with open(tmp_path / "rows", "w+b") as file:
-        cache = RowCache(file.fileno(), len(expected), columns)
+        cache = RowCache(file, len(expected), columns)
         for _ in range(500):
             ids = np.unique(rng.integers(0, len(expected), rng.integers(0, slots + 1)))
             found = cache.admit(ids, [None, None], bool(rng.integers(2)))

@@ -1,8 +1,9 @@
 """The rows of one table: some in the slots of a cache, and the others in a log-structured file.
 
 A row has several columns, its weights and each of their optimizer states, and is in one place only. An evicted row is
-appended to the open segment of the file, so all writes are long, and a miss is one read. When a third of the file is
-stale, the segment with the fewest live rows is compacted and filled again.
+appended to the open segment of the file, so all writes are long, and a miss is one read. A thread writes a full segment
+while the next one fills. When a third of the file is stale, the segment with the fewest live rows is compacted and
+filled again.
 
 An error from the file leaves every row readable. The caller admits one thread at a time.
 """
@@ -13,7 +14,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memmove, memset
 from libcpp.vector cimport vector
 from posix.uio cimport iovec
-from posix.unistd cimport pread, pwrite
+from posix.unistd cimport getpid, pread, pwrite
 
 from mxcy._core.array cimport Array, Spec
 from mxcy._core.platform cimport Index, atomic_set, prefetch
@@ -47,9 +48,15 @@ cdef extern from *:
     void start_reading(int file, Index offset, Index size) nogil
     void forgo_read_ahead(int file) nogil
 
+cdef extern from "<pthread.h>" nogil:
+    ctypedef struct pthread_t:
+        pass
+    int pthread_create(pthread_t* thread, const void* attributes, void* (*run)(void*) noexcept nogil, void* argument)
+    int pthread_join(pthread_t thread, void** result)
+
 cdef enum:
     MOST_COLUMNS = 8
-    SEGMENT_BYTES = 256 << 10
+    SEGMENT_BYTES = 1 << 20
     READS_IN_A_CHUNK = 128
     COPIES_IN_A_CHUNK = 512
     ID_BYTES = 4  # A record is a row's id, and then its columns.
@@ -71,11 +78,42 @@ cdef struct Reading:
     char** targets
     Index error
 
+# A full segment on its way to the file. Until it is known to be there, its rows are read from `records`.
+cdef struct Writing:
+    int file
+    Index segment  # Or -1.
+    char* records
+    Index size
+    int error
+    int process  # The one in which `thread` runs, or 0.
+    pthread_t thread
+
 cdef struct Gathering:
     char* out
     const char* source
     const Index* rows
     Index width
+
+
+cdef void* write_segment(void* context) noexcept nogil:
+    cdef Writing* writing = <Writing*>context
+    cdef Index done = 0, count
+    writing.error = 0
+    while done < writing.size and not writing.error:
+        count = pwrite(writing.file, writing.records + done, writing.size - done, writing.segment * writing.size + done)
+        writing.error = errno if count < 0 else 0
+        done += count
+    return NULL
+
+
+cdef int finish_writing(Writing* writing) noexcept nogil:
+    """Return 0 or an errno. What the thread could not write is tried again here."""
+    if writing.process:
+        pthread_join(writing.thread, NULL)
+    if writing.segment >= 0 and (writing.error or not writing.process):
+        write_segment(writing)
+    writing.process, writing.segment = 0, writing.segment if writing.error else -1
+    return writing.error
 
 
 cdef void read_misses(void* context, Index begin, Index end) noexcept nogil:
@@ -144,8 +182,12 @@ def gathered(Array source not None, const Index[::1] rows, Spec spec not None, c
 
 
 cdef class RowCache:
-    """`columns` are NumPy arrays with one row for each slot. All ids are distinct, and below `length`."""
+    """`columns` are NumPy arrays with one row for each slot. All ids are distinct, and below `length`.
 
+    The cache owns `file`, which is empty.
+    """
+
+    cdef object opened
     cdef int file
     cdef list columns
     cdef vector[char*] starts
@@ -156,13 +198,15 @@ cdef class RowCache:
     cdef uint32_t[::1] owners
     cdef uint8_t[::1] credits
     cdef vector[Index] free_slots, live_counts
-    cdef vector[char] open_records
+    cdef vector[char] open_records, full_records
+    cdef Writing writing
     cdef Index used_slots, hand, open_segment, open_count, filed_rows
 
-    def __init__(self, int file, Index length, list columns not None):
+    def __init__(self, file, Index length, list columns not None):
         if not 0 < len(columns) <= MOST_COLUMNS:
             raise ValueError(f"A row has from 1 to {MOST_COLUMNS} columns.")
-        self.file, self.columns, self.slot_count, self.record_bytes = file, columns, len(columns[0]), ID_BYTES
+        self.opened, self.file = file, file.fileno()
+        self.columns, self.slot_count, self.record_bytes = columns, len(columns[0]), ID_BYTES
         for column in columns:
             self.widths.push_back(column.nbytes // self.slot_count)
             self.starts.push_back(bytes_of(column, self.slot_count * self.widths.back()))
@@ -172,7 +216,17 @@ cdef class RowCache:
         self.segment_length = max(1, min(SEGMENT_BYTES // self.record_bytes, self.slot_count // 4))
         self.open_records.resize(self.segment_length * self.record_bytes)
         self.open_segment, self.open_count = -1, self.segment_length
-        forgo_read_ahead(file)
+        self.full_records.resize(self.open_records.size())
+        self.writing.file, self.writing.segment, self.writing.size = self.file, -1, self.open_records.size()
+        forgo_read_ahead(self.file)
+
+    def __del__(self):
+        if self.writing.process == getpid():
+            with nogil:
+                pthread_join(self.writing.thread, NULL)
+        self.writing.process = 0
+        if self.opened is not None:
+            self.opened.close()
 
     # The file
 
@@ -181,21 +235,25 @@ cdef class RowCache:
         return self.places[row] - 1 - self.slot_count
 
     cdef int write_open_segment(self) noexcept nogil:
-        cdef Index size = self.open_records.size(), done = 0, count
-        while self.open_segment >= 0 and done < size:
-            count = pwrite(self.file, self.open_records.data() + done, size - done, self.open_segment * size + done)
-            if count < 0:
-                return errno
-            done += count
+        cdef int error
+        if self.open_segment < 0:
+            return 0
+        if error := finish_writing(&self.writing):
+            return error
+        self.open_records.swap(self.full_records)
+        self.writing.segment, self.writing.records = self.open_segment, self.full_records.data()
+        if not pthread_create(&self.writing.thread, NULL, write_segment, &self.writing):
+            self.writing.process = getpid()
         self.open_segment = -1
         return 0
 
     cdef int open_emptiest_segment(self) noexcept nogil:
-        cdef Index size = self.open_records.size(), segment = 0, i, first
+        cdef Index size = self.open_records.size(), segment = self.writing.segment == 0, i, first
         cdef uint32_t row
         cdef char* records = self.open_records.data()
         for i in range(<Index>self.live_counts.size()):
-            segment = i if self.live_counts[i] < self.live_counts[segment] else segment
+            if self.live_counts[i] < self.live_counts[segment] and i != self.writing.segment:
+                segment = i
         if self.live_counts[segment] and (i := pread(self.file, records, size, segment * size)) != size:
             return errno if i < 0 else EIO
         self.open_segment, self.open_count, first = segment, 0, segment * self.segment_length
@@ -215,7 +273,7 @@ cdef class RowCache:
         if self.open_count == self.segment_length:
             if error := self.write_open_segment():
                 return error
-            if 2 * <Index>self.live_counts.size() * self.segment_length <= 3 * self.filed_rows:
+            if 2 * (<Index>self.live_counts.size() - 1) * self.segment_length <= 3 * self.filed_rows:
                 self.open_segment, self.open_count = self.live_counts.size(), 0
                 self.live_counts.push_back(0)
             elif error := self.open_emptiest_segment():
@@ -238,16 +296,17 @@ cdef class RowCache:
                                        targets, 0)
         cdef vector[Miss] on_disk
         cdef const char* record
-        cdef Index column, place
+        cdef Index column, segment
         cdef Miss miss
         for column in range(first):
             reading.skipped_bytes += self.widths[column]
         for miss in misses:
-            place = miss.position - self.open_segment * self.segment_length
-            if not 0 <= place < self.segment_length:
+            segment = miss.position // self.segment_length
+            if segment != self.open_segment and segment != self.writing.segment:
                 on_disk.push_back(miss)
                 continue
-            record = self.open_records.data() + place * self.record_bytes + reading.skipped_bytes
+            record = self.open_records.data() if segment == self.open_segment else self.writing.records
+            record += miss.position % self.segment_length * self.record_bytes + reading.skipped_bytes
             for column in range(count):
                 memcpy(targets[column] + miss.row * reading.widths[column], record, reading.widths[column])
                 record += reading.widths[column]

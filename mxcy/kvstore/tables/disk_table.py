@@ -41,13 +41,9 @@ class DiskTable(Cached):
         self.cached: list[NDArray] = [wrap_numpy(column, cpu()) for column in columns]
         self._grad_spec = self.cached[0]._spec.replace(stype=ROW_SPARSE)
         self._file = disk.new_file()
-        self._cache = RowCache(self._file.fileno(), specs[0].shape[0], columns)
+        self._cache = RowCache(self._file, specs[0].shape[0], columns)
         self._lazy_init: LazyInit | None = None
         self._lock, self._pid = threading.RLock(), os.getpid()
-
-    def __del__(self) -> None:
-        if hasattr(self, "_file"):
-            self._file.close()
 
     def fill(self, weights: Any, states: Sequence[Any] | None) -> None:
         """Take the first values, from what `rows_at` reads. Without `states`, those start afresh."""
