@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.distributed.hosts import LINK
 from tests.processes import PATIENCE, ROOT
 
 TRANSPORTS = {
@@ -33,29 +34,45 @@ def only_loopback():
     return []
 
 
-def launch(ranks, *arguments, transport="memory", cwd=ROOT, patience=PATIENCE, python=sys.executable):
-    """Run Python with `arguments` on each rank, and return the finished process."""
-    command = [*only_loopback(), MPIEXEC, "-launcher", "fork", "-hosts", "127.0.0.1", "-n", ranks, python]
+def start_job(ranks, *arguments, transport="memory", cwd=ROOT, python=sys.executable, hosts=None, **environment):
+    """Start Python with `arguments` on each rank. They are dealt out in turn to `hosts`, a `Hosts`, if there is one."""
     paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     settings = {"PYTHONPATH": paths, "MXCY_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **TRANSPORTS[transport]}
     # Otherwise each of the many ranks might compile all of mxcy again.
     settings["PYTHONDONTWRITEBYTECODE"] = ""
-    with subprocess.Popen(
-        list(map(str, [*command, *arguments])),
-        env=os.environ | settings,
+    if hosts is None:
+        command = [*only_loopback(), MPIEXEC, "-launcher", "fork", "-hosts", "127.0.0.1"]
+    else:
+        command = [*hosts.on(0), MPIEXEC, "-launcher", "ssh", "-launcher-exec", hosts.ssh, "-wdir", cwd]
+        command += ["-hosts", ",".join(hosts.addresses), "-localhost", hosts.addresses[0]]
+        # The launcher would pass on its own TMPDIR.
+        settings |= TRANSPORTS["tcp"] | {"FI_TCP_IFACE": LINK, "MPIR_CVAR_NOLOCAL": "0"} | environment
+        command += ["-genvlist", ",".join(settings)]
+    return subprocess.Popen(
+        list(map(str, [*command, "-n", ranks, python, *arguments])),
+        env=os.environ | settings | environment,
         cwd=cwd,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-    ) as job:
-        try:
-            out, err = job.communicate(timeout=patience)
-        except BaseException:
-            # On this signal the launcher ends its ranks, which it could not do if it were killed.
-            job.send_signal(signal.SIGTERM)
-            raise
+    )
+
+
+def finish(job, patience=PATIENCE):
+    """Wait for a job, and return the finished process."""
+    try:
+        out, err = job.communicate(timeout=patience)
+    except BaseException:
+        # On this signal the launcher ends its ranks, which it could not do if it were killed.
+        job.send_signal(signal.SIGTERM)
+        raise
     return subprocess.CompletedProcess(job.args, job.returncode, out, err)
+
+
+def launch(ranks, *arguments, patience=PATIENCE, **options):
+    """Run a job to its end. See `start_job`."""
+    return finish(start_job(ranks, *arguments, **options), patience)
 
 
 def run(ranks, function, *arguments, **options):

@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import socket
 import sys
+import tempfile
 import time
 import traceback
 import warnings
@@ -107,6 +109,22 @@ def resumable(folder, fatal_step):
         trainer.save_sharded(folder / "checkpoint", step + 1, incremental=True)
     if store.rank == 0:
         np.savez(folder / "weights.npz", first=first, **weights_of(net))
+
+
+def on_hosts(folder, last_step):
+    """Train with a checkpoint after each step. Before `last_step`, say so, and go on exchanging rows for ever."""
+    folder, store = Path(folder), mx.kv.create("dist_sync")
+    part = {"rank": store.rank, "ranks": store.num_workers}
+    net, trainer = start("adagrad", store)
+    first = trainer.load_sharded(folder / "checkpoint") if (folder / "checkpoint").exists() else 0
+    places = store.gather([socket.gethostname(), tempfile.gettempdir(), os.getpid()])
+    for step in range(first, int(last_step)):
+        train(net, trainer, [step], **part)
+        trainer.save_sharded(folder / "checkpoint", step + 1, incremental=True)
+    if store.rank == 0:
+        print(json.dumps({"first": first, "places": places}), flush=True)
+    while int(last_step) < STEPS:
+        train(net, trainer, [0], **part)
 
 
 def on_gpus(folder):

@@ -1,13 +1,16 @@
 """Making the failure of one rank, or of a link, the end of its job. Otherwise the other ranks would wait for ever."""
 
 import atexit
+import contextlib
 import math
 import os
 import signal
+import socket
 import sys
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from mxcy.base import MXNetError
@@ -30,6 +33,20 @@ def timeout_seconds() -> float:
     return seconds
 
 
+def _end_hydra_proxy() -> bool:
+    """After an abort, MPICH's mpiexec waits for every host's answer. It gives up only when it loses a host's proxy.
+
+    The proxy that started this rank is at the other end of `PMI_FD`. Return whether there was one to end.
+    """
+    with contextlib.suppress(OSError, KeyError, ValueError, AttributeError):
+        with socket.socket(fileno=os.dup(int(os.environ["PMI_FD"]))) as channel:
+            proxy = channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)
+        if Path(f"/proc/{proxy}/comm").read_text().strip() == "hydra_pmi_proxy":
+            os.kill(proxy, signal.SIGKILL)
+            return True
+    return False
+
+
 class Guard:
     """Aborts the job at an uncaught exception. At any other end of the program it calls `leave`."""
 
@@ -49,7 +66,7 @@ class Guard:
         if (runner := sys.modules.get("mpi4py.run")) is not None:
             vars(runner)["set_abort_status"] = self._abort_if_failed
 
-    def abort(self, reason: str, status: int = 1) -> None:
+    def abort(self, reason: str, status: int = 1, is_cut_off: bool = False) -> None:
         """End every rank now. A forked child is no rank, and only ends itself in the usual way."""
         if self._pid != os.getpid():
             return
@@ -58,6 +75,8 @@ class Guard:
         sys.stdout.flush()
         # The launcher drops the output that it has not passed on by the time that it ends the ranks.
         time.sleep(0.2)
+        if is_cut_off and _end_hydra_proxy():
+            os._exit(status)
         # MPI asks the launcher to end the ranks, and waits. Behind a broken link, no answer comes.
         signal.alarm(_SECONDS_TO_ABORT)
         self._comm.Abort(status)

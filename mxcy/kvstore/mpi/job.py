@@ -17,6 +17,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -88,7 +89,7 @@ class Job:
         self._pid = os.getpid()
         if self.size > 1:
             self._guard = Guard(self._comm, self._leave)
-            self._heartbeat = Heartbeat(MPI, self._calling, timeout, self._guard.abort)
+            self._heartbeat = Heartbeat(MPI, self._calling, timeout, partial(self._guard.abort, is_cut_off=True))
             threading.Thread(target=self._serve, name="mxcy kvstore", daemon=True).start()
 
     # Sending
