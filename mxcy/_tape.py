@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from mxcy._core.array import Array, Kept, Spec, shares_memory
 from mxcy._core.dispatch import invoke, is_recording, set_recorder, set_recording, set_training
-from mxcy.base import MXNetError
+from mxcy.base import CSR, MXNetError
 from mxcy.graph.gradient import derivative_of
 from mxcy.graph.node import Entry, Node
 from mxcy.ops.binary import ADD
@@ -89,7 +89,7 @@ class Leaf(Step):
 
 
 class OperatorStep(Step):
-    __slots__ = ("derivative", "kept", "op", "whole")
+    __slots__ = ("derivative", "kept", "op", "originals", "whole")
     # Only the step of a view has it: the array that the view looks into.
     whole: weakref.ref[Any]
 
@@ -101,6 +101,8 @@ class OperatorStep(Step):
             self.derivative = derivative_of(op, tuple(map(spec_of_array, inputs)), self.wanted)
             values = inputs + outputs
             self.kept = Kept(map(values.__getitem__, self.derivative.kept))
+            if self.derivative.has_csr:
+                self.originals = [weakref.ref(values[at]) for at in self.derivative.kept]
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -111,6 +113,10 @@ class OperatorStep(Step):
             return super().backward(grads, targets)
         derivative, parents = self.derivative, self.parents
         kept = self.kept.unchanged(self.op.name)
+        if derivative.has_csr:
+            # What was derived from a matrix, such as its order by column, is known by the program's own handle.
+            pairs = zip((original() for original in self.originals), kept)
+            kept = [own if own is not None and own.stype == CSR and shares_memory(own, x) else x for own, x in pairs]
         if recorded := is_recording():
             # Back on the tape, so that the gradient can itself be differentiated.
             kept = [array._view(array._spec) for array in kept]

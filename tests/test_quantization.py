@@ -53,7 +53,7 @@ def test_a_quantized_block_is_close_and_survives_saving(net, images, mode, tmp_p
     assert 0 < error(scores, net(images)) < 0.15
     names = operators(quantized)
     counts = [names.count(name) for name in ("_int8_convolution", "_int8_fully_connected", "_int8_pooling")]
-    assert counts == [3, 2, 2]
+    assert counts == [3, 2, 0 if mode == "none" else 2]
     assert "BatchNorm" not in names
     quantized.export(tmp_path / "net")
     loaded = gluon.SymbolBlock.imports(tmp_path / "net-symbol.json", "data", tmp_path / "net-0000.params")
@@ -126,3 +126,15 @@ def test_the_mnist_convnet_loses_at_most_half_a_point(trained_convnet):
     for mode in MODES:
         quantized = quantize_net(net, calib_data=digits[:500], calib_mode=mode)
         assert accuracy(quantized, digits[8000:], labels[8000:]) >= least
+
+
+@pytest.mark.parametrize("kind", ["images", "rows"])
+def test_by_default_a_large_value_does_not_change_the_other_rows(net, images, kind):
+    if kind == "rows":
+        net = nn.Dense(5, flatten=False, in_units=12)
+        net.initialize()
+    quantized, spoilt = quantize_net(net), images.copy()
+    spoilt[0, 0, 0, 0] = 1e4
+    alone, beside = (quantized(batch).reshape((-1, 5))[1:] for batch in (images, spoilt))
+    np.testing.assert_array_equal(beside.asnumpy(), alone.asnumpy())
+    assert error(beside, net(spoilt).reshape((-1, 5))[1:]) < 0.15

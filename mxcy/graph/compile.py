@@ -7,7 +7,7 @@ from typing import Any
 
 from mxcy._core.array import Spec
 from mxcy._core.dispatch import invoke
-from mxcy.base import DENSE, MXNetError
+from mxcy.base import CSR, DENSE, MXNetError
 from mxcy.context import Context, current_context
 from mxcy.graph.assemble import Assembly, constant_nodes
 from mxcy.graph.gradient import differentiate
@@ -86,6 +86,12 @@ class Program:
         both = [*outputs, *gradients.values()]
         lowered = lower(rewrite(both, LATE) if fuse else both, merge=reorder)
         outputs, grads = lowered[: len(outputs)], lowered[len(outputs) :]
+        # In training the weights change with every step, and a CSR matrix may not.
+        lasting = {entry for at, entry in enumerate(inputs) if not asked or (entry.stype == CSR and at not in asked)}
+        prepared = prepared_entries(lowered, lasting) if reorder else []
+        self._preparation = Preparation(inputs, prepared, ctx) if prepared else None
+        inputs += prepared
+
         read = _read_from_forward(inputs, outputs, seeds, grads)
         self._seeded = tuple(at for at, seed in enumerate(seeds) if seed in read)
         saved = [entry for entry in read if entry not in seeds]
@@ -100,12 +106,8 @@ class Program:
         self._saved_bytes = sum(entry._spec.nbytes for entry in extra)
         self._ones: dict[int, Any] = {}
 
-        # In training the weights change with every step.
-        prepared = prepared_entries(outputs) if reorder and not asked else []
-        self._preparation = Preparation(inputs, prepared, ctx) if prepared else None
-
         bulk_size = _bulk_size(options.forward_bulk_size, training, "FWD")
-        passes = {"forward": (inputs + prepared, outputs + extra, bulk_size)}
+        passes = {"forward": (inputs, outputs + extra, bulk_size)}
         if asked:
             arriving = [seeds[at] for at in self._seeded] + saved
             bulk_size = _bulk_size(options.backward_bulk_size, True, "BWD")
@@ -122,7 +124,7 @@ class Program:
         """Return the outputs, and the arrays for `backward`. A target of the right spec becomes the output."""
         given = [*arrays, *self._preparation(arrays)] if self._preparation else arrays
         results = self._plans[0].run(given, targets and [*targets, *self._no_targets])
-        values, saved = [*arrays, *results], []
+        values, saved = [*given, *results], []
         for at, spec in self._saved:
             saved.append(values[at] if values[at]._spec is spec else values[at]._view(spec))
         return results[: len(self.output_specs)], saved

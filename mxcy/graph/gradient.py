@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxcy._core.array import Spec
-from mxcy.base import DENSE
+from mxcy.base import CSR, DENSE
 from mxcy.graph.fuse import fuse_elementwise
 from mxcy.graph.lower import lower
 from mxcy.graph.node import Entry, Node, in_order, transform, variable
@@ -91,6 +91,8 @@ class Derivative:
         self._heads = heads
         self._as_written = Recipe(self._variables, heads)
         self._runs = 0
+        # As written, a product finds the columns of its matrix already grouped.
+        self.has_csr = any(spec.stype == CSR for spec in self._specs)
 
     @functools.cached_property
     def _fused(self) -> Recipe:
@@ -99,7 +101,7 @@ class Derivative:
     def run(self, arrays: list[Any], targets: Sequence[Any] | None, recorded: bool) -> list[Any]:
         """Fusing pays only for a rule that recurs. It holds for the traced specs, and cannot be differentiated."""
         self._runs += 1
-        if recorded or self._runs < 3 or [array._spec for array in arrays] != self._specs:
+        if recorded or self.has_csr or self._runs < 3 or [array._spec for array in arrays] != self._specs:
             return self._as_written.run(arrays, targets)
         return self._fused.run(arrays, targets)
 

@@ -2,7 +2,7 @@
 
 import functools
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 from mxcy.context import Context
@@ -15,13 +15,13 @@ from mxcy.ops.prepared import Memo, Preparing
 _shared: weakref.WeakValueDictionary[Hashable, Memo] = weakref.WeakValueDictionary()
 
 
-def prepared_entries(heads: Sequence[Entry]) -> list[Entry]:
-    """Return the results of `Preparing` operators that follow from the variables alone."""
+def prepared_entries(heads: Sequence[Entry], lasting: Collection[Entry]) -> list[Entry]:
+    """Return the results of `Preparing` operators that follow from the `lasting` variables alone."""
     order = in_order(heads)
     changed = changed_entries(order)
     steady: set[Node] = set()
     for node in order:
-        is_fixed = (node.op is None or is_pure(node.op)) and changed.isdisjoint(node.outputs)
+        is_fixed = (is_pure(node.op) if node.op else node.outputs[0] in lasting) and changed.isdisjoint(node.outputs)
         if is_fixed and all(entry.node in steady for entry in node.inputs):
             steady.add(node)
     return [node.outputs[0] for node in order if node in steady and isinstance(node.op, Preparing)]

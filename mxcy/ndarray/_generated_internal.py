@@ -584,9 +584,9 @@ def _int8_fully_connected(
     )
 
 
-def _int8_grid(data: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return the finest grid that holds 0 and all values of `data`."""
-    return invoke(OPERATORS["_int8_grid"](), (data,), out)
+def _int8_grid(data: NDArray, per: str = "array", out: Any = None, name: str | None = None) -> Any:
+    """Return the finest grid that holds 0 and all values of `data`, or one for each example or each last-axis row."""
+    return invoke(OPERATORS["_int8_grid"](per=per), (data,), out)
 
 
 def _int8_pooling(

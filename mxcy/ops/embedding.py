@@ -13,6 +13,7 @@ from mxcy.ops.binary import WithScalar
 from mxcy.ops.elementwise import CastStorage
 from mxcy.ops.inference import Shape, Type, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
+from mxcy.ops.prepared import OfLatest
 from mxcy.ops.slicing import SliceAxis
 from mxcy.ops.unary import Unary
 
@@ -148,11 +149,16 @@ class Group(Stepwise):
         return GROUPED
 
 
+class GroupColumns(Group, OfLatest):
+    """`Group` of a CSR matrix, which is not done again while the matrix stays the same."""
+
+
 def group_columns(batch: Value) -> Value:
     """Group a CSR matrix. In a graph, a batch and functions of its values, such as its square, share one result."""
     while isinstance(getattr(getattr(batch, "node", None), "op", None), Unary | WithScalar):
         batch = batch.node.inputs[0]
-    return Group(batch.shape[1])(batch)
+    on_gpu = batch._spec.ctx.device_type == "gpu"
+    return Group(batch.shape[1])(batch) if on_gpu else GroupColumns(batch.shape[1]).kept(batch)
 
 
 class SumGroups(Operator):

@@ -1,18 +1,19 @@
 """The operators of quantized networks, which `contrib.quantization` puts in.
 
 Activations are uint8 codes from 0 to 127, on a grid (step, zero): a code stands for (code - zero) * step. With the
-eighth bit, the products' sums would saturate on x86-64. Weights are int8, with a scale for each filter.
+eighth bit, the products' sums would saturate on x86-64. Weights are int8, with a scale for each filter. A
+matrix of grids has one for each of so many equal runs of the activations.
 """
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from mxcy.base import MXNetError
 from mxcy.ops.attributes import Ints
 from mxcy.ops.convolution import Convolution, Layout, Pooling, Sliding
-from mxcy.ops.inference import Shape, Type, same_shape
+from mxcy.ops.inference import UNKNOWN, Shape, Type, same_shape
 from mxcy.ops.matrix import FullyConnected
 from mxcy.ops.operator import Gradients, Operator, Value, register
 from mxcy.ops.prepared import Preparing
@@ -36,12 +37,27 @@ class Inference(Operator):
         raise MXNetError(f"{self.name} cannot be differentiated. Train the float32 network, and quantize it again.")
 
 
+def _require_grids(grid: Shape, count: Any) -> None:
+    """There is one grid, or they share out `count` things equally."""
+    if grid.dims is None or len(grid) != 2:
+        grid.require(2)
+        return
+    grid.require(UNKNOWN, 2)
+    if UNKNOWN not in (grid[0], count) and (count % grid[0] if grid[0] else count):
+        raise MXNetError(f"{grid[0]} grids cannot share {count} values or rows equally.")
+
+
 @register("_int8_grid")
 class Grid(Inference):
-    """Return the finest grid that holds 0 and all values of `data`."""
+    """Return the finest grid that holds 0 and all values of `data`, or one for each example or each last-axis row."""
+
+    per: Literal["array", "example", "row"] = "array"
+
+    def count(self, shape: tuple[int, ...]) -> int:
+        return math.prod(shape[: {"array": 0, "example": 1, "row": -1}[self.per]])
 
     def shapes(self, data: Shape, out: Shape) -> None:
-        out.require(2)
+        out.require(*(self.count(data[:]), 2) if self.per != "array" else (2,))
 
 
 @register("_int8_encode")
@@ -51,8 +67,8 @@ class Encode(Inference):
     inputs = ("data", "grid")
 
     def shapes(self, data: Shape, grid: Shape, out: Shape) -> None:
-        grid.require(2)
         same_shape(data, out)
+        _require_grids(grid, data.size if data.complete else UNKNOWN)
 
     def dtypes(self, data: Type, grid: Type, out: Type) -> None:
         for each, dtype in ((data, "float32"), (grid, "float32"), (out, "uint8")):
@@ -77,9 +93,11 @@ class Layer(Inference):
         return kind(**{name: value for name, value in self.attributes.items() if name in kind.fields})
 
     def shapes(self, data: Shape, grid: Shape, weight: Shape, scale: Shape, bias: Shape, *others: Shape) -> None:
-        for each in (grid, *others[:-1]):
+        for each in others[:-1]:
             each.require(2)
         self.in_floats.shapes(data, weight, bias, others[-1])
+        rows = data[:1] if getattr(self, "flatten", True) else data[:-1]
+        _require_grids(grid, math.prod(rows) if data.complete else UNKNOWN)
         same_shape(bias, scale)
         if weight.complete and math.prod(weight[1:]) >= LARGEST_FILTER:
             raise MXNetError(f"a filter must have fewer than {LARGEST_FILTER} values.")

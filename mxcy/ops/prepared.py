@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from mxcy._core import backlog
 from mxcy._core.array import Array
@@ -33,7 +33,10 @@ _memos: dict[int, tuple[Operator, Memo]] = {}
 
 
 class Preparing(Operator):
-    """A graph for inference keeps this operator's result, and all that leads to it, until a weight changes."""
+    """A graph for inference keeps this operator's result, and all that leads to it, until a weight changes.
+
+    One for training does so where the result follows from CSR matrices alone.
+    """
 
     @property
     def form(self) -> Hashable:
@@ -51,3 +54,16 @@ class Preparing(Operator):
             memo = Memo()
             _memos[id(weight)] = self, memo
         return memo([weight], lambda arrays: [self(*arrays)])[0]
+
+
+class OfLatest(Preparing):
+    """Eager code keeps the result for the latest array only, since there may be many, such as a data set's batches."""
+
+    _latest_id: ClassVar[int] = 0
+
+    def kept(self, weight: Value) -> Value:
+        if isinstance(weight, Array) and id(weight) != OfLatest._latest_id:
+            if OfLatest._latest_id in _memos:
+                _memos[OfLatest._latest_id] = self, Memo()
+            OfLatest._latest_id = id(weight)
+        return super().kept(weight)

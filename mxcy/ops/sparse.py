@@ -6,6 +6,8 @@ from mxcy.ops.elementwise import CastStorage
 from mxcy.ops.indexing import Take
 from mxcy.ops.inference import Shape, Type, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Value, register
+from mxcy.ops.prepared import Preparing
+from mxcy.ops.shape import Transpose
 from mxcy.ops.slicing import Slice
 
 
@@ -46,6 +48,14 @@ class TransposeCsr(Operator):
 
     def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
         return self(CastStorage(CSR)(grad))
+
+
+class KeptTransposeCsr(TransposeCsr, Preparing):
+    """The same, of a matrix that is likely to come again."""
+
+
+class TransposedWeight(Transpose, Preparing):
+    """A layer's weight with a row for each feature, which is what a product with a CSR batch reads."""
 
 
 class SliceCsr(Slice):

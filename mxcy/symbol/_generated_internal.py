@@ -1117,13 +1117,14 @@ def _int8_fully_connected(
 
 def _int8_grid(
     data: Symbol | None = None,
+    per: str = "array",
     name: str | None = None,
     attr: Mapping[str, str] | None = None,
     out: None = None,
     **kwargs: Any,
 ) -> Any:
-    """Return the finest grid that holds 0 and all values of `data`."""
-    return Symbol._create(OPERATORS["_int8_grid"](), (data,), "_int8_grid", name, attr, out, kwargs)
+    """Return the finest grid that holds 0 and all values of `data`, or one for each example or each last-axis row."""
+    return Symbol._create(OPERATORS["_int8_grid"](per=per), (data,), "_int8_grid", name, attr, out, kwargs)
 
 
 def _int8_pooling(

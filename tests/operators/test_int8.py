@@ -12,6 +12,7 @@ from tests.operators.test_convolution import convolve, windows_of
 
 # Powers of two, so that NumPy's results are exact and round alike.
 GRID, OUT_GRID = given([0.25, 40], "float32"), given([64, 9], "float32")
+GRIDS = given([[0.25, 40], [2, 7]], "float32")
 case = functools.partial(Case, dtypes=["float32"], gradient=False)
 
 
@@ -60,6 +61,23 @@ test_int8 = table(
     *LAYERS,
     case("_internal._int8_encode", dense(4, 9, low=-20, high=30), GRID, expect=encoded),
     case("_internal._int8_grid", given([-1, 0.27]), expect=lambda x: np.array([0.01, 100])),
+    case(
+        "_internal._int8_grid",
+        given([[[-1, 0.27]], [[0, 2.54]]]),
+        per="row",
+        expect=lambda x: np.array([[0.01, 100], [0.02, 0]]),
+    ),
+    case(
+        "_internal._int8_encode", dense(2, 9, low=-20, high=30), GRIDS, expect=lambda x, g: encoded(x, g.T[..., None])
+    ),
+    case(
+        "_internal._int8_convolution",
+        *(codes(2, 3, 5), GRIDS, *parameters(4, 3, 3, largest=64)),
+        **{"num_filter": 4, "kernel": (3,), "pad": (1,)},
+        expect=lambda x, g, *others: layer(
+            functools.partial(convolve, kernel=(3,), pad=(1,)), False, x, g.T[..., None, None], *others
+        ),
+    ),
     case("_internal._int8_pooling", codes(2, 3, 7), kernel=3, expect=lambda x: windows_of(x, (3,)).max(-1)),
     case(
         "_internal._int8_pooling",

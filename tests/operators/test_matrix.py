@@ -97,6 +97,8 @@ test_sparse_products = table(
     *(product("dot", csr, csr, 40, 60, 50, a, b, forward_stype="csr", result="csr") for a, b in FLAGS),
     product("dot", rsp, dense, 4, 6, 5, falls_back=True),
     product("dot", dense, dense, 4, 6, 5, forward_stype="row_sparse", result="row_sparse", falls_back=True),
+    Case("FullyConnected", csr(5, 7), dense(3, 7), dense(3), num_hidden=3, expect=lambda x, w, b: x @ w.T + b),
+    Case("FullyConnected", csr(5, 7), dense(1, 7), num_hidden=1, no_bias=True, expect=lambda x, w: x @ w.T),
     Case("dot", csr(5, 7), dense(7), expect=np.dot),
     Case("dot", csr(5, 7), dense(5), transpose_a=True, expect=lambda a, b: a.T @ b, result="row_sparse"),
     Case("dot", dense(5), csr(5, 7), expect=np.dot),
@@ -144,3 +146,41 @@ def test_products_are_right_at_every_edge_of_a_tile(rng, dtype):
         lhs, rhs = rng.integers(-4, 5, (m, k)), rng.integers(-4, 5, (k, n))
         given = mx.nd.array(lhs.T if a else lhs, dtype=dtype), mx.nd.array(rhs.T if b else rhs, dtype=dtype)
         np.testing.assert_array_equal(mx.nd.dot(*given, a, b).asnumpy(), lhs @ rhs)
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_dense_layer_trains_on_csr_batches_and_sees_its_new_weight(rng, hybridize):
+    layer, batch = mx.gluon.nn.Dense(3, "tanh"), scipy.sparse.random_array((4, 9), density=0.3, rng=rng)
+    layer.initialize()
+    layer.hybridize(hybridize)
+    trainer = mx.gluon.Trainer(layer.collect_params(), "sgd", {"learning_rate": 0.5})
+    for _ in range(4):
+        found = layer(mx.nd.sparse.array(batch, dtype="float32")).asnumpy()
+        expected = np.tanh(batch @ layer.weight.data().asnumpy().T + layer.bias.data().asnumpy())
+        np.testing.assert_allclose(found, expected, 1e-5, 1e-6)
+        with mx.autograd.record():
+            out = layer(mx.nd.sparse.array(batch, dtype="float32"))
+        out.backward()
+        np.testing.assert_allclose(layer.weight.grad().asnumpy(), (1 - expected**2).T @ batch, 1e-5, 1e-6)
+        trainer.step(1)
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+@pytest.mark.parametrize("residual", [0, 1])
+def test_a_matrix_is_transposed_again_only_when_it_has_changed(rng, tmp_path, hybridize, residual):
+    block = mx.gluon.nn.HybridLambda(lambda F, a, x: F.dot(a, x) + x if residual else F.dot(a, x))
+    block.hybridize(hybridize)
+    links, x = mx.nd.sparse.zeros("csr", (6, 6)), mx.nd.ones((6, 2))
+    x.attach_grad()
+    mx.profiler.set_config(profile_all=True, aggregate_stats=True, filename=str(tmp_path / "profile.json"))
+    mx.profiler.set_state("run")
+    for step in range(8):
+        if step % 4 == 0:
+            links[:] = mx.nd.array(rng.integers(2, size=(6, 6))).tostype("csr")
+        with mx.autograd.record():
+            out = block(links, x)
+        out.backward()
+        assert x.grad.asnumpy()[:, 0].tolist() == (links.asnumpy().sum(0) + residual).tolist()
+    mx.profiler.set_state("stop")
+    rows = [line.split() for line in mx.profiler.dumps(reset=True).splitlines()]
+    assert [row[1] for row in rows if row[:1] in (["_group"], ["_transpose_csr"])] == ["2"]

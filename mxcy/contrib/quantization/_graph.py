@@ -112,13 +112,13 @@ def quantized_filters(weight: np.ndarray, channels_last: bool, per_filter: bool)
 
 
 class Rebuilt:
-    """The graph with its layers in int8, and their new parameters. With no `grids`, each run finds its own."""
+    """The graph with its layers in int8, and their new parameters. With no `grids`, each row gets its own."""
 
-    def __init__(self, layers: Layers, grids: Mapping[Entry, np.ndarray] | None, per_filter: bool) -> None:
+    def __init__(self, layers: Layers, grids: Mapping[Entry, np.ndarray], per_filter: bool) -> None:
         self._layers, self._grids, self._per_filter = layers, grids, per_filter
         self.values: dict[str, np.ndarray] = {}
         self._images: dict[Entry, Entry] = {}
-        self._codes: dict[Entry, tuple[Entry, Entry]] = {}
+        self._codes: dict[Entry | tuple[Entry, str], tuple[Entry, Entry]] = {}
         self._operands: dict[Entry, list[Entry]] = {}
         self._names = Counter(node.name for node in in_order(layers.heads))
         self.symbol = symbol.Symbol(transform(layers.heads, self._visit))
@@ -142,7 +142,8 @@ class Rebuilt:
             weight, scale = quantized_filters(layer.weight, getattr(op, "channels_last", True), self._per_filter)
             values = {"weight": weight, "scale": scale, "bias": layer.bias.astype(np.float32)}
             parameters = [self._parameter(f"{stem}_quantized_{role}", each) for role, each in values.items()]
-            self._operands[layer.result] = [*self._input_of(layer), *parameters]
+            codes_and_grid = self._input_of(layer) if self._grids else self._measured_input_of(layer)
+            self._operands[layer.result] = [*codes_and_grid, *parameters]
             results = [self._in_int8(layer), *results[1:]]
             results[0].node.name = node.name
         self._images.update(zip(node.outputs, results))
@@ -154,17 +155,23 @@ class Rebuilt:
         op = kind(relu=layer.relu, encode=bool(out_grid), **attributes)
         return self._apply(op, [*self._operands[layer.result], *out_grid], f"quantized_{layer.node.name}")
 
+    def _measured_input_of(self, layer: Layer) -> tuple[Entry, Entry]:
+        """Return the codes of a layer's input, and a grid for each of its rows, so that none depends on the others."""
+        source, per = layer.node.inputs[0], "example" if getattr(layer.node.op, "flatten", True) else "row"
+        if (source, per) not in self._codes:
+            values, stem = self._images[source], source.node.name
+            grid = self._apply(int8.Grid(per), [values], f"{stem}_grid")
+            self._codes[source, per] = self._apply(int8.Encode(), [values, grid], f"{stem}_codes"), grid
+        return self._codes[source, per]
+
     def _input_of(self, layer: Layer) -> tuple[Entry, Entry]:
-        """Return the codes of a layer's input, and their grid."""
+        """Return the codes of a layer's input, and their calibrated grid."""
         source, *later = path = self._layers.path_to(layer)
         if path[-1] in self._codes:
             return self._codes[path[-1]]
         stem = source.node.name
-        if self._grids is None:
-            grid = self._apply(int8.Grid(), [self._images[source]], f"{stem}_grid")
-        else:
-            grid = self._parameter(f"{stem}_grid", self._grids[self._layers.measured_for(layer)])
-        if self._grids is not None and source in self._layers.by_result and self._layers.only_reader(source):
+        grid = self._parameter(f"{stem}_grid", self._grids[self._layers.measured_for(layer)])
+        if source in self._layers.by_result and self._layers.only_reader(source):
             codes = self._in_int8(self._layers.by_result[source], grid)
         else:
             codes = self._apply(int8.Encode(), [self._images[source], grid], f"{stem}_codes")

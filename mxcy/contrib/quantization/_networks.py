@@ -36,7 +36,7 @@ def quantize_model(
 ) -> tuple[symbol.Symbol, dict[str, nd.NDArray], dict[str, nd.NDArray]]:
     """Return the symbol, arguments and auxiliary states of the model with its layers in int8, for inference.
 
-    With the `calib_mode` "none", each run measures the range of each layer's input. "naive" takes the ranges on
+    With the `calib_mode` "none", a layer measures the range of each row of its input. "naive" takes the ranges on
     `calib_data`, an iterator or any batches, and "entropy" narrows them as far as that lowers the KL divergence.
     Nodes and operators that are excluded by name stay float32. `quantize_granularity` gives a scale to each filter, or
     with "tensor-wise" to each layer. Every `quantized_dtype` and `quantize_mode` of MXNet's gives the same model.
@@ -50,7 +50,7 @@ def quantize_model(
         raise ValueError(f"{min(unknown)!r} is to be excluded, but the graph has no node of that name.")
     values = {**arg_params, **aux_params}
     layers = Layers(sym._heads, values, lambda node: node.name in names or node.op.name in operators)
-    grids = None
+    grids = {}
     if calib_mode != "none":
         if calib_data is None:
             raise ValueError(f"The calib_mode {calib_mode!r} needs calib_data.")

@@ -18,6 +18,7 @@ from mxcy._core.kernel import Expansion, expansion, kernel
 from mxcy.dense.kernels.adapters import numpy_kernel
 from mxcy.ops import int8
 from mxcy.ops.binary import MAXIMUM
+from mxcy.ops.composite import shaped
 from mxcy.ops.operator import OPERATORS
 from mxcy.ops.slicing import Concat
 
@@ -71,8 +72,12 @@ cdef hot_void encode(uint8_t* codes, const float* values, Index count, const flo
 cdef void encode_chunk(void* context, Index begin, Index end) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef const float* values = <float*>job.call.inputs[0].data
-    encode(<uint8_t*>job.call.outputs[0].data + begin, values + begin, end - begin, <float*>job.call.inputs[1].data,
-           &job.failed)
+    cdef Index run = 2 * job.call.inputs[0].layout.size // job.call.inputs[1].layout.size, count
+    while begin < end:
+        count = min(end - begin, run - begin % run)
+        encode(<uint8_t*>job.call.outputs[0].data + begin, values + begin, count,
+               <float*>job.call.inputs[1].data + begin // run * 2, &job.failed)
+        begin += count
 
 
 cdef int run_encode(Call* call) noexcept nogil:
@@ -88,11 +93,13 @@ def encode_kernel(op, inputs, outputs):
 
 @expansion(int8.Grid)
 def grid(op, data):
+    count, shape = op.count(data.shape), op.infer((data._spec,))[0].shape
     if not data.size:
-        return data._apply(OPERATORS["_ones"]((2,), data._spec.ctx), ())
-    below, above = MAXIMUM(-OPERATORS["min"]()(data), 0), MAXIMUM(OPERATORS["max"]()(data), 1e-30)
+        return data._apply(OPERATORS["_ones"](shape, data._spec.ctx), ())
+    runs = shaped(data, (count, data.size // count))
+    below, above = MAXIMUM(-OPERATORS["min"](1, True)(runs), 0), MAXIMUM(OPERATORS["max"](1, True)(runs), 1e-30)
     step = (below + above) / LARGEST_CODE
-    return Concat(dim=0)(step.reshape((1,)), (below / step).reshape((1,)))
+    return shaped(Concat(dim=1)(step, below / step), shape)
 
 
 @numpy_kernel(int8.Pack)
@@ -105,11 +112,16 @@ def pack(op, weight):
     return np.concatenate([has_headroom, filters.sum(1, dtype=np.int32).view(np.int8), panels.ravel()])
 
 
+cdef inline const float* grid_at(const Call* call, Index place) noexcept nogil:
+    cdef const Geometry* g = &(<const Problem*>call.params).geometry
+    return <const float*>call.inputs[1].data + place // (2 * g.examples * g.places // call.inputs[1].layout.size) * 2
+
+
 cdef hot_void finish(const Call* call, const int32_t* totals, Index first_place, Index places, Index first_filter,
                      Index count) noexcept nogil:
     """Scale and shift the sums of a tile, and store them as values or as codes."""
     cdef const Problem* p = <const Problem*>call.params
-    cdef const float* grid = <float*>call.inputs[1].data
+    cdef const float* grid = NULL
     cdef const int32_t* sums = <int32_t*>(call.inputs[2].data + 64) + first_filter
     cdef bint encodes = call.input_count == 6, relu = p.relu
     cdef float density = 1 / (<float*>call.inputs[5].data)[0] if encodes else <float>1, value
@@ -122,10 +134,13 @@ cdef hot_void finish(const Call* call, const int32_t* totals, Index first_place,
     cdef float* row
     cdef Index place, j
     for j in range(count):
-        factors[j] = grid[0] * (<float*>call.inputs[3].data)[first_filter + j] * density
         shifts[j] = (<float*>call.inputs[4].data)[first_filter + j] * density
-        offsets[j] = nearest_code(grid[1]) * sums[j]
     for place in range(first_place, first_place + places):
+        if not grid or (call.inputs[1].layout.size > 2 and grid != grid_at(call, place)):
+            grid = grid_at(call, place)
+            for j in range(count):
+                factors[j] = grid[0] * (<float*>call.inputs[3].data)[first_filter + j] * density
+                offsets[j] = nearest_code(grid[1]) * sums[j]
         row = &values[0] if encodes else <float*>call.outputs[0].data + place * p.filters + first_filter
         for j in range(count):
             value = (totals[j] - offsets[j]) * factors[j] + shifts[j]
@@ -157,7 +172,7 @@ cdef void convolve_tile(void* context, Index task, Index end) noexcept nogil:
             locate(g, &place, pixels)
             advance(g, &place)
             unfold(codes + row * p.depth, job.call.inputs[0].data, pixels, g.taps, g.channels, g.channels,
-                   nearest_code((<float*>job.call.inputs[1].data)[1]))
+                   nearest_code(grid_at(job.call, first_place + row)[1]))
         product.codes, product.has_headroom = <uint8_t*>codes, packed[0]
         while first < last:
             count = min(<Index>TILE_FILTERS, last - first)

@@ -8,6 +8,7 @@ from mxcy.gpu.device import Device
 from mxcy.gpu.launcher import Specs, gpu_kernel, launcher
 from mxcy.gpu.source import Source
 from mxcy.gpu.tensors import Dense
+from mxcy.ops.composite import shaped
 from mxcy.ops.elementwise import Clip, as_type
 from mxcy.ops.int8 import LARGEST_CODE, Encode, Int8Convolution, Int8FullyConnected, Layer
 from mxcy.ops.operator import OPERATORS, Value
@@ -23,18 +24,23 @@ def _describe_nan(value: float, position: int, limit: int) -> str:
 
 @launcher(Encode)
 def encode(device: Device, op: Encode, data: Dense, grid: Dense, out: Dense) -> None:
-    size = out.spec.size
-    device.launch(INT8("encode"), blocks_for(size), size, data, grid, out, device.fault(_describe_nan))
+    size, run = out.spec.size, 2 * out.spec.size // max(1, grid.spec.size)
+    device.launch(INT8("encode"), blocks_for(size), size, run, data, grid, out, device.fault(_describe_nan))
 
 
 def _through_floats(op: Layer, data: Value, grid: Value, weight: Value, *others: Value) -> Value:
     scale, bias, *out_grid = others
-    step, zero = SliceChannel(2, 0)(grid)
-    centred = as_type(data, np.float32) - OPERATORS["floor"]()(Clip(0, LARGEST_CODE)(zero) + 0.5)
-    sums = op.in_floats.replace(no_bias=True)(centred, as_type(weight, np.float32))
+    count = grid.size // 2
+    step, zero = SliceChannel(2, 1)(shaped(grid, (count, 2)))
+
+    def by_grid(values: Value) -> Value:
+        return shaped(values, (count, values.size // max(1, count)))
+
+    centred = by_grid(as_type(data, np.float32)) - OPERATORS["floor"]()(Clip(0, LARGEST_CODE)(zero) + 0.5)
+    sums = op.in_floats.replace(no_bias=True)(shaped(centred, data.shape), as_type(weight, np.float32))
     later_axes = sums.ndim - 2 if isinstance(op, Int8Convolution) and not op.channels_last else 0
     aligned = scale.shape + (1,) * later_axes
-    out = sums * (scale * step).reshape(aligned) + bias.reshape(aligned)
+    out = shaped(by_grid(sums) * step, sums.shape) * scale.reshape(aligned) + bias.reshape(aligned)
     out = relu(out) if op.relu else out
     return Encode()(out, *out_grid) if op.encode else out
 

@@ -20,7 +20,12 @@ EARLY: tuple[Rule, ...] = (
 # Applied after those, because it hides a layer behind a transposition.
 LAYOUT: tuple[Rule, ...] = (layout.keep_channels_last,)
 # Applied to both passes together.
-LATE: tuple[Rule, ...] = (lookups.scale_while_scattering, products.select_in_tiles, products.multiply_kept_columns)
+LATE: tuple[Rule, ...] = (
+    lookups.scale_while_scattering,
+    products.select_in_tiles,
+    products.multiply_kept_columns,
+    products.transpose_for_dense_readers,
+)
 
 
 def rewrite(heads: Sequence[Entry], rules: Sequence[Rule], wanted: Collection[Entry] = ()) -> list[Entry]:

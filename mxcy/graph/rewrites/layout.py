@@ -7,7 +7,7 @@ from mxcy.graph.node import Entry, Node
 from mxcy.graph.rewrites.pattern import Readers
 from mxcy.ops.convolution import Convolution, Pooling, last_order, to_first, to_last
 from mxcy.ops.elementwise import AddN, Elementwise
-from mxcy.ops.int8 import Encode, Int8Convolution
+from mxcy.ops.int8 import Encode, Grid, Int8Convolution
 from mxcy.ops.normalization import BatchNorm
 from mxcy.ops.operator import Operator
 from mxcy.ops.shape import Transpose
@@ -28,12 +28,14 @@ def _counterpart(node: Node) -> Operator | None:
     op, ndim = node.op, node.outputs[0].ndim
     if isinstance(op, Convolution | Int8Convolution | Pooling):
         return None if op.channels_last else op.for_last(ndim)
+    if type(op) is Grid:
+        return op if op.per != "row" and _source_with_channels_last(node.inputs[0]) else None
     if not any(
         entry.shape[2:] == node.outputs[0].shape[2:] and _source_with_channels_last(entry) for entry in node.inputs
     ):
         return None
     if type(op) is Encode:
-        return op
+        return op if node.inputs[1].shape[:-1] in ((), node.inputs[0].shape[:1]) else None
     if type(op) is BatchNorm:
         return op.replace(axis=last_order(ndim).index(op.axis % ndim))
     if type(op) is Concat:

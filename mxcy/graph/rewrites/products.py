@@ -1,5 +1,6 @@
 """Products that take their neighbours in, so that a large intermediate array is never written."""
 
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,13 +9,14 @@ from mxcy.base import CSR, DENSE, ROW_SPARSE
 from mxcy.graph.node import Entry, Node
 from mxcy.graph.rewrites.pattern import Readers, factors_of
 from mxcy.ops import unary
-from mxcy.ops.binary import WithScalar
+from mxcy.ops.binary import ADD, Binary, WithScalar
 from mxcy.ops.convolution import Convolution
 from mxcy.ops.embedding import TouchedRows
 from mxcy.ops.matrix import Dot, FullyConnected
 from mxcy.ops.ordering import TopK, TopKOfDot
 from mxcy.ops.reduce import InnerProduct, SquareSum, Sum
 from mxcy.ops.slicing import SliceAxis
+from mxcy.ops.sparse import KeptTransposeCsr
 
 # With more, the parts are too narrow for BLAS.
 _MOST_SLICES = 4
@@ -78,6 +80,25 @@ def multiply_kept_columns(node: Node, readers: Readers) -> Sequence[Entry] | Non
     if len(slices) < len(readers.of(node.inputs[0])) or len(slices) > _MOST_SLICES:
         return None
     return [product.op(lhs, node.op.replace(axis=int(not product.op.transpose_b))(rhs))]
+
+
+def transpose_for_dense_readers(node: Node, readers: Readers) -> Sequence[Entry] | None:
+    """A product with a transposed CSR matrix that is added to a dense array, as the gradients of a graph network are.
+
+    That sum takes a pass over every row anyway. So the matrix is transposed, once for as long as it stays the same.
+    """
+    if not isinstance(node.op, Binary) or node.op.function is not ADD or node.outputs[0].stype != DENSE:
+        return None
+
+    def made_dense(entry: Entry) -> Entry:
+        op, factors = entry.node.op, entry.node.inputs
+        is_product = type(op) is Dot and entry.stype == ROW_SPARSE and op.transpose_a and not op.transpose_b
+        if not (is_product and factors[0].stype == CSR and readers.is_private(entry)):
+            return entry
+        return entry if entry._spec.ctx.device_type == "gpu" else Dot()(KeptTransposeCsr()(factors[0]), factors[1])
+
+    operands = tuple(map(made_dense, node.inputs))
+    return None if all(map(operator.is_, operands, node.inputs)) else [node.op(*operands)]
 
 
 def _is_row_wise(node: Node) -> bool:

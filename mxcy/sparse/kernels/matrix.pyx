@@ -11,14 +11,14 @@ from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.rows cimport Pooling
 from mxcy.sparse.kernels.stored_rows cimport pool_from
 
-from mxcy._core.kernel import Expansion, kernel
+from mxcy._core.kernel import Expansion, expansion, kernel
 from mxcy.base import CSR, DENSE
 from mxcy.dense.kernels.adapters import in_floats
 from mxcy.ops.elementwise import stored_as
 from mxcy.ops.embedding import SumGroups, group_columns
-from mxcy.ops.matrix import Dot
+from mxcy.ops.matrix import Dot, FullyConnected
 from mxcy.ops.shape import Transpose
-from mxcy.ops.sparse import TransposeCsr
+from mxcy.ops.sparse import TransposeCsr, TransposedWeight
 
 
 cdef int csr_times_rows(Call* call) noexcept nogil:
@@ -159,3 +159,9 @@ def with_csr(op, inputs, outputs):
     if op.transpose_a or op.transpose_b or outputs[0].stype != CSR:
         return Expansion(plain)
     return in_floats(outputs) or native(csr_times_csr, [], 0, 100)
+
+
+@expansion(FullyConnected, "csr", "default", ...)
+def fully_connected(op, data, weight, *bias):
+    product = Dot()(data, TransposedWeight().kept(weight))
+    return product + bias[0].reshape((1, op.num_hidden)) if bias else product
