@@ -1,6 +1,8 @@
 import hashlib
 import io
+import os
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +23,7 @@ def test_ratings_are_fetched_once_and_again_if_damaged(tmp_path, checksum):
         for damage, requests in ((False, 2), (False, 2), (True, 4)):
             if damage:
                 (tmp_path / "ml-1m.zip").write_bytes(b"cut")
+                (tmp_path / "ml-1m" / "ratings.dat").unlink()
             rows = datasets.movielens("1m", tmp_path, url=address)
             assert (list(rows.item_ids), rows.ratings.tolist(), len(asked)) == (["007", "7"], [5, 3], requests)
 
@@ -28,7 +31,28 @@ def test_ratings_are_fetched_once_and_again_if_damaged(tmp_path, checksum):
 def test_an_archive_with_another_checksum_is_not_kept(tmp_path):
     with serving(published(checksum="0" * 32)) as (address, _), pytest.raises(OSError, match="does not match"):
         datasets.movielens("ml-1m", tmp_path, url=address)
-    assert not (tmp_path / "ml-1m.zip").exists()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_download_says_where_to_put_the_archive_and_that_works(tmp_path):
+    with serving({}) as (address, asked):
+        with pytest.raises(OSError, match=f"save {address}/ml-1m.zip as ") as failure:
+            datasets.movielens("1m", tmp_path, url=address)
+        Path(str(failure.value).rpartition(" as ")[2].removesuffix(".")).write_bytes(published()["ml-1m.zip"])
+        asked.clear()
+        assert datasets.movielens("1m", tmp_path, url=address).ratings.tolist() == [5, 3]
+    assert not asked
+
+
+def test_unpacked_ratings_serve_until_a_newer_archive_arrives(tmp_path):
+    (tmp_path / "ml-1m").mkdir()
+    (tmp_path / "ml-1m" / "ratings.dat").write_text("1::2::4::100\n3::2::1::101\n")
+    os.utime(tmp_path / "ml-1m" / "ratings.dat", (1000, 1000))
+    with serving({}) as (address, _):
+        assert datasets.movielens("1m", tmp_path, url=address).ratings.tolist() == [4, 1]
+        (tmp_path / "ml-1m.zip").write_bytes(published()["ml-1m.zip"])
+        os.utime(tmp_path / "ml-1m.zip", (0, 0))
+        assert datasets.movielens("1m", tmp_path, url=address).ratings.tolist() == [5, 3]
 
 
 def test_an_archive_cannot_write_outside_its_folder(tmp_path):
