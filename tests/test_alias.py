@@ -1,8 +1,16 @@
+import hashlib
+import io
 import os
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
+import pytest
+
+from mxcy._mxnet import model_store
 from tests.processes import ROOT, output_of
+from tests.servers import serving
 
 SCRIPT = """
 import sys
@@ -52,3 +60,34 @@ def test_large_parts_load_on_first_use_and_another_mxnet_is_not_replaced():
             print("refused")
     """
     assert output_of(program) == ["True", "True", "False", "refused"]
+
+
+def test_only_the_alias_brings_mxnets_version_and_its_leniency():
+    program = """
+        def show():
+            print(mx.__version__ == "1.9.1", "mxcy._mxnet" in sys.modules, hasattr(np, "float"))
+            try:
+                print(nd.zeros_like(nd.ones(1), dtype="int32").dtype.__name__)
+            except TypeError:
+                print("refused")
+        mx.gluon, mx.contrib.amp, mx.rnn
+        show()
+        mx.alias_mxnet()
+        show()
+    """
+    assert output_of(program) == ["False"] * 3 + ["refused"] + ["True"] * 3 + ["float32"]
+
+
+def test_gluonnlps_weights_are_fetched_once_and_only_with_their_checksum(tmp_path, monkeypatch):
+    checksum, archives = hashlib.sha1(b"weights").hexdigest(), [io.BytesIO(), io.BytesIO()]
+    for archive, contents in zip(archives, ("damaged", "weights")):
+        with zipfile.ZipFile(archive, "w") as file:
+            file.writestr(f"net-{checksum[:8]}.params", contents)
+    monkeypatch.setitem(model_store._model_sha1, "net", checksum)
+    with serving({f"gluon/models/net-{checksum[:8]}.zip": [each.getvalue() for each in archives]}) as (address, asked):
+        monkeypatch.setenv("MXNET_GLUON_REPO", address)
+        with pytest.raises(OSError, match="checksum"):
+            model_store.get_model_file("net", tmp_path)
+        assert not list(tmp_path.iterdir())
+        assert [Path(model_store.get_model_file("net", tmp_path)).read_text() for _ in range(2)] == ["weights"] * 2
+        assert len(asked) == 2

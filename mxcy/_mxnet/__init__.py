@@ -3,9 +3,10 @@
 `alias_mxnet` loads this package. Nothing else imports it.
 """
 
-from mxcy._mxnet import names, paths
+from mxcy._mxnet import leniency, names, paths
 
 
 def install() -> None:
+    leniency.install()
     names.install()
     paths.install()

@@ -4,9 +4,12 @@ import pickle
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
+from mxcy._tape import Scope
 from mxcy.context import Context, cpu_pinned
-from mxcy.gluon import HybridBlock, Parameter, _tracing
-from mxcy.gluon.data.dataloader import _moved
+from mxcy.gluon import HybridBlock, Parameter, SymbolBlock, _tracing, nn, rnn
+from mxcy.gluon._changes import SETUP
+from mxcy.gluon.contrib.rnn import LSTMPCell
+from mxcy.gluon.data.dataloader import DataLoader, _moved
 from mxcy.ndarray import NDArray
 
 
@@ -44,7 +47,7 @@ def _pick(parameter: Parameter, arrays: list[NDArray] | None, ctx: Context | typ
     return next(array for array, beside in zip(arrays, held) if beside is chosen)
 
 
-PARAMETER_MEMBERS: dict[str, Any] = {
+_PARAMETER: dict[str, Any] = {
     "_data": property(lambda self: list(self._arrays) or None, _share_arrays),
     "_grad": property(
         lambda self: self.list_grad() if self._arrays and self.grad_req != "null" else None, _follows_from_the_arrays
@@ -65,7 +68,52 @@ def _clear_cached_op(block: HybridBlock) -> None:
     block._changed()
 
 
-BLOCK_MEMBERS: dict[str, Any] = {"_clear_cached_op": _clear_cached_op}
+def _out_format(block: HybridBlock) -> Any:
+    with SETUP, Scope(None, False):
+        return _tracing.as_saved(_tracing.Trace(block, block._graphs.last_nesting).result_nesting)
+
+
+def _nest_results(block: SymbolBlock, saved: Any) -> None:
+    block._result_nesting = _tracing.from_saved(saved)
+
+
+class _Derived:
+    """An attribute that follows from mxcy's own. Unlike a property, it gives way to one that a subclass sets."""
+
+    def __init__(self, read: Callable[[Any], Any]) -> None:
+        self.read = read
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        return self if instance is None else self.read(instance)
+
+
+def _derived(**readers: Callable[[Any], Any]) -> dict[str, Any]:
+    return {name: _Derived(read) for name, read in readers.items()}
+
+
+def _setting(name: str) -> Callable[[Any], Any]:
+    return lambda layer: getattr(layer._op, name)
+
+
+_LEAKY = _derived(_alpha=lambda layer: layer._slope)
+_FUSED = _derived(
+    _hidden_size=_setting("state_size"),
+    _num_layers=_setting("num_layers"),
+    _mode=_setting("mode"),
+    _dropout=_setting("p"),
+    _dir=_setting("directions"),
+)
+# What is added to each class.
+MEMBERS: dict[type, dict[str, Any]] = {
+    Parameter: _PARAMETER,
+    HybridBlock: {"_clear_cached_op": _clear_cached_op}
+    | _derived(_in_format=lambda block: _tracing.as_saved(block._graphs.last_nesting), _out_format=_out_format),
+    SymbolBlock: {"_out_format": property(lambda block: _tracing.as_saved(block._result_nesting), _nest_results)},
+    DataLoader: _derived(_pin_memory=lambda loader: loader._pinned is not None),
+    LSTMPCell: _derived(_projection_size=lambda cell: cell._widths[0]),
+    **dict.fromkeys((nn.ELU, nn.LeakyReLU), _LEAKY),
+    **dict.fromkeys((rnn.RNN, rnn.LSTM, rnn.GRU), _FUSED),
+}
 
 
 class PoolIterator:

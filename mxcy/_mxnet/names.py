@@ -11,10 +11,9 @@ import numpy as np
 
 from mxcy import ndarray as nd
 from mxcy._mxnet import model_store
-from mxcy._mxnet.gluon import BLOCK_MEMBERS, PARAMETER_MEMBERS, PoolIterator, flatten, regroup
+from mxcy._mxnet.gluon import MEMBERS, PoolIterator, flatten, regroup
 from mxcy.contrib.amp import _casting
 from mxcy.dense.kernels import pixels
-from mxcy.gluon import HybridBlock, Parameter
 from mxcy.gluon.data._public import repository
 from mxcy.gluon.data.dataloader import _moved
 from mxcy.image._functions import chosen_method
@@ -70,6 +69,6 @@ _NAMES: dict[str, dict[str, Any]] = {
 def install() -> None:
     for path, names in _NAMES.items():
         vars(importlib.import_module(_ROOT + path)).update(names)
-    for cls, members in ((Parameter, PARAMETER_MEMBERS), (HybridBlock, BLOCK_MEMBERS)):
+    for cls, members in MEMBERS.items():
         for name, member in members.items():
             setattr(cls, name, member)

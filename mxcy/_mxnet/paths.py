@@ -28,9 +28,10 @@ _PARTS = {
 # Modules that both have, and the names that MXNet's also holds and mxcy keeps in the package above.
 _ALSO_IN = {
     "gluon.block": "HybridBlock SymbolBlock Parameter ParameterDict DeferredInitializationError",
+    "gluon.nn.activations": "Activation",
     "gluon.parameter": "ParameterDict",
     "kvstore.base": "create",
-    "symbol.symbol": "Group Variable var zeros ones full arange linspace eye pow power maximum minimum hypot",
+    "symbol.symbol": "Group Variable var zeros ones full arange linspace eye histogram pow power maximum minimum hypot",
 }
 
 

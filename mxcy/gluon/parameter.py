@@ -350,6 +350,8 @@ class Parameter:
             self._deferred = self._deferred._replace(contexts=context_list(ctx))
         elif self._table is not None:
             self._give_away(self._table, context_list(ctx))
+        elif not self._arrays:  # GluonCV tries every parameter, and catches this class.
+            raise ValueError(f"Parameter {self.name!r} is not initialized. Give its contexts to initialize().")
         else:
             self._spread(self._reduce(), context_list(ctx))
 

@@ -235,8 +235,9 @@ class Pooling(Sliding):
             raise MXNetError("the convention 'same' is for max pooling without padding.")
 
     def windows(self, lengths: tuple[int, ...]) -> list[Window]:
-        if self.pooling_convention == "same" and self.pad:  # MXNet wants three zeros, however many axes there are.
-            return self.replace(pad=()).windows(lengths)
+        # MXNet reads no more values than there are axes. For "same" it even wants three zeros, and GluonCV passes four.
+        if self.pad and len(self.pad) > len(lengths) and len(set(self.pad)) == 1:
+            return self.replace(pad=self.pad[: len(lengths)]).windows(lengths)
         return [Window(length) for length in lengths] if self.global_pool else super().windows(lengths)
 
     def shapes(self, data: Shape, out: Shape) -> None:

@@ -57,7 +57,11 @@ def pooling(g: Builder, op: Any, x: Tensor) -> str:
         raise MXNetError(f"pool_type={op.pool_type!r} is not supported")
     name, settings = "MaxPool" if op.pool_type == "max" else "AveragePool", {}
     if not op.global_pool:
-        settings = {"kernel_shape": op.kernel, "strides": op.stride or None, "pads": op.pad * 2 or None}
+        settings = {
+            "kernel_shape": op.kernel,
+            "strides": op.stride or None,
+            "pads": op.pad[: len(op.kernel)] * 2 or None,
+        }
         if op.pooling_convention == "same":
             settings["pads"] = [0] * len(op.kernel) + [length - 1 for length in op.kernel]
         settings["ceil_mode"] = op.pooling_convention == "full" or None
