@@ -4,7 +4,7 @@ NATIVE := $(shell find mxcy -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -
 # Installed into .venv, so that later builds need no isolated environment and can reuse their objects.
 REQUIREMENTS := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 
-.PHONY: build demo test lint fuzz generate benchmark sanitize gpu-check clean
+.PHONY: build demo test test-libraries lint fuzz generate benchmark sanitize gpu-check clean
 
 build: .venv/built
 
@@ -30,6 +30,14 @@ demo: build
 
 test: build .venv/dev
 	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 --dist=loadfile
+
+# GluonNLP, GluonCV, GluonTS and DGL go into a folder of their own, because they need older pandas and pydantic.
+build/libraries/installed: tools/install_libraries.sh | .venv/dev
+	sh tools/install_libraries.sh $(BIN)/python build/libraries
+	touch $@
+
+test-libraries: build build/libraries/installed
+	PYTHONPATH=build/libraries $(BIN)/python -m mxcy.run -m pytest -q tests/libraries
 
 lint: build .venv/dev
 	$(BIN)/ruff check .

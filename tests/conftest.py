@@ -7,6 +7,9 @@ import pytest
 from examples import mnist_convnet
 from mxcy._core import dispatch, engine
 
+# `make test-libraries` installs what these import, and names the folder.
+collect_ignore = ["libraries"]
+
 
 def pytest_addoption(parser):
     parser.addoption(
