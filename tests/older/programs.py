@@ -276,6 +276,21 @@ def same_pooling(mx, folder):
 
 
 @program
+def pooling_with_a_pad_for_each_edge(mx, folder):
+    return mx.nd.Pooling(drawn(mx, *IMAGES), (3, 3), pad=(1, 1, 1, 1))
+
+
+@program
+def second_derivative_of_a_linear_function(mx, folder):
+    x = drawn(mx, 3)
+    x.attach_grad()
+    with mx.autograd.record():
+        (slope,) = mx.autograd.grad(x.clip(0, 1), [x], create_graph=True)
+    slope.backward()
+    return slope, x.grad
+
+
+@program
 def groups_of_contexts(mx, folder):
     with mx.AttrScope(ctx_group="a"):
         doubled = mx.sym.var("a") * 2
