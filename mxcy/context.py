@@ -49,8 +49,10 @@ class Context(metaclass=_WithDefault):
         """Return the unused blocks of this device's memory pool to the operating system, or to the GPU's driver."""
         if self.device_type == "gpu":
             gpu_back_end().device_of(self).release_cached()
-        else:
-            release_cached()
+            return
+        release_cached()
+        for release in pinned_releasers if self.device_type == "cpu_pinned" else ():
+            release()
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -121,5 +123,7 @@ def current_context() -> Context:
     return _entered.get()[-1]
 
 
+# The GPU back end, once it is loaded, adds what gives back page-locked memory.
+pinned_releasers: list[Callable[[], None]] = []
 _gpu_loaders: list[Callable[[], Any]] = []
 _entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=(cpu(),))

@@ -11,9 +11,9 @@ import numpy as np
 
 from mxcy._core.engine import add_device_wait
 from mxcy.base import MXNetError
-from mxcy.context import Context
+from mxcy.context import Context, pinned_releasers
 from mxcy.gpu import ADVICE, runtime
-from mxcy.gpu.arguments import BYTE, INDEX, THREADS, Pointer, by_value, ceil_div
+from mxcy.gpu.arguments import BYTE, INDEX, THREADS, Pointer, all_by_value, ceil_div
 from mxcy.gpu.runtime import Command, Stream
 from mxcy.gpu.source import OPTIONS, Function
 
@@ -53,6 +53,7 @@ class Device:
         self._deferred: list[str] = []
         self._staged: collections.deque[tuple[Any, np.ndarray]] = collections.deque()
         self._staged_bytes = 0
+        self._peers: set[int] = set()
         with self:
             self._report = Pointer(self.allocate(_REPORT.itemsize), 0, INDEX)
             self.clear(self._report, _REPORT_WORDS)
@@ -105,9 +106,13 @@ class Device:
         return self.stream.array(pointer.block, pointer.offset, shape, pointer.dtype)
 
     def release_cached(self) -> None:
+        """Give back the unused blocks of the pool, the scratch memory, and the pinned buffers of uploads."""
         with self:
-            self.workspace, self.workspace_size, self._outgrown = None, 0, []
+            self.stream.synchronize()
+            self._staged.clear()
+            self.workspace, self.workspace_size, self._outgrown, self._staged_bytes = None, 0, [], 0
             self.stream.release_cached()
+            runtime.release_pinned()
 
     def memory_info(self) -> tuple[int, int]:
         with self:
@@ -124,7 +129,7 @@ class Device:
         """Run a kernel in blocks of `THREADS` threads, unless there are no blocks. See `by_value` for the arguments."""
         grid = blocks if isinstance(blocks, tuple) else (blocks,)
         if all(grid):
-            self.enqueue(Stream.launch, self.compiled(function), grid, (THREADS,), tuple(map(by_value, arguments)))
+            self.enqueue(Stream.launch, self.compiled(function), grid, (THREADS,), all_by_value(arguments))
 
     def compiled(self, function: Function) -> Any:
         if (kernel := self._kernels.get(function)) is None:
@@ -140,6 +145,12 @@ class Device:
     def copy(self, target: Pointer, source: Pointer, count: int) -> None:
         if count and target.address != source.address:
             self.enqueue(Stream.copy, target.address, source.address, count * target.dtype.itemsize)
+
+    def reach(self, peer: "Device") -> None:
+        """Let copies from another GPU go straight, and not through the host, where the hardware allows it."""
+        if peer.ctx.device_id not in self._peers:
+            self._peers.add(peer.ctx.device_id)
+            self.stream.enable_peer_access(peer.ctx.device_id)
 
     # The host
 
@@ -212,6 +223,16 @@ def device_count() -> int:
     return runtime.device_count()
 
 
+def _require_capability(ctx: Context) -> None:
+    found, cuda = runtime.compute_capability(ctx.device_id), runtime.compiler_version()
+    if found < (least := (7, 5) if cuda >= 13 else (7, 0)):
+        advice = ' Install ".[gpu-cuda12]" in the place of ".[gpu]".' if found >= (7, 0) else ""
+        raise MXNetError(
+            f"{ctx} has the compute capability {found[0]}.{found[1]}, and with CUDA {cuda} mxcy needs "
+            f"{least[0]}.{least[1]}.{advice}"
+        )
+
+
 def device_of(ctx: Context) -> Device:
     if (device := devices.get(ctx.device_id)) is None:
         if not (count := device_count()):
@@ -219,13 +240,21 @@ def device_of(ctx: Context) -> Device:
         if not 0 <= ctx.device_id < count:
             raise MXNetError(f"There is no {ctx}: the GPUs of this machine are numbered from 0 to {count - 1}.")
         try:
+            _require_capability(ctx)
             device = devices.setdefault(ctx.device_id, Device(ctx))
+        except MXNetError:
+            raise
         except RuntimeError as error:
             raise MXNetError(
-                f"CUDA cannot start on {ctx} ({error}). The card may be full or reserved, or this process was forked "
+                f"CUDA cannot start on {ctx} ({error}). The GPU may be full or reserved, or this process was forked "
                 "from one that had used or counted the GPUs, as a DataLoader's workers are."
             ) from error
     return device
+
+
+def _release_pinned() -> None:
+    if devices:
+        runtime.release_pinned()
 
 
 def _wait_for_all() -> None:
@@ -240,6 +269,7 @@ def _wait_for_all() -> None:
 
 
 add_device_wait(_wait_for_all)
+pinned_releasers.append(_release_pinned)
 # A forked child cannot use its parent's cards, nor free what lies on them. It can still wait for its own CPU work.
 _inherited: list[Device] = []
 os.register_at_fork(after_in_child=lambda: _inherited.extend([devices.pop(number) for number in list(devices)]))

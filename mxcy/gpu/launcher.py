@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from mxcy._core.array import Spec
 from mxcy._core.kernel import Kernel, PythonKernel, kernel
+from mxcy.gpu.arguments import tensors_of
 from mxcy.gpu.device import Device, device_of
 from mxcy.gpu.tensors import tensor_of
 from mxcy.ops.operator import Operator
@@ -30,9 +31,7 @@ class Launcher(PythonKernel):
     def __init__(self, run: Callable[..., None], in_place: bool = False, replays: bool = True) -> None:
         def function(op: Operator, inputs: tuple[Any, ...], outputs: tuple[Any, ...], seed: int) -> None:
             with device_of((outputs or inputs)[0]._spec.ctx) as device:
-                mutated = set(op.mutated)
-                tensors = [tensor_of(device, array, at in mutated) for at, array in enumerate(inputs)]
-                tensors += [tensor_of(device, array, True) for array in outputs]
+                tensors = tensors_of(device, inputs, op.mutated, outputs, tensor_of)
                 device.begin(op.name, seed)
                 run(device, op, *tensors)
                 device.finish()

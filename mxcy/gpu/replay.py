@@ -1,12 +1,13 @@
 """Running a plan's steps on a GPU, and replaying them as CUDA graphs.
 
-A graph has its addresses built in. So steps are recorded when they meet the same addresses for the second time, which
-in a training loop they soon do, since the pool hands the same blocks out again.
+A graph has its addresses built in. Weights keep theirs, and the pool soon hands a training loop the same few blocks for
+its results. An array that keeps moving, such as a batch that lies ready on the GPU, is copied through a fixed buffer.
+What is left to tell graphs apart is the shapes, and those few addresses.
 """
 
 import functools
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,15 @@ from mxcy._core.dispatch import draw_seed
 from mxcy._core.plan import DeviceSegment
 from mxcy.base import DENSE
 from mxcy.context import Context
-from mxcy.gpu.arguments import INDEX, Pointer
+from mxcy.gpu.arguments import BYTE, INDEX, Pointer
 from mxcy.gpu.device import Device, device_of
 from mxcy.gpu.runtime import Command, Stream
 from mxcy.gpu.tensors import Dense, Sparse, tensor_of
 
 _MOST_RECORDINGS = 64
 _MOST_SIGHTINGS = 1024
+# An array that has been met at more addresses than this gets a fixed buffer, unless its copy would outweigh the gain.
+_MOST_ADDRESSES, _MOST_COPIED_BYTES = 4, 16 << 20
 
 
 @functools.cache
@@ -30,14 +33,56 @@ def lane_on(ctx: Context) -> Callable[[list[list[Any]]], DeviceSegment]:
     return lambda waves: DeviceSegment(waves, _Steps(ctx, waves))
 
 
+def _bytes_of(tensor: Any) -> tuple[Pointer, int]:
+    if isinstance(tensor, Sparse):
+        return tensor.count.cast(BYTE), tensor.nbytes
+    return tensor.cast(BYTE), tensor.spec.nbytes
+
+
+class _FixedBuffers:
+    """Finds the arrays that keep moving, and lends each of them an address that stays."""
+
+    def __init__(self, movable: Iterable[int]) -> None:
+        self._addresses: dict[int, set[int]] = {buffer: set() for buffer in movable}
+        self._blocks: dict[int, tuple[Any, int]] = {}
+
+    def note(self, tensors: dict[int, Any]) -> bool:
+        """Count the addresses of a run that has no graph. Return whether that gives an array a fixed buffer."""
+        before = len(self._blocks)
+        for buffer, addresses in list(self._addresses.items()):
+            first, size = _bytes_of(tensors[buffer])
+            if size <= _MOST_COPIED_BYTES:
+                addresses.add(first.address)
+            if len(addresses) > _MOST_ADDRESSES:
+                del self._addresses[buffer]
+                self._blocks[buffer] = None, 0
+        return len(self._blocks) > before
+
+    def lent(self, device: Device, tensors: dict[int, Any]) -> dict[int, Any]:
+        """Return the tensors on the fixed buffers. Their values are not copied."""
+        lent = {}
+        for buffer, (block, room) in self._blocks.items():
+            tensor, size = tensors[buffer], _bytes_of(tensors[buffer])[1]
+            if size > room:
+                block, _ = self._blocks[buffer] = device.allocate(size), size
+            is_sparse = isinstance(tensor, Sparse)
+            lent[buffer] = tensor.at(Pointer(block, 0, BYTE)) if is_sparse else Dense(block, 0, tensor.spec)
+        return lent
+
+
+def _copy(device: Device, target: Any, source: Any) -> None:
+    device.copy(_bytes_of(target)[0], *_bytes_of(source))
+
+
 class _Steps:
     def __init__(self, ctx: Context, waves: list[list[Any]]) -> None:
         self._ctx, self._waves = ctx, waves
         steps = [step for wave in waves for step in wave]
         slots = {slot[0]: slot[2] for _, _, inputs, outputs in steps for slot in inputs + outputs}
         made = {slot[0] for step in steps for slot in step[3]}
-        written = made | {inputs[at][0] for binding, _, inputs, _ in steps for at in binding.mutated}
-        self._buffers = [(buffer, buffer in written) for buffer in slots]
+        mutated = {inputs[at][0] for binding, _, inputs, _ in steps for at in binding.mutated}
+        self._buffers = [(buffer, buffer in made or buffer in mutated) for buffer in slots]
+        self._made, self._fixed = made, _FixedBuffers(slots.keys() - mutated)
         self._dense = [buffer for buffer, spec in slots.items() if spec.stype == DENSE]
         self._sparse = [buffer for buffer, spec in slots.items() if spec.stype != DENSE]
         self._sparse_inputs = [buffer for buffer in self._sparse if buffer not in made]
@@ -49,6 +94,9 @@ class _Steps:
         self._reservations: dict[Hashable, list[tuple[int, bool]]] = {}
         self._sightings: set[Hashable] = set()
         self._recordings: dict[Hashable, list[Command]] = {}
+        # How many runs there have been, and the last one of each recording.
+        self._runs = 0
+        self._last_runs: dict[Hashable, int] = {}
 
     def __call__(self, arrays: list[Any]) -> None:
         with device_of(self._ctx) as device:
@@ -62,7 +110,7 @@ class _Steps:
             else:
                 for buffer, reservation in zip(self._sparse_outputs, reservations):
                     tensors[buffer].reserve(*reservation)
-                self._replay(device, tensors, bounds)
+                self._run_on_fixed_buffers(device, tensors, bounds)
             device.finish()
 
     def _draw_seeds(self, device: Device) -> None:
@@ -76,6 +124,16 @@ class _Steps:
             self._reservations.clear()
         self._reservations[bounds] = [(output.bound, output.is_full) for output in outputs]
 
+    def _run_on_fixed_buffers(self, device: Device, tensors: dict[int, Any], bounds: Hashable) -> None:
+        lent = self._fixed.lent(device, tensors)
+        for buffer, tensor in lent.items():
+            # Other steps may have written a part of a dense output.
+            if buffer not in self._sparse_outputs:
+                _copy(device, tensor, tensors[buffer])
+        self._replay(device, tensors | lent if lent else tensors, bounds)
+        for buffer in self._made.intersection(lent):
+            _copy(device, tensors[buffer], lent[buffer])
+
     def _replay(self, device: Device, tensors: dict[int, Any], bounds: Hashable) -> None:
         key = (
             bounds,
@@ -83,16 +141,29 @@ class _Steps:
             *[tensors[buffer].address for buffer in self._dense],
             *[(tensors[buffer].count.address, tensors[buffer].capacity) for buffer in self._sparse],
         )
+        self._runs += 1
         if (commands := self._recordings.get(key)) is not None:
+            self._last_runs[key] = self._runs
             for method, arguments in commands:
                 method(device.stream, *arguments)
-        elif key in self._sightings:
+        elif key in self._sightings and self._has_room():
             self._record(device, tensors, key)
+        elif self._fixed.note(tensors):
+            self._recordings, self._last_runs = {}, {}
+            self._launch(device, tensors)
         else:
             if len(self._sightings) >= _MOST_SIGHTINGS:
                 self._sightings.clear()
             self._sightings.add(key)
             self._launch(device, tensors)
+
+    def _has_room(self) -> bool:
+        """Only a graph that has long been idle makes room. A loop over too many would otherwise capture each step."""
+        if len(self._recordings) >= _MOST_RECORDINGS:
+            oldest = min(self._last_runs, key=self._last_runs.__getitem__)
+            if self._runs - self._last_runs[oldest] > _MOST_SIGHTINGS:
+                del self._recordings[oldest], self._last_runs[oldest]
+        return len(self._recordings) < _MOST_RECORDINGS
 
     def _record(self, device: Device, tensors: dict[int, Any], key: Hashable) -> None:
         self._sightings.remove(key)
@@ -103,9 +174,7 @@ class _Steps:
         finally:
             device.recording = None
         if commands is not None:
-            if len(self._recordings) >= _MOST_RECORDINGS:
-                del self._recordings[next(iter(self._recordings))]
-            self._recordings[key] = _as_graphs(device.stream, commands)
+            self._recordings[key], self._last_runs[key] = _as_graphs(device.stream, commands), self._runs
 
     def _launch(self, device: Device, tensors: dict[int, Any]) -> None:
         def tensor_at(buffer: int, offset: int, spec: Any) -> Any:

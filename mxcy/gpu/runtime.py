@@ -1,5 +1,6 @@
 """All that mxcy asks of CuPy. Addresses are plain integers here, and nothing is decided."""
 
+import contextlib
 import importlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -19,6 +20,15 @@ def device_count() -> int:
         return cupy.cuda.runtime.getDeviceCount()
     except RuntimeError:  # There is no driver, or no card.
         return 0
+
+
+def compute_capability(number: int) -> tuple[int, int]:
+    return divmod(int(cupy.cuda.Device(number).compute_capability), 10)
+
+
+def compiler_version() -> int:
+    """Return the major version of CUDA that NVRTC belongs to."""
+    return cupy.cuda.nvrtc.getVersion()[0]
 
 
 def is_array(value: object) -> bool:
@@ -54,6 +64,10 @@ def pinned(size: int) -> np.ndarray:
     return np.frombuffer(cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
 
 
+def release_pinned() -> None:
+    cupy.get_default_pinned_memory_pool().free_all_blocks()
+
+
 class Stream:
     """A card and its stream. The methods are for use inside `with`, which makes both current on this thread.
 
@@ -70,12 +84,14 @@ class Stream:
 
     def __enter__(self) -> None:
         self._previous.append(cupy.cuda.runtime.getDevice())
+        # Even where it is current already: on a new thread, only this makes its context current for the driver.
         cupy.cuda.runtime.setDevice(self.number)
         self._stream.__enter__()
 
     def __exit__(self, *exception: object) -> None:
         self._stream.__exit__(None, None, None)
-        cupy.cuda.runtime.setDevice(self._previous.pop())
+        if (previous := self._previous.pop()) != self.number:
+            cupy.cuda.runtime.setDevice(previous)
 
     # Memory
 
@@ -104,6 +120,12 @@ class Stream:
 
     def copy_to_host(self, target: int, source: int, size: int) -> None:
         cupy.cuda.runtime.memcpyAsync(target, source, size, cupy.cuda.runtime.memcpyDeviceToHost, self.handle)
+
+    def enable_peer_access(self, peer: int) -> None:
+        # It is refused if another library has enabled it, or beyond the limit of peers. Copies are right either way.
+        with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+            if cupy.cuda.runtime.deviceCanAccessPeer(self.number, peer):
+                cupy.cuda.runtime.deviceEnablePeerAccess(peer)
 
     def copy_from_peer(self, target: int, source: int, peer: int, size: int) -> None:
         cupy.cuda.runtime.memcpyPeerAsync(target, self.number, source, peer, size, self.handle)

@@ -1,6 +1,7 @@
 """What runs an operator that has no kernel of its own for a GPU: its NumPy kernel on CuPy's arrays, or the host."""
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -17,8 +18,8 @@ from mxcy.gpu.tensors import tensor_of
 from mxcy.gpu.transfer import copy_from_host, defer, to_host
 from mxcy.ops.operator import Operator
 
-# How CuPy refuses a function, an argument or a data type that it lacks, or a conversion to NumPy.
-_UNSUPPORTED = (TypeError, AttributeError, NotImplementedError, ValueError)
+# How NumPy says that CuPy has no function of some name. Any other error is a fault, and is raised.
+_LACKS_FUNCTION = re.compile("no implementation found for|returned NotImplemented from __array_ufunc__")
 
 
 def _on_host(op: Operator, inputs: tuple[Any, ...], outputs: tuple[Any, ...], seed: int) -> None:
@@ -60,7 +61,9 @@ def with_cupy(compute: Callable[..., Any]) -> PythonKernel:
                 return
             except np.linalg.LinAlgError:
                 pass  # The host finds the words for what is wrong with these values.
-            except _UNSUPPORTED:
+            except TypeError as error:
+                if not _LACKS_FUNCTION.search(str(error)):
+                    raise
                 is_supported = False
         _on_host(op, inputs, outputs, seed)
 

@@ -1,5 +1,6 @@
 """Arrays as launchers see them."""
 
+import copy
 import math
 from typing import Any
 
@@ -7,26 +8,12 @@ import numpy as np
 
 from mxcy._core.array import Array, Spec, device_memory, set_device_memory, unfilled
 from mxcy.base import CSR, DENSE, GROUPED, ROW_SPARSE
-from mxcy.gpu.arguments import BYTE, INDEX, Pointer, blocks_for, ceil_div
+from mxcy.gpu.arguments import BYTE, INDEX, Pointer, blocks_for, ceil_div, dense_of
+from mxcy.gpu.arguments import Dense as Dense
 from mxcy.gpu.device import ALIGNMENT, Device, device_of
 
 NO_PATTERN = [None, None, None, 0]
 _OCCURRENCE_BYTES = 16
-
-
-class Dense(Pointer):
-    """A dense array, which is a pointer to its first value."""
-
-    __slots__ = ("spec",)
-
-    def __init__(self, block: Any, offset: int, spec: Spec) -> None:
-        self.block, self.spec, self.dtype = block, spec, spec.dtype
-        self.address = 0 if block is None else block.ptr + offset
-
-    @property
-    def table(self) -> list[Any]:
-        """The fields of a `Table`, through which a kernel finds rows by their numbers."""
-        return [self, None, None, self.spec.shape[0]]
 
 
 class Sparse:
@@ -40,6 +27,7 @@ class Sparse:
     indptr: Pointer
     indices: Pointer
     data: Pointer
+    nbytes: int
 
     def __init__(self, device: Device, spec: Spec, is_scratch: bool = False) -> None:
         self.device, self.spec, self.dtype, self.is_scratch = device, spec, spec.dtype, is_scratch
@@ -63,9 +51,19 @@ class Sparse:
         data_start = ceil_div((1 + offsets + self.bound) * INDEX.itemsize, ALIGNMENT) * ALIGNMENT
         size = data_start + self.bound * entry_bytes
         first = self.device.scratch(size, BYTE) if self.is_scratch else Pointer(self.device.allocate(size), 0, BYTE)
-        self.capacity, self.count = self.bound, first.cast(INDEX)
-        self.indptr, self.indices = self.count + 1, self.count + (1 + offsets)
-        self.data = (first + data_start).cast(BYTE if spec.stype == GROUPED else self.dtype)
+        self.capacity, self.nbytes, self._starts = self.bound, size, (1 + offsets, data_start)
+        self._place(first)
+
+    def _place(self, first: Pointer) -> None:
+        self.count = first.cast(INDEX)
+        self.indptr, self.indices = self.count + 1, self.count + self._starts[0]
+        self.data = (first + self._starts[1]).cast(BYTE if self.spec.stype == GROUPED else self.dtype)
+
+    def at(self, first: Pointer) -> "Sparse":
+        """Return the same layout on other bytes, of which there are `nbytes`."""
+        moved = copy.copy(self)
+        moved._place(first)
+        return moved
 
     def clear(self) -> None:
         """Store nothing."""
@@ -109,16 +107,10 @@ def rounded_up(count: int) -> int:
 
 def tensor_of(device: Device, array: Array, written: bool = False) -> Any:
     """Return the `Dense` or `Sparse` of an array on `device`. A new array gets its memory here."""
-    memory, offset, size = device_memory(array, written)
-    spec = array._spec
-    if spec.stype == DENSE:
-        if not size:
-            return Dense(None, 0, spec)
-        if memory is None:
-            set_device_memory(array, memory := device.allocate(size))
-        return Dense(memory, offset, spec)
-    if memory is None:
-        set_device_memory(array, memory := Sparse(device, spec))
+    if array._spec.stype == DENSE:
+        return dense_of(device, array, written)
+    if (memory := device_memory(array, written)[0]) is None:
+        set_device_memory(array, memory := Sparse(device, array._spec))
     if memory.capacity < 0 and not written:
         memory.clear()
     return memory

@@ -146,9 +146,11 @@ def _between_gpus(op: Operator, inputs: tuple[Any, ...], outputs: tuple[Any, ...
     lower, higher = sorted((giver, taker), key=lambda device: device.ctx.device_id)
     with lower, higher:
         with giver:
+            giver.reach(taker)
             source = tensor_of(giver, inputs[0])
             ready = giver.stream.mark()
         with taker:
+            taker.reach(giver)
             target = tensor_of(taker, outputs[0], True)
             parts = [(target, source, spec.nbytes)]
             if isinstance(target, Sparse):

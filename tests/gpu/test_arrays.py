@@ -2,6 +2,7 @@ import pickle
 import sys
 import threading
 import warnings
+import weakref
 
 import numpy as np
 import pytest
@@ -82,6 +83,28 @@ def test_a_card_that_cannot_start_says_why(monkeypatch):
         patch.setattr(device, "devices", {})
         patch.setattr(device, "Stream", refuse)
         device.device_of(mx.gpu())
+
+
+@pytest.mark.parametrize(
+    ("capability", "cuda", "words"), [((7, 0), 13, r"7\.0.* needs 7\.5.*gpu-cuda12"), ((6, 1), 12, r"needs 7\.0\.$")]
+)
+def test_a_gpu_that_is_too_old_says_so(monkeypatch, capability, cuda, words):
+    with monkeypatch.context() as patch, pytest.raises(mx.MXNetError, match=words):
+        patch.setattr(device, "devices", {})
+        patch.setattr(runtime, "compute_capability", lambda number: capability)
+        patch.setattr(runtime, "compiler_version", lambda: cuda)
+        device.device_of(mx.gpu())
+
+
+@pytest.mark.parametrize("ctx", [mx.gpu(), mx.cpu_pinned()], ids=str)
+def test_empty_cache_gives_back_pinned_memory(monkeypatch, ctx):
+    staged, pinned, release = [], runtime.pinned, runtime.release_pinned
+    monkeypatch.setattr(runtime, "pinned", lambda size: staged.append(weakref.ref(made := pinned(size))) or made)
+    alive = []
+    monkeypatch.setattr(runtime, "release_pinned", lambda: alive.append(staged[-1]() is not None) or release())
+    nd.array([1, 2], mx.gpu()).as_in_context(ctx)
+    ctx.empty_cache()
+    assert alive == [False]
 
 
 def test_memory_is_counted_and_given_back(gpu):
@@ -165,6 +188,21 @@ def test_a_numpy_kernel_runs_on_the_device_if_cupy_has_its_functions(gpu):
         results = [_Spacing()(data) for _ in range(3)]
     assert [(each.category, str(each.message).split()[0]) for each in caught] == [(mx.HostFallbackWarning, "spacing")]
     assert (results[-1].context, results[-1].asnumpy().tolist()) == (gpu, [2**-23, 2**-22, 2**-21])
+
+
+@pytest.mark.parametrize(
+    ("compute", "error"),
+    [
+        (lambda op, data: data.no_such_method(), AttributeError),
+        (lambda op, data: data.reshape(7), ValueError),
+        (lambda op, data: data + np.ones(3), TypeError),
+    ],
+)
+def test_a_fault_in_a_numpy_kernel_is_raised_and_not_hidden_by_the_host(gpu, compute, error):
+    faulty = type("Faulty", (Operator,), {"name": "faulty"})
+    numpy_kernel(faulty)(compute)
+    with warnings.catch_warnings(action="error"), pytest.raises(error):
+        faulty()(nd.ones(3))
 
 
 def test_a_custom_operator_gets_arrays_on_the_device(gpu):

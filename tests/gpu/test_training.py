@@ -7,6 +7,7 @@ import mxcy as mx
 from bench import programs
 from bench.problems import Problem
 from mxcy import gluon, nd, sym
+from mxcy.gpu import replay
 
 pytestmark = pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")
 OPTIMIZERS = sorted(set(mx.optimizer.Optimizer.opt_registry) - {"sgld", "test"})
@@ -146,6 +147,50 @@ def test_plans_replay_as_graphs(counts):
         step(ids)
     # The head gradient and the optimizer's step lie outside the plans, and a lone kernel between products stays one.
     assert counts["graphs"] >= 2 and counts["launches"] <= 5 and not counts["captures"]
+
+
+@pytest.mark.parametrize("stype", ["default", "csr"])
+def test_batches_that_lie_ready_share_one_graph(counts, rng, stype):
+    class Product(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.weight = self.params.get("weight", shape=(9, 2), init=mx.init.Constant(0.1), grad_stype="row_sparse")
+
+        def hybrid_forward(self, F, rows, weight):
+            looked_up = F.dot(rows, weight) if stype == "csr" else F.Embedding(rows, weight, 9, 2, sparse_grad=True)
+            return looked_up.tanh().softmax().square().sum(axis=1)
+
+    def run(ctx):
+        net, losses = Product(), []
+        net.initialize(ctx=ctx)
+        net.weight.set_data(np.arange(18).reshape(9, 2) % 5 / 9)
+        net.hybridize()
+        trainer = gluon.Trainer(net.collect_params(), "sgd")
+        ready = [nd.array(rows, ctx).tostype(stype) for rows in all_rows]
+        for at, rows in enumerate(ready * 2):
+            if at == len(ready):
+                counts.clear()
+            with mx.autograd.record():
+                losses.append(net(rows))
+            losses[-1].backward()
+            trainer.step(1)
+        return np.array([loss.asnumpy() for loss in losses])
+
+    all_rows = [rng.permuted(np.arange(18) % 3).reshape(2, 9) for _ in range(70)]
+    expected = run(mx.cpu())
+    np.testing.assert_allclose(run(mx.gpu()), expected, 1e-4)
+    assert counts["graphs"] == 2 * len(all_rows) and not counts["captures"]
+
+
+def test_more_kinds_of_run_than_graphs_do_not_capture_for_ever(counts, gpu, monkeypatch):
+    monkeypatch.setattr(replay, "_MOST_RECORDINGS", 3)
+    monkeypatch.setattr(replay, "_MOST_COPIED_BYTES", 0)
+    net = gluon.nn.HybridLambda(lambda F, x: x.softmax().sum())
+    net.hybridize(static_alloc=True)
+    ready = [nd.full(5, value) for value in range(6)]
+    for rows in ready * 6:
+        assert net(rows).asscalar() == pytest.approx(1)
+    assert counts["captures"] == 3
 
 
 def test_random_operators_replay_within_the_graph_with_fresh_seeds(counts, gpu):

@@ -62,21 +62,26 @@ def _picking(
     (outer, length, inner), itemsize = sizes, arrays[0].dtype.itemsize
     if not each_own:
         row = inner * itemsize
-        itemsize = math.gcd(_WIDEST_COPY, row, *(array.address for array in arrays))
+        itemsize = math.gcd(_WIDEST_COPY, row, *[array.address for array in arrays])
         inner = row // itemsize
     # An empty axis has no valid position, which has been reported.
     blocks = blocks_for(outer * count * inner) if length else 0
     return blocks, [positions, each_own, outer, count, length, inner, itemsize]
 
 
-@launcher(Take)
-@launcher(Pick)
-@launcher(TakeAlong)
-def gather(device: Device, op: Any, data: Dense, indices: Dense, out: Dense) -> None:
-    sizes, each_own = around(data.spec.shape, op.axis), not isinstance(op, Take)
-    positions = resolved(device, indices, sizes[1], op.attributes.get("mode", "raise"))
-    count = indices.spec.size // (max(1, sizes[0] * sizes[2]) if each_own else 1)
-    device.launch(INDEXING("gather"), *_picking(positions, each_own, sizes, count, data, out), data, out)
+@gpu_kernel(Take)
+@gpu_kernel(Pick)
+@gpu_kernel(TakeAlong)
+def gather(op: Any, inputs: Specs, outputs: Specs) -> Kernel:
+    sizes, each_own = around(inputs[0].shape, op.axis), not isinstance(op, Take)
+    count = inputs[1].size // (max(1, sizes[0] * sizes[2]) if each_own else 1)
+    mode, function = op.attributes.get("mode", "raise"), INDEXING("gather")
+
+    def run(device: Device, op: Any, data: Dense, indices: Dense, out: Dense) -> None:
+        positions = resolved(device, indices, sizes[1], mode)
+        device.launch(function, *_picking(positions, each_own, sizes, count, data, out), data, out)
+
+    return Launcher(run)
 
 
 @launcher(Unpick)

@@ -51,5 +51,5 @@ def pool(device: Device, poolings: Sequence[Pooling]) -> None:
             kernel = ROWS("pool", T=dtype, LANES=lanes)
         else:
             lanes, kernel = 1, WHOLE_ROWS("pool", T=dtype if dtype.itemsize > 1 else "uint8", LANES=1)
-        grid = blocks_for(max(each.bags * each.width for each in batch) // lanes), len(batch)
+        grid = blocks_for(max([each.bags * each.width for each in batch]) // lanes), len(batch)
         device.launch(kernel, grid, jobs([each.fields() for each in batch]), device.fault(describe_id))

@@ -31,6 +31,8 @@ def _queue(action, handle=None):
 
 
 class Device:
+    compute_capability = "80"
+
     def __init__(self, device=None):
         self.id = device
 
@@ -142,6 +144,7 @@ class RawModule:
 
 class runtime:
     memcpyHostToDevice, memcpyDeviceToHost, memcpyDeviceToDevice = 1, 2, 3
+    CUDARuntimeError = RuntimeError
 
     def getDeviceCount():
         return machine.CARDS
@@ -152,6 +155,15 @@ class runtime:
     def setDevice(device):
         require(0 <= device < machine.CARDS, "there is no such card")
         current.card = device
+
+    def deviceCanAccessPeer(device, peerDevice):
+        return 1
+
+    def deviceEnablePeerAccess(peerDevice):
+        require(peerDevice != current.card, "a GPU is made its own peer")
+        if (current.card, peerDevice) in machine.peers:
+            raise runtime.CUDARuntimeError("cudaErrorPeerAccessAlreadyEnabled")
+        machine.peers.add((current.card, peerDevice))
 
     def memGetInfo():
         return machine.CARD_BYTES - machine.pool.used_bytes(current.card), machine.CARD_BYTES
@@ -167,6 +179,7 @@ class runtime:
         _queue(lambda: np.copyto(target(dst, size), source(src, size)), stream)
 
     def memcpyPeerAsync(dst, dstDevice, src, srcDevice, size, stream):
+        require({(dstDevice, srcDevice), (srcDevice, dstDevice)} <= machine.peers, "a copy goes through the host")
         _queue(lambda: np.copyto(bytes_at(dst, size, dstDevice), bytes_at(src, size, srcDevice)), stream)
 
 
@@ -223,6 +236,7 @@ cupy = types.SimpleNamespace(
     asarray=arrays.asarray,
     from_dlpack=arrays.from_dlpack,
     get_default_memory_pool=lambda: types.SimpleNamespace(free_all_blocks=machine.pool.release),
+    get_default_pinned_memory_pool=lambda: types.SimpleNamespace(free_all_blocks=lambda: None),
     cuda=types.SimpleNamespace(
         Device=Device,
         Event=Event,
@@ -232,6 +246,7 @@ cupy = types.SimpleNamespace(
         compiler=types.SimpleNamespace(CompileException=compiler.CompileException),
         cublas=cublas,
         device=types.SimpleNamespace(get_cublas_handle=lambda: current.card),
+        nvrtc=types.SimpleNamespace(getVersion=lambda: (13, 0)),
         runtime=runtime,
     ),
 )

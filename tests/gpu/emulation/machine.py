@@ -16,6 +16,8 @@ _INTACT = bytes([GUARD]) * GUARD_BYTES
 
 # Of "waits", "launches", "graphs" (their launches), "captures" and "products".
 counts = collections.Counter()
+# The pairs of GPUs of which the first may read the second.
+peers = set()
 
 
 class Misuse(BaseException):
