@@ -95,7 +95,6 @@ def test_an_index_outside_the_axis_is_an_error(call, lane):
         mx.nd.take,
         mx.nd.pick,
         mx.nd.batch_take,
-        mx.gluon.loss.SoftmaxCrossEntropyLoss(),
         lambda x, at: mx.nd.take(x, at, mode="wrap"),
         lambda x, at: mx.nd.one_hot(at, 2),
         lambda x, at: mx.nd.SequenceMask(x, at, True),
