@@ -93,7 +93,10 @@ class Log:
             raise _Unrepeatable("it switches between training and prediction")
         if any(inputs[at]._address in self._by_address for at in op.mutated):
             raise _Unrepeatable(f"{op.name} changes an array that is no parameter")
-        entries = _applied(op, operands)
+        if getattr(op, "_scalar", False):
+            entries = _applied(View(()), _applied(op.replace(_scalar=False), operands))
+        else:
+            entries = _applied(op, operands)
         if is_open(entries[0].node):
             raise _Unrepeatable("it makes an empty array")
         if type(op) is View and outputs[0]._address == inputs[0]._address:

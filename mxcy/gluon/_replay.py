@@ -8,12 +8,12 @@ from mxcy import ndarray as nd
 from mxcy._core import logbook
 from mxcy._core.dispatch import invoke, is_recording, is_training
 from mxcy._tape import Scope, is_tracked
-from mxcy.context import Context, current_context
+from mxcy.context import Context
 from mxcy.gluon._changes import SETUP
 from mxcy.gluon._log import Log
 from mxcy.graph.node import Entry, in_order
 from mxcy.ndarray import NDArray
-from mxcy.numpy._handles import adopt
+from mxcy.numpy._handles import adopt, specs_of
 from mxcy.ops.elementwise import Copy
 from mxcy.symbol import Symbol
 
@@ -21,6 +21,7 @@ from mxcy.symbol import Symbol
 _LOGGED_AT_ONCE = 4
 _MOST_REPLAYS = 64
 _MOST_SIGHTINGS = 1024
+Replay = Callable[[Sequence[NDArray]], Any]
 _PLAIN = (type(None), Real, str, Context)
 
 
@@ -82,21 +83,21 @@ def logged_call(function: Callable[..., Any], outline: tuple[Any, ...], arrays: 
     return Logged(result, log, outline, log.entries_of(outputs))
 
 
-def _compiled(logged: Logged, flags: dict[str, Any]) -> Callable[[list[NDArray]], Any]:
+def _compiled(logged: Logged, flags: dict[str, Any]) -> Replay:
     log, outline = logged.log, logged.outline
     op, captured = nd.CachedOp(Symbol(logged.heads), flags), list(log.captured.values())
     places = {entry: place for place, entry in enumerate([*log.inputs, *log.captured])}
     order = [places[node.outputs[0]] for node in in_order(logged.heads) if node.op is None]
-    ctx = None if order else log.ctx
+    ctx, is_one = None if order else log.ctx, outline[:2] == (NDArray, True)
 
-    def replay(arrays: list[NDArray]) -> Any:
-        given = arrays + captured
+    def replay(arrays: Sequence[NDArray]) -> Any:
+        given = [*arrays, *captured]
         if ctx is None:
             outputs = op(*[given[place] for place in order])
         else:
             with ctx:
                 outputs = op()
-        return filled_in(outline, iter(outputs if type(outputs) is list else (outputs,)))
+        return adopt(outputs) if is_one else filled_in(outline, iter(outputs if type(outputs) is list else (outputs,)))
 
     return replay
 
@@ -105,12 +106,19 @@ class Replays:
     """A block's compiled calls. They are dropped when a block or parameter that they used changes."""
 
     def __init__(self) -> None:
-        self._by_kind: dict[tuple[Any, ...], Callable[[list[NDArray]], Any]] = {}
+        self._by_kind: dict[tuple[Any, ...], Replay] = {}
+        # The latest kind, if its arguments are all arrays. Its key is quicker to make.
+        self._latest: tuple[Any, Replay | None] = None, None
         self._sightings: set[tuple[Any, ...]] = set()
         # The values of `is_training` and `is_recording` with which the block did what no graph can.
         self._eager_modes: set[tuple[bool, bool]] = set()
-        # The outline and the arrays of the latest call, for `export`.
+        # The outline and the arrays of a call of the latest kind, for `export`.
         self.example: tuple[tuple[Any, ...], list[NDArray]] | None = None
+
+    def ready_for(self, args: tuple[Any, ...]) -> Replay | None:
+        """Return the replay for `args` if they are like those of the latest call."""
+        key, replay = self._latest
+        return replay if key == (is_training(), is_recording(), specs_of(args)) else None
 
     def call(self, block: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         """Return `function(*args)`, which is what `block` computes."""
@@ -121,8 +129,11 @@ class Replays:
             return function(*args)
         self.example = outline, [array._view(array._spec) for array in arrays]
         mode = is_training(), is_recording()
-        kind = mode, current_context(), outline
-        if replay := self._by_kind.get(kind):
+        kind, specs = (mode, outline), specs_of(args)
+        with SETUP:
+            replay = self._by_kind.get(kind)
+            self._latest = (*mode, specs), replay if specs else None
+        if replay:
             return replay(arrays)
         if mode in self._eager_modes or not (len(self._by_kind) < _LOGGED_AT_ONCE or self._is_worth_it(block, kind)):
             return function(*args)
@@ -142,7 +153,7 @@ class Replays:
         self._sightings.add(kind)
         return False
 
-    def _keep(self, kind: tuple[Any, ...], replay: Callable[[list[NDArray]], Any], used: list[Any]) -> None:
+    def _keep(self, kind: tuple[Any, ...], replay: Replay, used: list[Any]) -> None:
         if len(self._by_kind) >= _MOST_REPLAYS:
             self._sightings.discard(oldest := next(iter(self._by_kind)))
             del self._by_kind[oldest]
@@ -153,6 +164,7 @@ class Replays:
 
     def _forget(self) -> None:
         self._by_kind.clear()
+        self._latest = None, None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Replays, ()

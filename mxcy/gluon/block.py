@@ -73,6 +73,7 @@ class Block:
 
     # Whether it is a `HybridBlock` that defines `forward`, which `_call_plain_forward` then runs or replays.
     _has_plain_forward = False
+    _call_plain_forward: Any
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._scope = _new_scope(prefix, params, self._alias())
@@ -89,19 +90,16 @@ class Block:
 
     def __call__(self, *args: Any) -> Any:
         """Run `forward`, between the hooks."""
-        if not (self._forward_pre_hooks or self._forward_hooks or self._has_plain_forward):
-            return self.forward(*args)
+        if not (self._forward_pre_hooks or self._forward_hooks):
+            return self._call_plain_forward(*args) if self._has_plain_forward else self.forward(*args)
         # Among mxcy's own layers, `mx.np` arrays travel as NDArrays.
         shown = as_numpy if is_np_array() else lambda value: value
         for hook in list(self._forward_pre_hooks.values()):
             hook(self, shown(args))
-        result = self._call_plain_forward(*args)
+        result = self._call_plain_forward(*args) if self._has_plain_forward else self.forward(*args)
         for hook in list(self._forward_hooks.values()):
             hook(self, shown(args), shown(result))
         return result
-
-    def _call_plain_forward(self, *args: Any) -> Any:
-        return self.forward(*args)
 
     def forward(self, *args: Any, **unused: Any) -> Any:
         """Compute the block's result from arrays."""

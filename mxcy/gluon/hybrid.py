@@ -115,6 +115,9 @@ class HybridBlock(Block):
             ready = self._graphs.by_classes.get((is_training(), type(x), *map(type, args)))
             if ready is not None:
                 return ready[0]((x, *args, *ready[1]))
+            if replay := self._replays.ready_for(args := (x, *args)):
+                return replay(args)
+            return self._forward_any(args)
         elif isinstance(x, NDArray) and not x._is_numpy:
             if _tables.IN_JOB and self._children and _tables.ahead.get() is None:
                 with _tables.fetched_ahead(self, (x, *args)):
@@ -131,6 +134,11 @@ class HybridBlock(Block):
         return self._forward_any((x, *args))
 
     def _call_plain_forward(self, *args: Any) -> Any:
+        if not open_books:
+            if self._active and (replay := self._replays.ready_for(args)):
+                return replay(args)
+            if not (self._active or self._reg_params):
+                return self.forward(*args)
         first = _first_value(args)
         if not isinstance(first, NDArray):
             return self.forward(*args)

@@ -23,6 +23,7 @@ from mxcy.numpy import linalg as linalg
 from mxcy.numpy import random as random
 from mxcy.numpy._array import ndarray as ndarray
 from mxcy.numpy._creation import *  # noqa: F403
+from mxcy.numpy._einsum import *  # noqa: F403
 from mxcy.numpy._host import *  # noqa: F403
 from mxcy.numpy._indexing import *  # noqa: F403
 from mxcy.numpy._products import *  # noqa: F403

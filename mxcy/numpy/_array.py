@@ -24,10 +24,11 @@ from mxcy.ops.ufuncs import Compare, CompareWithScalar
 
 Method = Callable[[Any, Any], Any]
 Kind = DTypeLike | None
+_OPERANDS = (NDArray, int, float, np.ndarray, list, tuple, range)
 
 
 def _is_operand(value: Any) -> bool:
-    return isinstance(value, NDArray | np.ndarray | list | tuple | range) or is_number(value)
+    return isinstance(value, _OPERANDS) or is_number(value)
 
 
 def _operator(function: Callable[..., Array], reflected: bool = False) -> Method:
@@ -45,11 +46,14 @@ def _in_place(function: Callable[..., Array]) -> Method:
 
 def _operators(function: Callable[..., Array], forms: Function | None = None) -> tuple[Method, Method, Method]:
     """Return the plain, the reflected and the in-place method. With `forms`, floats take the quick way."""
-    plain, reflected = _operator(function), _operator(function, True)
-    if forms is not None:
-        plain = shortcut(forms.broadcasting, forms.with_scalar, plain)
-        reflected = shortcut(forms.broadcasting, forms.scalar_first, reflected, True)
-    return plain, reflected, _in_place(function)
+    plain, reflected, in_place = _operator(function), _operator(function, True), _in_place(function)
+    if forms is None:
+        return plain, reflected, in_place
+    return (
+        shortcut(forms.broadcasting, forms.with_scalar, plain),
+        shortcut(forms.broadcasting, forms.scalar_first, reflected, reflected=True),
+        shortcut(forms.broadcasting, forms.with_scalar, in_place, in_place=True),
+    )
 
 
 def _comparison(function: Callable[..., Array]) -> Any:

@@ -31,6 +31,7 @@ from mxcy.numpy._operands import (
 from mxcy.numpy._shapes import broadcast_to, moveaxis, stack
 from mxcy.ops.binary import is_number
 from mxcy.ops.creation import Arange, Eye, Linspace
+from mxcy.ops.elementwise import Ones, Zeros
 
 __all__ = [
     "arange",
@@ -99,14 +100,20 @@ def full(
     return into(out, filled(lengths_of(shape), fill_value, dtype, ctx))
 
 
+def _hashable(shape: Lengths) -> tuple[int, ...]:
+    return shape if type(shape) is tuple else lengths_of(shape)
+
+
 def zeros(shape: Lengths, dtype: Kind = None, order: str = "C", ctx: Place = None) -> Array:
     """Return an array of zeros."""
-    return full(shape, 0, dtype, order, ctx)
+    check_order(order)
+    return apply(Zeros(_hashable(shape), ctx, dtype_or_default(dtype)))
 
 
 def ones(shape: Lengths, dtype: Kind = None, order: str = "C", ctx: Place = None) -> Array:
     """Return an array of ones."""
-    return full(shape, 1, dtype, order, ctx)
+    check_order(order)
+    return apply(Ones(_hashable(shape), ctx, dtype_or_default(dtype)))
 
 
 def empty(shape: Lengths, dtype: Kind = None, order: str = "C", ctx: Place = None) -> Array:

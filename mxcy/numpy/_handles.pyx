@@ -67,6 +67,25 @@ def apply(op, *inputs):
     return adopt(run(op, inputs))
 
 
+def are_alike(values):
+    """Whether a tuple or a list holds nothing but `mx.np` arrays of one data type, which need no conversion."""
+    for each in values:
+        if type(each) is not numpy_class or (<Array>each)._spec.dtype is not (<Array>values[0])._spec.dtype:
+            return False
+    return True
+
+
+def specs_of(tuple values):
+    """Return each array's spec, and whether gradients flow through it, or None unless all are `mx.np` arrays."""
+    cdef list found = []
+    for each in values:
+        if type(each) is not numpy_class:
+            return None
+        source = (<Array>each)._source
+        found += (<Array>each)._spec, source is not None and source[0].tracked
+    return tuple(found)
+
+
 cdef inline bint is_real(operand) noexcept:
     if not isinstance(operand, Array) or not (<Array>operand).storage or (<Array>operand)._spec.layout.stype != DENSE:
         return False
@@ -75,15 +94,16 @@ cdef inline bint is_real(operand) noexcept:
 
 
 @cython.binding(True)
-def shortcut(op, with_scalar, general, bint reflected=False):
+def shortcut(op, with_scalar, general, bint reflected=False, bint in_place=False):
     """Return a method for floats that need no promotion, with no Python frame. It leaves the rest to `general`."""
     def method(self, other):
         if is_real(self):
+            out = self if in_place else None
             if is_real(other):
                 if (<Array>self)._spec.layout.dtype == (<Array>other)._spec.layout.dtype:
-                    return adopt(run(op, (other, self) if reflected else (self, other)))
+                    return adopt(run(op, (other, self) if reflected else (self, other), out))
             elif type(other) is float or type(other) is int:
-                return adopt(run(with_scalar(other), (self,)))
+                return adopt(run(with_scalar(other), (self,), out))
         return general(self, other)
 
     return method

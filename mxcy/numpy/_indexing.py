@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from mxcy._core import logbook
+from mxcy._core.dispatch import is_recording
 from mxcy.base import host_values
 from mxcy.dense import NDArray, indexing
 from mxcy.numpy._creation import arange, tri
-from mxcy.numpy._handles import adopt, apply
+from mxcy.numpy._handles import adopt, apply, as_nd
 from mxcy.numpy._operands import (
     BOOL,
     INT64,
@@ -92,8 +93,13 @@ def _without_masks(items: tuple[Any, ...], array: Array) -> list[Any]:
     return found
 
 
+def _checked(points: Array, lengths: tuple[int, ...]) -> Array:
+    """Return the flat positions of the points along the first axis. One outside `lengths` is an error when read."""
+    return shaped(apply(Ravel(lengths), points), points.shape[1:])
+
+
 def _gather(array: Array, items: tuple[Any, ...]) -> Array:
-    """Index with operators alone. A position outside its axis is an error when the result is read."""
+    """Index with operators alone."""
     key = _without_masks(items, array)
     axes = [at for at, item in enumerate(key) if isinstance(item, NDArray)]
     array = get(array, tuple([_WHOLE if at in axes else item for at, item in enumerate(key)]))
@@ -108,7 +114,7 @@ def _gather(array: Array, items: tuple[Any, ...]) -> Array:
     others = [at for at in range(array.ndim) if at not in axes]
     array = permuted(array, others[:first] + axes + others[first:])
     lines = shaped(array, (*array.shape[:first], math.prod(lengths), *array.shape[first + len(axes) :]))
-    return apply(Take(first), lines, shaped(apply(Ravel(lengths), points), points.shape[1:]))
+    return apply(Take(first), lines, _checked(points, lengths))
 
 
 def put(array: Array, key: Any, value: ArrayLike) -> None:
@@ -116,8 +122,10 @@ def put(array: Array, key: Any, value: ArrayLike) -> None:
     is_mask = isinstance(key, NDArray) and key.dtype == BOOL and key.shape == array.shape and key.ctx == array.ctx
     if is_mask and is_number(value):
         into(array, select_where(key, filled((), value, array.dtype, array.ctx), array))
-    else:
+    elif is_recording():
         indexing.put(array, key, value)
+    else:
+        as_nd(array)[key] = as_nd(value)
 
 
 def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, mode: str = "raise", out: Array = None) -> Array:
@@ -128,7 +136,7 @@ def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, mode: str = 
     a, axis = along(a, axis)
     indices = as_array(indices, a.ctx)
     if mode == "raise":
-        return into(out, _gather(a, (*(_WHOLE,) * axis, converted(indices, INT64))))
+        indices, mode = _checked(shaped(indices, (1, *indices.shape)), a.shape[axis : axis + 1]), "clip"
     return into(out, apply(Take(axis, mode), a, indices))
 
 

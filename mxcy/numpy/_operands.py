@@ -14,10 +14,10 @@ from mxcy._core.dispatch import is_recording
 from mxcy.base import DENSE, DTYPES, as_dtype, changed_by_cast
 from mxcy.context import Context, current_context
 from mxcy.dense import NDArray
-from mxcy.numpy._handles import adopt, apply, as_numpy
+from mxcy.numpy._handles import adopt, apply, are_alike, as_numpy
 from mxcy.ops.binary import is_number
 from mxcy.ops.elementwise import Convert, Full, Stretch
-from mxcy.util import chosen_dtype
+from mxcy.util import is_np_default_dtype
 
 # An `mx.np.ndarray`. Its methods call the functions, so these cannot name the class.
 Array: TypeAlias = Any
@@ -26,12 +26,12 @@ ArrayLike: TypeAlias = Any
 Axes: TypeAlias = int | Sequence[int] | None
 Lengths: TypeAlias = int | Sequence[int]
 
-BOOL, INT64 = np.dtype(np.bool_), np.dtype(np.int64)
+BOOL, INT64, FLOAT32, FLOAT64 = map(np.dtype, ("bool", "int64", "float32", "float64"))
 
 
 def dtype_or_default(dtype: Any = None) -> np.dtype:
     """Return the data type that `dtype` names. None is float32, unless the switch makes it float64."""
-    return as_dtype(chosen_dtype(dtype))
+    return as_dtype(dtype) if dtype is not None else FLOAT64 if is_np_default_dtype() else FLOAT32
 
 
 def from_host(values: np.ndarray, ctx: Context | None = None) -> Array:
@@ -45,7 +45,10 @@ def from_host(values: np.ndarray, ctx: Context | None = None) -> Array:
 
 def context_of(values: Iterable[Any]) -> Context | None:
     """Return where the first array among `values` is."""
-    return next((each._spec.ctx for each in values if isinstance(each, NDArray)), None)
+    for each in values:
+        if isinstance(each, NDArray):
+            return each._spec.ctx
+    return None
 
 
 def as_array(value: ArrayLike, ctx: Context | None = None) -> Array:
@@ -70,12 +73,20 @@ def common_type(operands: Sequence[Any]) -> np.dtype:
 
     Floats are never widened by integers, and a number only decides between bool, integer and float.
     """
-    dtypes = {each._spec.dtype for each in operands if isinstance(each, NDArray)}
+    return _common_type(
+        dtype_or_default(), *[x._spec.dtype if isinstance(x, NDArray) else (type(x),) for x in operands]
+    )
+
+
+@functools.cache
+def _common_type(default: np.dtype, *kinds: Any) -> np.dtype:
+    """Each kind is an array's data type, or a number's class in a tuple, since `float` equals the data type float64."""
+    dtypes = [kind for kind in kinds if isinstance(kind, np.dtype)]
     if floats := [dtype for dtype in dtypes if dtype.kind == "f"]:
         return max(floats)
-    numbers = [each for each in operands if not isinstance(each, NDArray | bool | np.bool_)]
-    if not all(isinstance(each, int | np.integer) for each in numbers):
-        return dtype_or_default()
+    numbers = [kind[0] for kind in kinds if isinstance(kind, tuple) and not issubclass(kind[0], bool | np.bool_)]
+    if not all(issubclass(each, int | np.integer) for each in numbers):
+        return default
     dtype = np.result_type(BOOL, *dtypes)
     return INT64 if numbers and dtype == BOOL else dtype
 
@@ -99,6 +110,8 @@ def filled(shape: tuple[int, ...], value: float, dtype: Any, ctx: Context | None
 
 def promoted(*values: ArrayLike, real: bool = False) -> list[Array]:
     """Return operands as arrays of their common data type, which with `real` is a floating-point one."""
+    if are_alike(values) and not (real and values[0]._spec.dtype.kind != "f"):
+        return list(values)
     ctx = context_of(values)
     operands = [each if is_number(each) else as_array(each, ctx) for each in values]
     dtype = real_type(common_type(operands)) if real else common_type(operands)
@@ -124,6 +137,8 @@ def stretched(array: Array, shape: tuple[int, ...]) -> Array:
 
 def lengths_of(shape: Lengths) -> tuple[int, ...]:
     """Return a shape that was given as one integer or as a sequence of them."""
+    if type(shape) is int:
+        return (shape,)
     return tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
 
 

@@ -27,6 +27,7 @@ from mxcy.numpy._operands import (
 )
 from mxcy.numpy._shapes import broadcast_to, concatenate, part, ravel
 from mxcy.numpy._ufuncs import isclose, isnan, select_where, sqrt, square
+from mxcy.ops.elementwise import Copy
 from mxcy.ops.operator import Operator
 from mxcy.ops.ordering import TopK
 from mxcy.ops.reduce import Max, Mean, Min, Prod, Sum
@@ -73,16 +74,15 @@ def reduced_shape(shape: tuple[int, ...], axes: tuple[int, ...], keepdims: bool)
 
 
 @functools.lru_cache(maxsize=4096)
-def _plan(kind: Any, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> tuple[Operator | None, tuple[int, ...]]:
+def _reduction(kind: Any, shape: tuple[int, ...], axis: Axes, keepdims: bool) -> Operator:
     axes = tuple(range(len(shape))) if axis is None else normalize_axis_tuple(axis, len(shape))
     if kind in (Max, Min) and 0 in map(shape.__getitem__, axes):
         raise ValueError(f"There is no extreme of no values, as along axis {axis} of the shape {shape}.")
-    return kind(axes, keepdims) if axes else None, reduced_shape(shape, axes, keepdims)
+    return kind(axes, keepdims, _scalar=len(axes) == len(shape) and not keepdims) if axes else Copy()
 
 
 def _reduce(kind: type[Operator], array: Array, axis: Axes, keepdims: bool) -> Array:
-    op, shape = _plan(kind, array._spec.shape, tuple(axis) if type(axis) is list else axis, bool(keepdims))
-    return array.copy() if op is None else shaped(apply(op, array), shape)
+    return apply(_reduction(kind, array._spec.shape, tuple(axis) if type(axis) is list else axis, keepdims), array)
 
 
 def _countable(value: ArrayLike, dtype: Kind) -> Array:

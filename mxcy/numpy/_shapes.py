@@ -35,7 +35,7 @@ from mxcy.numpy._operands import (
 from mxcy.ops.elementwise import Stretch
 from mxcy.ops.indexing import Take
 from mxcy.ops.rearranging import Pad
-from mxcy.ops.shape import Repeat, Reverse, Tile, Transpose
+from mxcy.ops.shape import Repeat, Reverse, SwapAxis, Tile, Transpose
 from mxcy.ops.slicing import Concat, SliceAxis, SliceChannel, Stack
 
 __all__ = [
@@ -135,12 +135,17 @@ def ravel(x: ArrayLike, order: str = "C") -> Array:
     return reshape(x, (size(x),), order)
 
 
+@functools.lru_cache(maxsize=4096)
+def _expanded(shape: tuple[int, ...], axes: tuple[int, ...]) -> tuple[int, ...]:
+    count = len(shape) + len(axes)
+    added, lengths = normalize_axis_tuple(axes, count), iter(shape)
+    return tuple([1 if at in added else next(lengths) for at in range(count)])
+
+
 def expand_dims(a: ArrayLike, axis: int | Sequence[int]) -> Array:
     """Add axes of the length 1, at the positions `axis` of the result."""
-    a, added = as_array(a), lengths_of(axis)
-    count = a.ndim + len(added)
-    added, lengths = normalize_axis_tuple(added, count), iter(a.shape)
-    return shaped(a, tuple([1 if at in added else next(lengths) for at in range(count)]))
+    a = as_array(a)
+    return shaped(a, _expanded(a._spec.shape, lengths_of(axis)))
 
 
 def squeeze(a: ArrayLike, axis: Axes = None, out: Array | None = None) -> Array:
@@ -180,13 +185,19 @@ def atleast_3d(*arys: ArrayLike) -> Any:
 # Orders
 
 
+@functools.lru_cache(maxsize=4096)
+def _transposition(count: int, axes: tuple[int, ...] | None) -> Transpose:
+    order = tuple(range(count))[::-1] if axes is None else normalize_axis_tuple(axes, count)
+    if len(order) != count:
+        raise ValueError(f"axes={axes} must name each of the {count} axes.")
+    return Transpose(order)
+
+
 def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
     """Return a copy with the axes in the order `axes`, or else reversed."""
     a = as_array(a)
-    order = tuple(range(a.ndim))[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
-    if len(order) != a.ndim:
-        raise ValueError(f"axes={axes} must name each axis of the shape {a.shape}.")
-    return apply(Transpose(order), a) if a.ndim > 1 else a
+    op = _transposition(a._spec.ndim, axes if axes is None or type(axes) is tuple else lengths_of(axes))
+    return apply(op, a) if a._spec.ndim > 1 else a
 
 
 def permuted(array: Array, order: Iterable[int]) -> Array:
@@ -200,10 +211,8 @@ def permuted(array: Array, order: Iterable[int]) -> Array:
 
 def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
     """Return a copy with two axes exchanged."""
-    order = list(range(ndim(a)))
-    first, second = (normalize_axis_index(axis, len(order)) for axis in (axis1, axis2))
-    order[first], order[second] = second, first
-    return transpose(a, order)
+    a = as_array(a)
+    return apply(SwapAxis(normalize_axis_index(axis1, a._spec.ndim), normalize_axis_index(axis2, a._spec.ndim)), a)
 
 
 def _numbered(a: ArrayLike) -> np.ndarray:
@@ -345,8 +354,6 @@ def _to_join(arrays: Iterable[ArrayLike]) -> list[Array]:
     parts = list(arrays)
     if not parts:
         raise ValueError("There are no arrays to join.")
-    if all(isinstance(each, NDArray) and each._spec.dtype is parts[0]._spec.dtype for each in parts):
-        return parts
     return promoted(*parts)
 
 

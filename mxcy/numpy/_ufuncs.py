@@ -1,14 +1,14 @@
 """Functions that work value by value. Of numbers alone, they give a number."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mxcy._core.dispatch import invoke
 from mxcy.dense import NDArray
-from mxcy.numpy._handles import adopt, apply
+from mxcy.numpy._handles import adopt, apply, are_alike
 from mxcy.numpy._operands import (
     BOOL,
     Array,
@@ -117,6 +117,8 @@ __all__ = [
 
 Unary = Callable[..., Array]
 Binary = Callable[..., Array]
+_READY = (NDArray, int, float)
+_SELECT = Select()
 
 
 def _named(function: Any, name: str, summary: str) -> Any:
@@ -132,8 +134,10 @@ def _run(op: Operator, inputs: tuple[Array, ...], dtype: np.dtype, out: Array | 
     return invoke(op, inputs, out)
 
 
-def _operands(x1: ArrayLike, x2: ArrayLike) -> list[Any]:
+def _operands(x1: ArrayLike, x2: ArrayLike) -> Sequence[Any]:
     """Return numbers as they are, and all else as arrays."""
+    if isinstance(x1, _READY) and isinstance(x2, _READY):
+        return x1, x2
     return [x if isinstance(x, NDArray) or is_number(x) else as_array(x, context_of((x1, x2))) for x in (x1, x2)]
 
 
@@ -224,6 +228,8 @@ def nan_to_num(
 
 def _arithmetic(name: str, function: Function, summary: str, *, real: bool = False) -> Binary:
     def compute(x1: ArrayLike, x2: ArrayLike, out: Array | None = None) -> Array:
+        if out is None and not real and are_alike((x1, x2)):
+            return apply(function.broadcasting, x1, x2)
         x1, x2 = operands = _operands(x1, x2)
         if not isinstance(x1, NDArray) and not isinstance(x2, NDArray):
             return getattr(np, name)(x1, x2)
@@ -329,11 +335,12 @@ logaddexp = _combining("logaddexp", "`log(exp(x1) + exp(x2))`, without overflow"
 
 
 def select_where(condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Array:
-    condition = converted(as_array(condition, context_of((x, y))), BOOL)
-    if is_number(x) and is_number(y):
-        x = filled((), x, real_type(BOOL), condition.ctx)
-    with condition.ctx:
-        return apply(Select(), condition, *promoted(x, y))
+    if not isinstance(condition, NDArray):
+        condition = as_array(condition, context_of((x, y)))
+    if not isinstance(x, NDArray) and not isinstance(y, NDArray):
+        x = filled((), x, real_type(BOOL), condition.ctx) if is_number(x) and is_number(y) else x
+        x, y = (each if is_number(each) else as_array(each, condition.ctx) for each in (x, y))
+    return apply(_SELECT, converted(condition, BOOL), *promoted(x, y))
 
 
 def clip(a: ArrayLike, a_min: ArrayLike = None, a_max: ArrayLike = None, out: Array | None = None) -> Array:

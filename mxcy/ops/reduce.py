@@ -37,7 +37,8 @@ class Reduction(Operator):
     def shapes(self, data: Shape, out: Shape) -> None:
         axes = self.axes(len(data))
         remaining = [length for axis, length in enumerate(data) if axis not in axes]
-        out.require(*(self.kept_shape(data[:]) if self.attributes["keepdims"] else remaining or (1,)))
+        single = () if self.attributes.get("_scalar") else (1,)
+        out.require(*(self.kept_shape(data[:]) if self.attributes["keepdims"] else remaining or single))
 
     def aligned(self, result: Value, data: Value) -> Value:
         """Return `result` in the shape that broadcasts against `data`."""
@@ -49,6 +50,8 @@ class Excluding(Reduction):
     axis: Ints | None = None
     keepdims: bool = False
     exclude: bool = False
+    # For `mx.np`: a single value has no axes. It spares eager calls a view, and never enters a graph.
+    _scalar: bool = False
 
 
 class Adding(Excluding):
