@@ -1,6 +1,7 @@
 """Switches that make shapes, arrays and the default data type, mean what they do in NumPy."""
 
 import contextlib
+import functools
 import inspect
 import threading
 from collections.abc import Iterator
@@ -60,21 +61,44 @@ class _Switch:
         finally:
             self.thread.active = previous
 
-    def decorate(self, target: Any) -> Any:
-        if not callable(target):
-            raise TypeError(f"Only a function or a class can be decorated, not {type(target).__name__}.")
-        if not inspect.isclass(target):
-            return self.scope(True)(target)
-        for name in dir(target):
-            member = inspect.getattr_static(target, name)
-            if inspect.isfunction(member):
-                setattr(target, name, self.decorate(member))
-            elif isinstance(member, staticmethod | classmethod) and inspect.isfunction(member.__func__):
-                setattr(target, name, type(member)(self.decorate(member.__func__)))
-            elif isinstance(member, property):
-                parts = (part and self.decorate(part) for part in (member.fget, member.fset, member.fdel))
-                setattr(target, name, property(*parts))
-        return target
+
+def _running_with(function: Any, switches: tuple[_Switch, ...]) -> Any:
+    settings = [switch.thread for switch in switches]
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        previous = [setting.active for setting in settings]
+        if all(previous):
+            return function(*args, **kwargs)
+        try:
+            for setting in settings:
+                setting.active = True
+            return function(*args, **kwargs)
+        finally:
+            for setting, active in zip(settings, previous):
+                setting.active = active
+
+    return run
+
+
+def _decorated(target: Any, *switches: _Switch) -> Any:
+    if not callable(target):
+        raise TypeError(f"Only a function or a class can be decorated, not {type(target).__name__}.")
+    if not inspect.isclass(target):
+        return _running_with(target, switches)
+    for name in dir(target):
+        # Inherited private methods are reached through public ones.
+        if name.startswith("_") and not name.endswith("__") and name not in vars(target):
+            continue
+        member = inspect.getattr_static(target, name)
+        if inspect.isfunction(member):
+            setattr(target, name, _running_with(member, switches))
+        elif isinstance(member, staticmethod | classmethod) and inspect.isfunction(member.__func__):
+            setattr(target, name, type(member)(_running_with(member.__func__, switches)))
+        elif isinstance(member, property):
+            parts = (part and _running_with(part, switches) for part in (member.fget, member.fset, member.fdel))
+            setattr(target, name, property(*parts))
+    return target
 
 
 _shapes, _arrays, _dtypes = _Switch(), _Switch(), _Switch()
@@ -100,7 +124,7 @@ def np_shape(active: bool = True) -> contextlib.AbstractContextManager[None]:
 
 def use_np_shape(func: _Target) -> _Target:
     """Make a function, or all methods and properties of a class, run with literal shapes."""
-    return _shapes.decorate(func)
+    return _decorated(func, _shapes)
 
 
 def is_np_default_dtype() -> bool:
@@ -120,7 +144,7 @@ def np_default_dtype(active: bool = True) -> contextlib.AbstractContextManager[N
 
 def use_np_default_dtype(func: _Target) -> _Target:
     """Make a function, or all methods and properties of a class, run with float64 as the default."""
-    return _dtypes.decorate(func)
+    return _decorated(func, _dtypes)
 
 
 def is_np_array() -> bool:
@@ -135,7 +159,7 @@ def np_array(active: bool = True) -> contextlib.AbstractContextManager[None]:
 
 def use_np_array(func: _Target) -> _Target:
     """Make Gluon give `mx.np` arrays to a function, or to all methods and properties of a class."""
-    return _arrays.decorate(func)
+    return _decorated(func, _arrays)
 
 
 def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:
@@ -153,7 +177,7 @@ def reset_np() -> None:
 
 def use_np(func: _Target) -> _Target:
     """Make a function, or all methods and properties of a class, run as after `set_np()`."""
-    return use_np_shape(use_np_array(func))
+    return _decorated(func, _shapes, _arrays)
 
 
 def as_chosen(array: Any) -> Any:

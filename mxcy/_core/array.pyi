@@ -32,6 +32,7 @@ class Spec:
 
 class Array:
     _spec: Spec
+    _is_alone: bool
     _offset: int
     _source: Any
     _unsettled: Any

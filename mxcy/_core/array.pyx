@@ -147,6 +147,11 @@ cdef class Array:
         return <size_t>self.storage
 
     @property
+    def _is_alone(self):
+        """Whether no other array, and no pending work, has this one's memory."""
+        return atomic_get(&checked(self).storage.references) == 1
+
+    @property
     def _offset(self):
         """How many bytes of that memory lie before the array."""
         return self.offset

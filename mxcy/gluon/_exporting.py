@@ -1,11 +1,14 @@
 """The symbol of a block that is compiled from a log of its operators, and not traced on symbols."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mxcy import ndarray as nd
 from mxcy._tape import Scope
-from mxcy.base import MXNetError
+from mxcy.base import DENSE, MXNetError, as_list
 from mxcy.gluon._log import steps_to_part
 from mxcy.gluon._replay import logged_call, outline_of
 from mxcy.graph.node import Entry, Node, in_order, specialize, transform, variable
@@ -14,19 +17,19 @@ from mxcy.ndarray import NDArray
 from mxcy.ops.shape import Reshape
 from mxcy.symbol import Symbol
 
-# How much larger the second batch is. A prime, so that the two sizes seldom leave the same remainders.
-_MORE_ROWS = 7
+# How much larger two trial batches are. They differ by a prime, and so seldom leave the same remainders.
+_MORE_ROWS = (1, 8)
 
 
 class _Graph(NamedTuple):
     heads: list[Entry]
     inputs: list[Entry]
     values: dict[str, NDArray]
+    outputs: list[NDArray]
 
 
 def _graph_for(block: Any, function: Callable[..., Any], outline: tuple[Any, ...], arrays: Sequence[NDArray]) -> _Graph:
-    with Scope(False, False):
-        result, log, _, heads = logged_call(function, outline, arrays)
+    result, log, _, heads = logged_call(block, function, outline, arrays)
     if log.refusal:
         raise MXNetError(f"{block.name} cannot be exported as a graph, because {log.refusal}.")
     outputs: list[NDArray] = []
@@ -43,7 +46,7 @@ def _graph_for(block: Any, function: Callable[..., Any], outline: tuple[Any, ...
         typed[entry], values[name] = variables.setdefault(name, variable(whole._spec, name)), whole
         for op in steps_to_part(whole, array) or ():
             typed[entry] = op(typed[entry])
-    return _Graph(in_public_operators(specialize(heads, typed, False, log.ctx)), inputs, values)
+    return _Graph(in_public_operators(specialize(heads, typed, False, log.ctx)), inputs, values, outputs)
 
 
 def _for_any_batch(first: _Graph, second: _Graph) -> dict[Node, Any] | None:
@@ -68,9 +71,23 @@ def _for_any_batch(first: _Graph, second: _Graph) -> dict[Node, Any] | None:
     return general
 
 
-def _with_more_rows(batch: NDArray) -> NDArray:
-    with Scope(False, None):
-        return nd.take(batch, nd.arange(len(batch) + _MORE_ROWS, ctx=batch.context, dtype="int64"), mode="wrap")
+def _as_symbol(graph: _Graph, prefix: str, changed: dict[Node, Any], free: Sequence[bool]) -> Symbol:
+    """Put a reshape behind each input, which refuses other shapes, but for other batch sizes if the input is `free`."""
+    is_free = dict(zip(graph.inputs, free))
+
+    def copy(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        entry = node.outputs[0]
+        if entry in is_free and entry.size and entry.ndim and entry.stype == DENSE:
+            return Node(Reshape((0 if is_free[entry] else entry.shape[0], *entry.shape[1:])), (entry,)).outputs
+        return Node(changed.get(node, node.op), inputs).outputs if node.op else node.outputs
+
+    return Symbol(as_symbol_nodes(transform(graph.heads, copy), prefix))
+
+
+def _gives(symbol: Symbol, values: dict[str, NDArray], expected: list[NDArray]) -> bool:
+    found = as_list(nd.CachedOp(symbol)(*map(values.__getitem__, symbol.list_inputs())))
+    pairs = [(x.asnumpy(), y.asnumpy()) for x, y in zip(found, expected)]
+    return all(x.shape == y.shape and np.allclose(x, y, 1e-3, 1e-5, equal_nan=True) for x, y in pairs)
 
 
 def logged_symbol(
@@ -78,21 +95,22 @@ def logged_symbol(
 ) -> tuple[Symbol, dict[str, Any]]:
     """Return the inference graph for the inputs of one call, and the values of its other variables.
 
-    The inputs are held to their shapes. Only the batch size is free, if a second one leads to the same graph.
+    The inputs are held to their shapes. Only the batch size is free, if two larger ones lead to one graph, and that
+    repeats the call's results. A batch of one row is no guide, since its slices are views and its axis may be dropped.
     """
-    graph = _graph_for(block, function, outline, arrays)
     are_batches = [x.ndim > 0 and x.size > 0 and x.shape[:1] == arrays[0].shape[:1] for x in arrays]
-    larger = [_with_more_rows(x) if grows else x for x, grows in zip(arrays, are_batches)]
-    try:
-        general = _for_any_batch(graph, _graph_for(block, function, outline, larger))
-    except (MXNetError, ValueError, IndexError, AssertionError):
-        general = None
-    is_free = {entry: grows and general is not None for entry, grows in zip(graph.inputs, are_batches)}
 
-    def copy(node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
-        entry = node.outputs[0]
-        if entry in is_free and entry.size and entry.ndim and entry.stype == "default":
-            return Node(Reshape((0 if is_free[entry] else entry.shape[0], *entry.shape[1:])), (entry,)).outputs
-        return Node((general or {}).get(node, node.op), inputs).outputs if node.op else node.outputs
+    def with_more_rows(count: int) -> _Graph:
+        rows = nd.arange(sum(arrays[0].shape[:1]) + count, ctx=arrays[0].context, dtype="int64")
+        larger = [nd.take(x, rows, mode="wrap") if grows else x for x, grows in zip(arrays, are_batches)]
+        return _graph_for(block, function, outline, larger)
 
-    return Symbol(as_symbol_nodes(transform(graph.heads, copy), block.prefix)), graph.values
+    with Scope(False, False):
+        graph = _graph_for(block, function, outline, arrays)
+        with contextlib.suppress(MXNetError, ValueError, IndexError, AssertionError):
+            first, second = map(with_more_rows, _MORE_ROWS)
+            if (changed := _for_any_batch(first, second)) is not None:
+                symbol = _as_symbol(first, block.prefix, changed, are_batches)
+                if _gives(symbol, first.values | dict(zip(block._input_names(len(arrays)), arrays)), graph.outputs):
+                    return symbol, first.values
+    return _as_symbol(graph, block.prefix, {}, [False] * len(arrays)), graph.values

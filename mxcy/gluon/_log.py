@@ -19,6 +19,9 @@ from mxcy.ops.elementwise import BlockGrad, Convert
 from mxcy.ops.operator import Operator
 from mxcy.ops.view import View
 
+# After this many bytes of results, the log lets go of those that the call has dropped.
+_SWEEP_BYTES = 1 << 24
+
 
 class _Unrepeatable(Exception):
     pass
@@ -55,6 +58,7 @@ class Log:
         self.ctx, self._training = ctx, is_training()
         self._by_address: dict[int, list[_Made]] = {}
         self._by_source: dict[Source, Entry] = {}
+        self._unswept_bytes = 0
         self._outside: dict[tuple[Any, ...], Entry] = {}
         self.inputs = [variable(name=f"data{position}") for position in range(len(inputs))]
         for array, entry in zip(inputs, self.inputs):
@@ -117,7 +121,14 @@ class Log:
     def _note(self, array: NDArray, entry: Entry) -> None:
         if source := _source_of(array):
             self._by_source[source] = entry
-        self._by_address.setdefault(array._address, []).append(_Made(array, entry, source is not None))
+        self._by_address.setdefault(array._address, []).append(_Made(array.detach(), entry, source is not None))
+        self._unswept_bytes += array._spec.nbytes
+        if self._unswept_bytes > _SWEEP_BYTES:
+            self._by_address = {at: made for at, made in self._by_address.items() if not made[0].array._is_alone}
+            self._unswept_bytes = 0
+
+    def has_made(self, array: NDArray) -> bool:
+        return array._address in self._by_address
 
     def _entry_of(self, array: NDArray) -> Entry:
         source, candidates = _source_of(array), self._by_address.get(array._address)

@@ -1,8 +1,12 @@
 """Hybridized blocks on `mx.np` arrays: the first call with each kind of input is logged, and later ones replay it."""
 
+import collections
+import random
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mxcy import ndarray as nd
 from mxcy._core import logbook
@@ -20,8 +24,11 @@ from mxcy.symbol import Symbol
 # Logging and compiling take as long as many calls. After the first few kinds of input, a kind has to come twice.
 _LOGGED_AT_ONCE = 4
 _MOST_REPLAYS = 64
+# The first call may do things once, such as filling a cache, so a block gets a second chance.
+_MOST_REFUSALS = 2
 _MOST_SIGHTINGS = 1024
 Replay = Callable[[Sequence[NDArray]], Any]
+_CONTAINERS = (list, tuple, collections.deque)
 _PLAIN = (type(None), Real, str, Context)
 
 
@@ -63,13 +70,33 @@ class Logged(NamedTuple):
     heads: list[Entry]
 
 
-def logged_call(function: Callable[..., Any], outline: tuple[Any, ...], arrays: Sequence[NDArray]) -> Logged:
+def _host_generators() -> tuple[Any, ...]:
+    state: Any = np.random.get_state(legacy=False)
+    return random.getstate(), {key: np.asarray(each).tobytes() for key, each in state["state"].items()}
+
+
+def _keeps_results(value: Any, log: Log, depth: int = 4) -> bool:
+    """Whether the call has left one of its arrays in `value`, or in the lists and dicts in it."""
+    if isinstance(value, NDArray):
+        return log.has_made(value)
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, _CONTAINERS) else ()
+    return depth > 0 and any(_keeps_results(each, log, depth - 1) for each in members)
+
+
+def logged_call(
+    block: Any, function: Callable[..., Any], outline: tuple[Any, ...], arrays: Sequence[NDArray]
+) -> Logged:
     # On copies, so that an input is never taken for another one, or for an array that the block holds.
     copies = [invoke(Copy(), (array,)) for array in arrays]
     versions = [copy._version for copy in copies]
     log, outputs = Log(copies, arrays[0].context), []  # type: ignore[var-annotated]
+    generators = _host_generators()
     with logbook.kept_in(log):
         result = function(*filled_in(outline, iter(copies)))
+    if _host_generators() != generators:
+        log.spoil("it draws from Python's or NumPy's generator")
+    if any(_keeps_results(vars(each), log) for _, each in block._walk()):
+        log.spoil("it keeps an array in a block")
     for array, copy, version in zip(arrays, copies, versions):
         if copy._version != version:
             with Scope(False, None):
@@ -110,8 +137,8 @@ class Replays:
         # The latest kind, if its arguments are all arrays. Its key is quicker to make.
         self._latest: tuple[Any, Replay | None] = None, None
         self._sightings: set[tuple[Any, ...]] = set()
-        # The values of `is_training` and `is_recording` with which the block did what no graph can.
-        self._eager_modes: set[tuple[bool, bool]] = set()
+        # By `is_training` and `is_recording`, how often in a row the block has done what no graph can.
+        self._refusals: collections.Counter[tuple[bool, bool]] = collections.Counter()
         # The outline and the arrays of a call of the latest kind, for `export`.
         self.example: tuple[tuple[Any, ...], list[NDArray]] | None = None
 
@@ -135,18 +162,19 @@ class Replays:
             self._latest = (*mode, specs), replay if specs else None
         if replay:
             return replay(arrays)
-        if mode in self._eager_modes or not (len(self._by_kind) < _LOGGED_AT_ONCE or self._is_worth_it(block, kind)):
+        if self._refusals[mode] >= _MOST_REFUSALS or not self._is_worth_it(block, kind):
             return function(*args)
-        logged = logged_call(function, outline, arrays)
+        logged = logged_call(block, function, outline, arrays)
         with SETUP:
             if logged.log.refusal:
-                self._eager_modes.add(mode)
+                self._refusals[mode] += 1
             else:
+                self._refusals[mode] = 0
                 self._keep(kind, _compiled(logged, block._flags), [block, *logged.log.sources])
         return logged.result
 
     def _is_worth_it(self, block: Any, kind: tuple[Any, ...]) -> bool:
-        if block._flags.get("static_shape") or kind in self._sightings:
+        if len(self._by_kind) < _LOGGED_AT_ONCE or block._flags.get("static_shape") or kind in self._sightings:
             return True
         if len(self._sightings) >= _MOST_SIGHTINGS:
             self._sightings.clear()

@@ -31,6 +31,17 @@ class Replica(NamedTuple):
     def only(self, kept: Sequence[bool]) -> "Replica":
         return Replica._make([item for item, keep in zip(column, kept) if keep] for column in self)
 
+    def as_listed_by(self, parameters: Mapping[int, Parameter]) -> "Replica":
+        """Return a replica in which some parameters' arrays are what their own `list_data` and `list_grad` give."""
+        grads, weights = list(self.grads), list(self.weights)
+        for at, index in enumerate(self.indices):
+            if parameter := parameters.get(index):
+                copy = parameter.list_ctx().index(weights[at].context)
+                grads[at] = as_nd(parameter.list_grad()[copy])
+                if parameter._overrides("list_data"):
+                    weights[at] = as_nd(parameter.list_data()[copy])
+        return self._replace(grads=grads, weights=weights)
+
 
 def _by_parameter(replicas: list[Replica]) -> list[tuple[NDArray, ...]]:
     return list(zip(*(replica.grads for replica in replicas)))

@@ -1,6 +1,7 @@
 """Blocks that can run as compiled graphs."""
 
 import functools
+import inspect
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -46,7 +47,7 @@ class HybridBlock(Block):
         super().__init_subclass__(**kwargs)
         methods = cls.__call__, cls.forward, cls.hybrid_forward
         cls._is_built_in = all(str(getattr(each, "__module__", "")).startswith("mxcy.") for each in methods)
-        cls._has_plain_forward = not cls._is_built_in and cls.hybrid_forward is HybridBlock.hybrid_forward
+        cls._has_plain_forward = not cls._is_built_in and not _defines(cls, "hybrid_forward")
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
@@ -142,7 +143,7 @@ class HybridBlock(Block):
         first = _first_value(args)
         if not isinstance(first, NDArray):
             return self.forward(*args)
-        if type(self).infer_shape is not HybridBlock.infer_shape:
+        if any(each._deferred for each in self._reg_params.values()) and _defines(type(self), "infer_shape"):
             self._finish_deferred(list(self._reg_params.values()), args)
         if self._is_logged() or not (self._active and first._is_numpy) or self._op_hook:
             return self.forward(*args)
@@ -219,7 +220,9 @@ class HybridBlock(Block):
                 graphs.last_nesting = nesting
             if arrays[0]._is_numpy:
                 run = _giving_numpy(run)
-            if set(nesting) == {ONE} and all(len(each._arrays) == 1 and not each._computes for each in parameters):
+            if set(nesting) == {ONE} and all(
+                len(each._arrays) == 1 and not each._overrides("data") for each in parameters
+            ):
                 graphs.by_classes[is_training(), *map(type, args)] = run, values
         return run((*arrays, *values))
 
@@ -305,6 +308,11 @@ class HybridBlock(Block):
             graph.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)
 
 
+def _defines(cls: type, method: str) -> bool:
+    """Whether a subclass has its own version of a method. `use_np` wraps the inherited ones too."""
+    return inspect.unwrap(getattr(cls, method)) is not vars(HybridBlock)[method]
+
+
 def _first_value(args: Sequence[Any]) -> Any:
     for each in args:
         value = _first_value(each) if isinstance(each, list | tuple) else each
@@ -318,6 +326,8 @@ def _giving_numpy(run: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def _values_beside(array: NDArray, parameter: Parameter) -> NDArray:
-    if parameter._computes:
+    if parameter._only is not None:
+        return parameter._only
+    if parameter._overrides("data"):
         return as_nd(parameter.data(array.context if len(parameter._arrays) > 1 else None))
     return parameter._arrays[0] if len(parameter._arrays) == 1 else parameter._held_on(array.context)

@@ -58,7 +58,7 @@ class Loss(HybridBlock):
 
     def _per_example(self, F: Any, loss: Any, sample_weight: Any, scale: float = 1) -> Any:
         loss = _apply_weighting(F, loss, scale if self._weight is None else scale * self._weight, sample_weight)
-        if F is nd and loss.ndim == 1 and self._batch_axis == 0:
+        if F is nd and loss.ndim <= 1 and self._batch_axis == 0:
             return loss
         return F.mean(loss, axis=self._batch_axis, exclude=True)
 

@@ -107,13 +107,12 @@ class Parameter:
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        if name in ("data", "__class__"):
+        if name in _BUILT_IN or name == "__class__":
             self._hold(self._arrays)
 
-    @property
-    def _computes(self) -> bool:
-        """Whether the program has replaced `data`, which blocks then have to call."""
-        return getattr(self.data, "__func__", None) is not _DATA
+    def _overrides(self, *methods: str) -> bool:
+        """Whether the program has replaced one of these methods, which the quick ways then have to call."""
+        return any(getattr(getattr(self, name), "__func__", None) is not _BUILT_IN[name] for name in methods)
 
     def _shown(self, value: Any) -> Any:
         return as_numpy(value) if self._is_numpy else value
@@ -312,7 +311,7 @@ class Parameter:
         self._hold(arrays)
 
     def _hold(self, arrays: list[NDArray]) -> None:
-        is_plain = len(arrays) == 1 and self._table is None and not self._computes
+        is_plain = len(arrays) == 1 and self._table is None and not self._overrides("data")
         self._arrays, self._only = arrays, arrays[0] if is_plain else None
         self._watchers.notify()
 
@@ -489,7 +488,7 @@ class Parameter:
             return first + nd.add_n(*gaps) / (len(others) + 1)
 
 
-_DATA = Parameter.data
+_BUILT_IN = {name: vars(Parameter)[name] for name in ("data", "list_data", "list_grad")}
 
 
 class Constant(Parameter):

@@ -159,6 +159,8 @@ class Trainer:
         self._updating.has_sums = False
         was_recording = set_recording(False)
         try:
+            if self._self_listing:
+                replicas = [replica.as_listed_by(self._self_listing) for replica in replicas]
             if self._loss_scaler is None or self._loss_scaler.allows_step(self, replicas):
                 self._updating.update(replicas, with_sum)
             for replica in replicas:
@@ -202,6 +204,9 @@ class Trainer:
                     f"Parameter {parameter.name!r} is on {parameter.list_ctx()}, and others on {contexts}."
                 )
         self._updating.prepare(trained, contexts)
+        self._self_listing = {
+            index: each for index, each in trained.items() if each._overrides("list_data", "list_grad")
+        }
 
         replicas = []
         for ctx in contexts or [None]:

@@ -1,5 +1,9 @@
-"""Spelling the private operators that arrays and `mx.np` run with public ones, which a symbol's JSON can hold."""
+"""Spelling the private operators that arrays and `mx.np` run with public ones, which a symbol's JSON can hold.
 
+Where it can, a form names no lengths, so that it suits other batch sizes.
+"""
+
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -14,8 +18,8 @@ from mxcy.ops.creation import Arange
 from mxcy.ops.elementwise import Cast, Convert, Stretch, Where, Zeros
 from mxcy.ops.indexing import GatherND, Ravel
 from mxcy.ops.operator import OPERATORS, Operator
-from mxcy.ops.shape import BroadcastTo, Reshape, ReshapeLike
-from mxcy.ops.slicing import SliceAxis
+from mxcy.ops.shape import BroadcastLike, BroadcastTo, Reshape, ReshapeLike
+from mxcy.ops.slicing import Slice, SliceAxis
 from mxcy.ops.ufuncs import Compare, CompareWithScalar, RoundToEven, Select
 from mxcy.ops.view import View
 
@@ -27,7 +31,16 @@ def _cast(entry: Entry, dtype: Any) -> Entry:
 
 
 def _stretched(entry: Entry, shape: tuple[int, ...]) -> Entry:
-    return BroadcastTo(shape)(entry) if shape else entry
+    kept = (None,) * (len(shape) - entry.ndim) + entry.shape
+    return BroadcastTo(tuple([0 if old == new else new for old, new in zip(kept, shape)]))(entry) if shape else entry
+
+
+def _slice(op: Slice, data: Entry) -> Entry:
+    """Leave open the bounds that are an axis' own, so that the graph does not depend on its length."""
+    ends = [
+        None if end == length and (step or 1) > 0 else end for end, length, step in zip(op.end, data.shape, op.step)
+    ]
+    return op.replace(end=tuple(ends))(data) if op.step else op(data)
 
 
 def _view(op: View, data: Entry) -> Entry:
@@ -44,8 +57,8 @@ def _compare(op: Compare, lhs: Entry, rhs: Entry) -> Entry:
 
 
 def _select(op: Select, *operands: Entry) -> Entry:
-    shape = np.broadcast_shapes(*(each.shape for each in operands))
-    return Where()(*(each if each.shape == shape else _stretched(each, shape) for each in operands))
+    whole = functools.reduce(binary.ADD.broadcasting, [_cast(each, operands[1].dtype) for each in operands])
+    return Where()(*(BroadcastLike()(each, whole) for each in operands)) if whole.ndim else Where()(*operands)
 
 
 def _ravel(op: Ravel, points: Entry) -> Entry:
@@ -65,6 +78,7 @@ _FORMS: dict[type[Operator], Callable[..., Entry]] = {
     Ravel: _ravel,
     RoundToEven: _round_to_even,
     Select: _select,
+    Slice: _slice,
     Stretch: lambda op, data: _stretched(data, op.shape),
     View: _view,
 }

@@ -216,6 +216,8 @@ class ndarray(NDArray):
         """Return a view in another shape, given as one sequence or as separate lengths. One of them may be -1."""
         return _shapes.reshape(self, shape[0] if len(shape) == 1 else shape, order)
 
+    reshape_view = reshape
+
     def flatten(self, order: str = "C") -> Self:  # type: ignore[override]
         """Return a copy of the values along one axis."""
         return _shapes.ravel(self, order).copy()

@@ -31,7 +31,8 @@ from mxcy.numpy._operands import (
 from mxcy.numpy._shapes import broadcast_to, moveaxis, stack
 from mxcy.ops.binary import is_number
 from mxcy.ops.creation import Arange, Eye, Linspace
-from mxcy.ops.elementwise import Ones, Zeros
+from mxcy.ops.elementwise import Ones, OnesLike, Zeros, ZerosLike
+from mxcy.ops.operator import Operator
 
 __all__ = [
     "arange",
@@ -61,14 +62,21 @@ __all__ = [
 
 Kind = DTypeLike | None
 Place = Context | None
+_ONES_LIKE, _ZEROS_LIKE = OnesLike(), ZerosLike()
+
+
+def _is_real_array(value: Any) -> bool:
+    return isinstance(value, NDArray) and value._spec.dtype.kind == "f"
 
 
 def array(object: ArrayLike, dtype: Kind = None, ctx: Place = None) -> Array:
     """Return an array with a copy of the values. An array keeps its data type, and lists and numbers become float32."""
     if isinstance(object, NDArray):
         return adopt(nd.array(object if object.stype == DENSE else object.tostype(DENSE), ctx, dtype))
-    if dtype is None and isinstance(object, np.ndarray):
-        return from_host(object, ctx)
+    if dtype is None and isinstance(object, np.ndarray | np.generic):
+        return from_host(np.asarray(object), ctx)
+    if isinstance(object, list | tuple) and object and all(_is_real_array(each) for each in object):
+        return array(stack(object), dtype_or_default(dtype), ctx)
     return adopt(nd.array(object, ctx, dtype))
 
 
@@ -129,14 +137,20 @@ def full_like(
     return full(a.shape, fill_value, a.dtype if dtype is None else dtype, order, ctx or a.ctx, out)
 
 
+def _like(op: Operator, a: ArrayLike, dtype: Kind, order: str, ctx: Place, out: Array) -> Array:
+    check_order(order)
+    result = apply(op, as_array(a).detach())
+    return into(out, result if dtype is None and ctx is None else asarray(result, dtype, ctx))
+
+
 def zeros_like(a: ArrayLike, dtype: Kind = None, order: str = "C", ctx: Place = None, out: Array = None) -> Array:
     """Return zeros, as `full_like` does."""
-    return full_like(a, 0, dtype, order, ctx, out)
+    return _like(_ZEROS_LIKE, a, dtype, order, ctx, out)
 
 
 def ones_like(a: ArrayLike, dtype: Kind = None, order: str = "C", ctx: Place = None, out: Array = None) -> Array:
     """Return ones, as `full_like` does."""
-    return full_like(a, 1, dtype, order, ctx, out)
+    return _like(_ONES_LIKE, a, dtype, order, ctx, out)
 
 
 def empty_like(

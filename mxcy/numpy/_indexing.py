@@ -58,8 +58,16 @@ def _must_stay(item: Any) -> bool:
     return is_positions and (item._spec.ctx.device_type == "gpu" or logbook.current() is not None)
 
 
+def _is_mask_of(array: Array, key: Any) -> bool:
+    """Whether `key` is an array of bools for the first axes of `array`."""
+    return isinstance(key, NDArray) and key._spec.dtype == BOOL and key.shape == array.shape[: key.ndim]
+
+
 def get(array: Array, key: Any) -> Array:
     """Return `array[key]`: a view if the values are one run of memory, and else a copy."""
+    if _is_mask_of(array, key):
+        rows = shaped(array, (key.size, *array.shape[key.ndim :]))
+        return apply(Take(), rows, from_host(np.flatnonzero(host_values(key, "Indexing")), array.ctx))
     items = key if type(key) is tuple else (key,)
     if type(key) is not int and type(key) is not slice and any(map(_must_stay, items)):
         return _gather(array, items)
@@ -119,9 +127,9 @@ def _gather(array: Array, items: tuple[Any, ...]) -> Array:
 
 def put(array: Array, key: Any, value: ArrayLike) -> None:
     """Do `array[key] = value`."""
-    is_mask = isinstance(key, NDArray) and key.dtype == BOOL and key.shape == array.shape and key.ctx == array.ctx
-    if is_mask and is_number(value):
-        into(array, select_where(key, filled((), value, array.dtype, array.ctx), array))
+    if _is_mask_of(array, key) and key.ctx == array.ctx and is_number(value):
+        mask = shaped(key, key.shape + (1,) * (array.ndim - key.ndim))
+        into(array, select_where(mask, filled((), value, array.dtype, array.ctx), array))
     elif is_recording():
         indexing.put(array, key, value)
     else:

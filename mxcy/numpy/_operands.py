@@ -73,9 +73,8 @@ def common_type(operands: Sequence[Any]) -> np.dtype:
 
     Floats are never widened by integers, and a number only decides between bool, integer and float.
     """
-    return _common_type(
-        dtype_or_default(), *[x._spec.dtype if isinstance(x, NDArray) else (type(x),) for x in operands]
-    )
+    kinds: list[Any] = [x._spec.dtype if isinstance(x, NDArray) else (type(x),) for x in operands]
+    return _common_type(dtype_or_default(), *kinds)
 
 
 @functools.cache

@@ -12,12 +12,15 @@ from mxcy._core.array import Spec
 from mxcy.base import CSR, DENSE
 from mxcy.ops import unary
 from mxcy.ops.attributes import Scalar
-from mxcy.ops.elementwise import Elementwise, broadcast_shape, unbroadcast
+from mxcy.ops.elementwise import Elementwise, Formula, broadcast_shape, unbroadcast
 from mxcy.ops.inference import Shape
 from mxcy.ops.operator import Gradients, Value, register, subclass
 
 # One operand's gradient from (the output's gradient, lhs, rhs, the output). The other operand may be a number.
 Rule = Callable[[Value, Any, Any, Value], Value]
+_SQUARE = ("multiply", 0, 0)
+# The general power takes up to a hundred times as long as these products.
+_SMALL_POWERS: dict[float, Formula] = {1: 0, 2: _SQUARE, 3: ("multiply", _SQUARE, 0), 4: ("multiply", _SQUARE, _SQUARE)}
 
 
 class Binary(Elementwise):
@@ -62,8 +65,13 @@ class WithScalar(Elementwise):
     def keeps_zero(self) -> bool:
         return not self.reflected and self.function.keeps_zero(self.scalar)
 
+    @property
+    def steps(self) -> tuple[Formula, ...]:
+        is_power = self.function is POWER and not self.reflected
+        return (_SMALL_POWERS.get(self.scalar, self.formula) if is_power else self.formula,)
+
     def scalar_traits(self) -> Hashable:
-        return super().scalar_traits(), self.keeps_zero
+        return super().scalar_traits(), self.keeps_zero, self.steps
 
     def storage(self, data: Spec) -> str:
         return data.stype if self.keeps_zero else DENSE

@@ -13,7 +13,7 @@ from tests.comparison.calls import CALLS
 ROOT = Path(__file__).parents[2]
 RECORDING = Path(__file__).with_name("from_mxnet.json.xz")
 # Each writes the answers that the tests beside it read.
-OTHER_RECORDERS = """data.programs gluon.networks gluon.programs np.expressions older.programs
+OTHER_RECORDERS = """data.programs gluon.networks gluon.programs np.expressions np.programs older.programs
     operators.boxes optimizer_runs.runs symbol_models"""
 # One thread, so that a process can fork, and a crash comes in the call that causes it.
 SETTINGS = {

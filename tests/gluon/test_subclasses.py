@@ -62,3 +62,20 @@ def test_a_parent_asks_its_children_for_their_parameters(tmp_path):
     net.initialize()
     net.save_parameters(tmp_path / "net.params")
     assert list(nd.load(tmp_path / "net.params")) == ["0.renamed"]
+
+
+@pytest.mark.parametrize("contexts", [[mx.cpu()], [mx.cpu(0), mx.cpu(1)]])
+def test_a_trainer_takes_the_gradients_that_a_parameter_lists(contexts):
+    class Pruned(gluon.Parameter):
+        def list_grad(self):
+            return [grad * nd.array([0, 1], grad.context) for grad in super().list_grad()]
+
+    weight = Pruned("weight", shape=(2,), init="zeros")
+    weight.initialize(ctx=contexts)
+    trainer = gluon.Trainer([weight], "sgd", {"learning_rate": 1})
+    for slope in (1, 2):
+        with mx.autograd.record():
+            heads = [copy * slope for copy in weight.list_data()]
+        mx.autograd.backward(heads)
+        trainer.step(len(contexts))
+    assert [copy.asnumpy().tolist() for copy in weight.list_data()] == [[0, -3]] * len(contexts)

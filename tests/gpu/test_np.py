@@ -9,7 +9,13 @@ from tests.np.test_expressions import NOT_COMPILED
 
 pytestmark = pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")
 # These read values, or make an array on the current context.
-ELSEWHERE = {*ON_THE_HOST, *NOT_COMPILED, "np.array(j)", *(text for text in OF_NUMPY if "np.eye(2))" in text)}
+ELSEWHERE = {
+    *ON_THE_HOST,
+    *NOT_COMPILED,
+    "np.array(j)",
+    "np.array([z, z])",
+    *(text for text in OF_NUMPY if "np.eye(2))" in text),
+}
 
 
 @pytest.mark.parametrize("text", [text for text in OF_NUMPY if text not in ELSEWHERE])

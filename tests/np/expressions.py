@@ -67,7 +67,8 @@ np.around(j, -1); round(z * 5); m.round(2); np.clip(m, -0.5, 0.5); np.clip(m, No
 m.clip(-p, p); np.clip(j, 0, 9); np.clip(j, 0.5, 9); np.nan_to_num(odd, nan=1.0, posinf=2.0, neginf=-3.0)
 np.isclose(odd, odd); np.isclose(odd, odd, equal_nan=True); np.where(b, m, v); np.where(m > 0, m, 0)
 np.where(rows[:, None], 1.5, m); np.where(b, 1, 0); np.where(v, i, j); np.where(z > 0, z, v); np.where(b, i, m)
-m + [1, 2, 3, 4]; np.allclose(m, m + 1e-9); np.isclose(m, v, atol=1)
+m + [1, 2, 3, 4]; np.allclose(m, m + 1e-9)
+m ** 1; m ** 3; m ** 4; j ** 3; m ** -1; np.isclose(m, v, atol=1)
 """)
 
 SHAPES = _lines("""

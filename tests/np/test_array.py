@@ -11,7 +11,17 @@ from tests.np.checks import arrays_for, assert_alike, evaluate
 from tests.np.expressions import OPERANDS
 
 ASSIGNMENTS = [
-    *("m[1] = v", "m[:, 1:3] = c", "m[1, 2] = z", "m[...] = 3", "m[b] = 0", "m[b] = p[b]", "m[rows] = v", "z[()] = 2"),
+    *(
+        "m[1] = v",
+        "m[:, 1:3] = c",
+        "m[1, 2] = z",
+        "m[...] = 3",
+        "m[b] = 0",
+        "m[b] = p[b]",
+        "m[rows] = v",
+        "m[rows] = 1",
+        "z[()] = 2",
+    ),
     *(
         "m[i[:2], k[:2]] = v[:2]",
         "m[:, k[1:]] = [1, 2]",

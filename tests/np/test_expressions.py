@@ -22,7 +22,7 @@ WITH_ARRAYS = [text for text in OF_NUMPY + OF_MXNET if names_in(text) and text n
 NOT_COMPILED = {
     *("m[b]", "m[rows]", "m[m > 0]", "t[:, b]", "m[rows, 1:]", "m[rows, k[:2]]", "m[m > 9]", "m[:, v > 0]"),
     *("np.nonzero(b)", "np.where(b)", "b.nonzero()", "npx.nonzero(b)", "np.unravel_index(i + 3, (2, 3))"),
-    *("np.repeat(m, i, 1)", "np.array([z, z])", "np.sort(np.linalg.eigvals(q + q.T))", "np.in1d(j, i)", "np.trapz(v)"),
+    *("np.repeat(m, i, 1)", "np.sort(np.linalg.eigvals(q + q.T))", "np.in1d(j, i)", "np.trapz(v)"),
     *(
         "m.diagonal(9)",
         'np.quantile(v, np.array(0.4), interpolation="lower")',
@@ -76,7 +76,7 @@ def _has_gradient(text):
     names = names_in(text)
     if text in ON_THE_HOST or "odd" in names or not any(OPERANDS[name].dtype.kind == "f" for name in names):
         return False
-    if any(word in text for word in ("float16", "float32", "_like", "eigvals(", "array([z", "norm(t, 0", "std(z)")):
+    if any(word in text for word in ("float16", "float32", "_like", "eigvals(", "norm(t, 0", "std(z)")):
         return False
     result = leaves(by_numpy(text))
     return all(isinstance(each, numpy.ndarray | numpy.floating) for each in result) and result[-1].dtype.kind == "f"

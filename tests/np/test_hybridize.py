@@ -1,13 +1,17 @@
 """A plain `forward` gives the same hybridized as it does eagerly, whether or not it can be compiled."""
 
 import concurrent.futures
+import random
+from unittest import mock
 
 import numpy
 import pytest
 
 import mxcy as mx
 from mxcy import gluon, nd, np, npx
+from mxcy._core import logbook
 from mxcy.gluon import nn
+from mxcy.ops.attention import Attend
 from tests.np.checks import assert_alike
 from tests.np.programs import noise
 
@@ -18,6 +22,7 @@ class Net(gluon.HybridBlock):
     def __init__(self, function):
         super().__init__()
         self.function, self.calls, self.offset = function, [], noise(mx, 4, 3, seed=9)
+        self.history = []
         self.weight = self.params.get("weight", shape=(3, 3), init=mx.init.Constant(noise(mx, 3, 3)))
         self.dense = nn.Dense(3, weight_initializer="ones")
         self.norm = nn.BatchNorm()
@@ -93,12 +98,17 @@ EAGER = {
     "a part in place": writing_a_row,
     "a lasting array in place": writing_an_attribute,
     "attribute": counting,
+    "history": lambda net, x: net.history.append(x.detach() * 2) or sum(net.history) * x,
+    "python's generator": lambda net, x: x * random.random(),
+    "numpy's generator": lambda net, x: x * numpy.random.rand(),
     "symbol": lambda net, x: gluon.SymbolBlock(mx.sym.var("data") * 2, mx.sym.var("data"))(x),
 }
 
 
 def observed(net):
     """Return all that training steps and predictions show."""
+    random.seed(0)
+    numpy.random.seed(0)
     seen = []
     for step in range(4):
         x = noise(mx, 4, 3, seed=step)
@@ -173,6 +183,30 @@ def test_changes_to_the_block_and_to_foreign_parameters_are_noticed():
     assert [net(x).item() for _ in range(2)] == [17, 17]
 
 
+def test_a_cache_may_be_filled_by_the_first_call():
+    def cached(net, x):
+        if not hasattr(net, "ramp"):
+            net.ramp = np.arange(x.shape[0])
+        return x + net.ramp
+
+    net = hybridized(cached)
+    assert [net(np.ones(2)).tolist() for _ in range(4)] == [[1, 2]] * 4 and len(net.calls) == 2
+
+
+def test_the_first_call_holds_no_more_than_an_eager_one(monkeypatch):
+    def chain(net, x):
+        for _ in range(20):
+            x = x + np.array([1, 2])
+            x.wait_to_read()
+        net.calls.append(len(logbook.current()._by_address))
+        return x
+
+    monkeypatch.setattr("mxcy.gluon._log._SWEEP_BYTES", 0)
+    net = hybridized(chain)
+    assert [net(np.full(2, start)).tolist() for start in (0, 1)] == [[20, 40], [21, 41]]
+    assert len(net.calls) == 2 and net.calls[1] <= 4
+
+
 def test_random_values_are_drawn_anew():
     net = hybridized(lambda net, x: (npx.dropout(x, 0.5), np.random.normal(size=x.shape)))
     with mx.autograd.train_mode():
@@ -188,7 +222,7 @@ def test_the_block_may_be_a_child_and_the_children_of_an_eager_one_are_compiled(
     outer.stack = stack
     outer.hybridize()
     assert [outer(np.array([[sign, 2], [1, 1]])).tolist() for sign in (1, -1, 1)] == [[6, 4], [4], [6, 4]]
-    assert (len(outer.calls), len(inner.calls)) == (3, 2)
+    assert (len(outer.calls), len(inner.calls)) == (3, 3)
 
 
 def test_threads_share_a_block():
@@ -250,6 +284,21 @@ def test_an_export_takes_any_batch_size_if_the_graph_does_not_depend_on_it(tmp_p
     assert_alike(loaded(noise(mx, 5, 2, 3)), net(noise(mx, 5, 2, 3)))
     with pytest.raises(mx.MXNetError, match="do not fill"):
         loaded(noise(mx, 2, 4, 3))
+
+
+@pytest.mark.parametrize("name", ["weights", "masking", "nd"])
+@pytest.mark.parametrize("rows", [1, 4])
+def test_slices_and_masks_leave_the_batch_size_free(name, rows, tmp_path):
+    net = hybridized(lambda net, x: COMPILED[name](net, x)[:, 1:] + np.ones_like(x)[:, -1, None])
+    assert_alike(exported(net, noise(mx, rows, 3), tmp_path)(noise(mx, 6, 3)), net(noise(mx, 6, 3)))
+
+
+def test_attention_that_is_spelt_with_transposes_is_fused():
+    net, x = hybridized(lambda net, x: npx.softmax(x @ x.swapaxes(-1, -2) / 2) @ x), noise(mx, 2, 2, 32, 4)
+    expected = net(x)
+    with mock.patch("mxcy.graph.rewrites.softmax.Attend", wraps=Attend) as fused:
+        assert_alike(net(x), expected)
+    assert fused.call_count == 1
 
 
 def test_an_export_that_depends_on_the_batch_size_refuses_another(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from mxcy.graph.node import Entry, Node, transform
-from mxcy.graph.rewrites import batch_norm, layout, lookups, products, softmax
+from mxcy.graph.rewrites import batch_norm, layout, lookups, products, softmax, transposes
 from mxcy.graph.rewrites.pattern import Readers, Rule
 
 # Applied before differentiation, so what they make has a gradient, and a fast one.
@@ -16,6 +16,7 @@ EARLY: tuple[Rule, ...] = (
     products.touch_rows_only,
     softmax.fuse_attention,
     softmax.fuse_cross_entropy,
+    transposes.transpose_in_product,
 )
 # Applied after those, because it hides a layer behind a transposition.
 LAYOUT: tuple[Rule, ...] = (layout.keep_channels_last,)
