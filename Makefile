@@ -3,8 +3,11 @@ BIN := .venv/bin
 NATIVE := $(shell find mxcy -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
 # Installed into .venv, so that later builds need no isolated environment and can reuse their objects.
 REQUIREMENTS := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
+QUICK_TESTS := $(addprefix tests/,test_layers.py test_engine.py test_ndarray.py test_autograd.py test_symbol.py \
+	test_executor.py test_optimizer.py test_kvstore.py test_serialization.py)
 
-.PHONY: build demo test test-libraries lint fuzz generate benchmark sanitize gpu-check clean
+.PHONY: build demo quick test test-libraries lint docs serve-docs wheel test-installs test-floors test-newest
+.PHONY: fuzz generate benchmark sanitize gpu-check clean
 
 build: .venv/built
 
@@ -13,11 +16,11 @@ build: .venv/built
 	$(BIN)/python -c '$(REQUIREMENTS)' > .venv/build-requirements.txt
 	$(BIN)/pip install --quiet --requirement .venv/build-requirements.txt
 	@echo "Compiling mxcy. The first build takes a few minutes."
-	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	$(BIN)/pip install --quiet --no-build-isolation --editable '.[plot]'
 	touch $@
 
 .venv/dev: pyproject.toml | .venv/built
-	$(BIN)/pip install --quiet --no-build-isolation --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-build-isolation --editable '.[dev,docs]'
 	touch $@
 
 .venv/built: .venv/installed setup.py $(NATIVE)
@@ -27,6 +30,10 @@ build: .venv/built
 
 demo: build
 	$(BIN)/mxcy demo
+
+# One file or folder for each layer, with no subprocesses and no GPU emulation.
+quick: build .venv/dev
+	$(BIN)/pytest -q --exitfirst --numprocesses=auto --maxprocesses=4 --dist=loadfile $(QUICK_TESTS)
 
 test: build .venv/dev
 	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 --dist=loadfile
@@ -45,6 +52,26 @@ lint: build .venv/dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter-out %.h,$(NATIVE))
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: build .venv/dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+serve-docs: build .venv/dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs serve
+
+# Each of the next four compiles mxcy in a fresh environment of its own, under build/installs.
+wheel:
+	$(PYTHON) -m tools.installs wheel
+
+test-installs: wheel
+	$(PYTHON) -m tools.installs sdist
+	$(PYTHON) -m tools.installs git
+
+test-floors:
+	$(PYTHON) -m tools.installs floors
+
+test-newest:
+	$(PYTHON) -m tools.installs newest
 
 fuzz: build .venv/dev
 	$(BIN)/pip install --quiet atheris

@@ -8,7 +8,8 @@ from tests.processes import ROOT, output_of
 
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHELL_BLOCK = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
-MANUAL = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+DOCS = sorted(ROOT.glob("docs/**/*.md"))
+MANUAL = {page: page.read_text("utf-8") for page in [*sorted(ROOT.glob("*.md")), *DOCS]}
 PAGES = [page for page, text in MANUAL.items() if BLOCK.search(text)]
 
 
@@ -63,6 +64,4 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [
-        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in MANUAL[ROOT / "README.md"]
-    ] == []
+    assert [page.name for page in DOCS if f"({page.relative_to(ROOT)})" not in MANUAL[ROOT / "README.md"]] == []

@@ -1,0 +1,60 @@
+site_name: mxcy
+site_description: Fast recommenders and sparse embeddings, on MXNet's programming model
+site_dir: build/site
+strict: true
+hooks: [tools/site.py]
+
+theme:
+  name: material
+  font: false
+  icon: { logo: material/grid }
+  features: [navigation.tabs, navigation.footer, navigation.top, content.code.copy, search.highlight, toc.follow]
+  palette:
+    - { media: "(prefers-color-scheme: light)", scheme: default, primary: indigo }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: indigo }
+
+validation:
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - attr_list
+  - tables
+  - toc: { permalink: true, toc_depth: 3 }
+  - pymdownx.highlight
+  - pymdownx.superfences
+
+nav:
+  - Home: index.md
+  - Recommenders:
+      - recommenders.md
+      - command-line.md
+      - deployment.md
+  - Deep learning:
+      - arrays.md
+      - numpy.md
+      - sparse.md
+      - operators.md
+      - custom-operators.md
+      - gluon.md
+      - optimizers.md
+      - symbols.md
+      - module.md
+      - data.md
+      - profiling.md
+      - mxnet.md
+  - Scaling:
+      - gpu.md
+      - large-tables.md
+      - distributed.md
+      - performance.md
+  # tools/site.py adds a page for each public module.
+  - API reference: []
+  - Project:
+      - install.md
+      - formats.md
+      - changelog.md
+      - contributing.md
+      - architecture.md
+      - benchmarks.md
