@@ -10,6 +10,7 @@ from mxcy.base import MXNetError
 from mxcy.gluon._changes import traced_blocks
 from mxcy.gluon.parameter import Parameter
 from mxcy.gluon.parameter_dict import ParameterDict
+from mxcy.graph.infer import close_shapes
 from mxcy.graph.node import Node, in_order
 from mxcy.graph.recipe import Recipe
 from mxcy.ndarray import NDArray
@@ -123,10 +124,11 @@ class OpHook(NamedTuple):
 
     def op_for(self, graph: Symbol) -> Callable[..., Any]:
         """Return a stand-in for `CachedOp` that reports every step."""
-        recipe = Recipe([node.outputs[0] for node in in_order(graph._heads) if node.op is None], graph._heads)
+        variables = [node.outputs[0] for node in in_order(graph._heads) if node.op is None]
 
         def run(*arrays: NDArray) -> Any:
-            outputs = recipe.run(arrays, observe=self._observe)
+            heads = close_shapes(graph._heads, {entry: array.shape for entry, array in zip(variables, arrays)})
+            outputs = Recipe(variables, heads).run(arrays, observe=self._observe)
             return outputs[0] if len(outputs) == 1 else outputs
 
         return run

@@ -311,6 +311,7 @@ class Parameter:
         self._hold(arrays)
 
     def _hold(self, arrays: list[NDArray]) -> None:
+        logbook.spoil("it gives a parameter new arrays")
         is_plain = len(arrays) == 1 and self._table is None and not self._overrides("data")
         self._arrays, self._only = arrays, arrays[0] if is_plain else None
         self._watchers.notify()

@@ -11,6 +11,7 @@ from mxcy.base import MXNetError
 from mxcy.graph.control_flow import ControlFlow, Subgraph
 from mxcy.graph.naming import SHORTHANDS, annotations_of, full_key, is_annotation, suggest_initial_values
 from mxcy.graph.node import Entry, Node, in_order
+from mxcy.graph.numpy_names import in_nd_terms
 from mxcy.graph.onnx import operator as operator  # Saved symbols may hold its operator.
 from mxcy.ops.operator import OPERATORS, Operator
 from mxcy.util import is_np_shape
@@ -171,6 +172,7 @@ def _read_node(record: dict[str, Any], nodes: list[Node], reading: _Reading) -> 
         if inputs:
             raise MXNetError("a variable cannot have inputs.")
         return Node(None, (), name, attrs)
+    op_name, attrs = in_nd_terms(op_name, attrs)
     if op_name not in OPERATORS:
         raise MXNetError(f"there is no operator {op_name!r:.80}.")
 

@@ -205,8 +205,17 @@ def losses(mx, hybridize):
     return seen
 
 
+def on_symbols_too(np, npx, x):
+    rows = np.concatenate([npx.relu(x) * 2 + 1, 1 - np.exp(-x) / (np.abs(x) + 3), 2**x - x**2 % 3], axis=1)
+    cube = npx.reshape(rows.reshape(-1, 12), (-2, -6, 3, -1)).transpose(0, 2, 1)
+    pairs = np.matmul(cube, np.flip(cube, 1).swapaxes(1, 2))[:, 0]
+    return np.stack([pairs, npx.sigmoid(cube.sum(axis=2) - cube.mean(axis=2)) + cube.max(axis=2)], 1).T
+
+
 if __name__ == "__main__":
     import mxnet
 
     mxnet.npx.set_np()
-    RECORDING.write_text(json.dumps({name: each(mxnet, False) for name, each in PROGRAMS.items()}) + "\n")
+    found = {name: each(mxnet, False) for name, each in PROGRAMS.items()}
+    graph = on_symbols_too(mxnet.sym.np, mxnet.sym.npx, mxnet.sym.var("data").as_np_ndarray())
+    RECORDING.write_text(json.dumps(found | {"graph": json.loads(graph.tojson())}) + "\n")

@@ -180,3 +180,30 @@ def test_a_network_can_be_copied_after_it_has_run():
     for other in (copy.deepcopy(net), pickle.loads(pickle.dumps(net))):
         assert_alike(other(np.ones((1, 3))), expected)
         assert type(other[0].weight.data()) is np.ndarray
+
+
+def test_a_graph_that_mxnet_made_with_np_is_read_and_can_be_saved_again():
+    graph, x = (
+        mx.sym.load_json(json.dumps(json.loads(programs.RECORDING.read_text())["graph"])),
+        programs.noise(mx, 2, 4),
+    )
+    for symbol in (graph, mx.sym.load_json(graph.tojson())):
+        assert_alike(gluon.SymbolBlock(symbol, mx.sym.var("data"))(x), programs.on_symbols_too(np, npx, x))
+
+
+@pytest.mark.parametrize("name", ["acc", "top_k_accuracy", "f1", "mcc", "mae", "rmse", "ce", "nll_loss", "loss", "pcc"])
+def test_a_metric_is_the_same_as_on_nd(name):
+    labels, scores, found = np.array([0, 1, 1, 0]), npx.softmax(programs.noise(mx, 4, 2)), []
+    for convert in (np.ndarray.as_np_ndarray, np.ndarray.as_nd_ndarray):
+        metric = mx.metric.create(name, **{"top_k": 2} if "top" in name else {})
+        metric.update([convert(labels)], [convert(scores[:, 0] if name in ("mae", "rmse") else scores)])
+        found.append(metric.get()[1])
+    assert found[0] == found[1]
+
+
+def test_an_operator_hook_sees_a_recurrent_layer_that_makes_its_own_states():
+    layer, seen = rnn.GRU(2), []
+    layer.initialize()
+    layer.hybridize()
+    layer.register_op_hook(lambda name, operator, array: seen.append(operator))
+    assert layer(np.ones((3, 1, 2))).shape == (3, 1, 2) and "RNN" in seen

@@ -1,6 +1,7 @@
 """A plain `forward` gives the same hybridized as it does eagerly, whether or not it can be compiled."""
 
 import concurrent.futures
+import contextlib
 import random
 from unittest import mock
 
@@ -191,6 +192,35 @@ def test_a_cache_may_be_filled_by_the_first_call():
 
     net = hybridized(cached)
     assert [net(np.ones(2)).tolist() for _ in range(4)] == [[1, 2]] * 4 and len(net.calls) == 2
+
+
+def test_a_parameter_may_be_initialized_by_the_first_call():
+    late = gluon.Parameter("late", shape=(2,))
+
+    def lazy(net, x):
+        if len(net.calls) == 1:
+            late.initialize()
+        return x * late.data()
+
+    net = hybridized(lazy)
+    assert [net(np.ones(2)).tolist() for _ in range(4)] == [late.data().tolist()] * 4
+
+
+def test_a_table_on_disk_trains_as_in_memory(tmp_path):
+    found = []
+    for place in (contextlib.nullcontext(), mx.kv.tables_on_disk(tmp_path, cache_bytes=1 << 20)):
+        net = hybridized(lambda net, ids: (net.table(ids)[:, -1] ** 2).sum())
+        net.table = nn.Embedding(200_000, 4, sparse_grad=True, weight_initializer="ones")
+        with place:
+            net.table.initialize()
+        trainer = gluon.Trainer(net.table.collect_params(), "sgd", {"learning_rate": 0.25})
+        for step in range(4):
+            with mx.autograd.record():
+                loss = net(np.array([[0, 7], [1, 100 * step]], "int32"))
+            loss.backward()
+            trainer.step(1)
+        found.append((loss.item(), net.table.weight.is_sharded))
+    assert found == [(4.0625, False), (4.0625, True)]
 
 
 def test_the_first_call_holds_no_more_than_an_eager_one(monkeypatch):
