@@ -89,14 +89,10 @@ sanitize: build .venv/dev
 	$(BIN)/python -m tools.sanitize address
 	$(BIN)/python -m tools.sanitize thread
 
-# With the Python and the packages that the machine has, and no network. The tests that measure memory run alone.
+# With the Python and the packages that the machine has, and no network. STAGE names some of the stages.
 gpu-check:
 	$(PYTHON) setup.py --quiet build_ext --inplace
-	$(PYTHON) -c 'import mxcy as mx; mx.nd.ones(1, mx.gpu()).wait_to_read()'
-	workers=$$($(PYTHON) -c 'import xdist; print("--numprocesses=auto --maxprocesses=14")' 2>/dev/null); failed=0; \
-	$(PYTHON) -m pytest -q --tb=short tests/gpu/test_arrays.py || failed=1; \
-	$(PYTHON) -m bench.gpu || failed=1; \
-	MXCY_NUM_THREADS=1 $(PYTHON) -m pytest -q --tb=short $$workers tests/gpu --ignore=tests/gpu/test_arrays.py && exit $$failed
+	$(PYTHON) -m tools.gpu_check $(STAGE)
 
 clean:
 	rm -rf build .venv/built

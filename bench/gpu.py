@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 import mxcy as mx
-from bench import programs
+from bench import gpu_sasrec, programs
 from bench.problems import BATCH_COUNT, Problem, scaled
 
 # Batches that fill a large card. The tables and layers are those of the CPU's benchmarks.
@@ -23,6 +23,7 @@ STATES = {"sgd": 0, "adagrad": 1, "adam": 2}
 # Calls go round this many sets of ids, so that they do not find their rows in the cache.
 ID_SETS = 4
 ROUNDS = 5
+NO_PEER = "SKIPPED beside PyTorch, which is missing or sees no GPU"
 
 
 class Figure(NamedTuple):
@@ -60,13 +61,21 @@ def training(name, scale, calls, rounds, torch):
     losses = [step(number) for number in range(3)]
     ours = seconds_per_call(step, calls, rounds)
     if torch is None:
-        return Figure(name, ours, of="(PyTorch has no card here)")
+        return Figure(name, ours, of=NO_PEER)
     from bench import programs_torch
 
     with torch.device("cuda"):
         step = getattr(programs_torch, problem.model)("torch", problem)
     np.testing.assert_allclose([step(number) for number in range(3)], losses, 2e-2, err_msg=f"{name} differs")
     return Figure(name, ours, seconds_per_call(step, calls, rounds, torch.cuda.synchronize) / ours, 2, "PyTorch")
+
+
+def sasrec(scale, calls, rounds, torch):
+    ours = seconds_per_call(gpu_sasrec.with_mxcy(mx, scale), calls, rounds)
+    if torch is None:
+        return Figure("sasrec", ours, of=NO_PEER)
+    theirs = seconds_per_call(gpu_sasrec.with_torch(torch, scale), calls, rounds, torch.cuda.synchronize)
+    return Figure("sasrec", ours, theirs / ours, 1, "PyTorch")
 
 
 def kernels(scale, calls, rounds):
@@ -122,6 +131,7 @@ def _guarded(name, find):
 def figures(scale=1.0, calls=BATCH_COUNT, rounds=ROUNDS, torch=None):
     with mx.gpu():
         yield from _guarded("kernels", lambda: kernels(scale, calls, rounds))
+        yield from _guarded("sasrec", lambda: [sasrec(scale, calls, rounds, torch)])
         for name in BATCHES:
             # CuPy's pool would keep from PyTorch what the larger tables took.
             mx.gpu().empty_cache()

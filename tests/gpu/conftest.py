@@ -16,6 +16,8 @@ from mxcy.gpu import runtime
 from tests.gpu import emulation
 
 IS_EMULATED = bool(os.environ.get("MXCY_EMULATE_GPU")) or not mx.num_gpus()
+if os.environ.get("MXCY_UNPOOLED_GPU_TESTS"):
+    runtime.cupy.cuda.set_allocator(None)
 _PAGE = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text()
 HOST_SECTION = _PAGE.partition("## Operators that compute on the host")[2].partition("##")[0]
 # The operators that the page says compute on the host.

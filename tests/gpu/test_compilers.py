@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import os
 import re
 
 import cupy
@@ -11,6 +12,8 @@ from mxcy.gpu.kernels import formulas
 from mxcy.gpu.source import FOLDER, NUMBERS, OPTIONS, SOURCES, read
 from tests.gpu.emulation import library
 from tests.gpu.emulation.arrays import signature_of
+
+IS_THOROUGH = bool(os.environ.get("MXCY_EVERY_GPU_CASE"))
 
 
 def _every_primitive(dtype):
@@ -33,16 +36,16 @@ def test_every_file_is_declared():
 
 
 @pytest.mark.parametrize("name", TEXTS)
-@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+@pytest.mark.parametrize("architecture", ["75", "80", "90", "100"] if IS_THOROUGH else ["75"])
 def test_nvrtc_compiles(name, architecture):
+    """With the options of a launch, and so optimised. 7.5 is the oldest architecture for CUDA 13."""
     nvrtc = cupy.cuda.nvrtc
     program = nvrtc.createProgram(TEXTS[name], name.partition("-")[0], (), ())
-    # CuPy adds the first two options itself. Optimising takes most of the time, and a card does that when it runs.
-    options = (*OPTIONS, "-ftz=true", "-default-device", f"-arch={architecture}", "--diag-suppress=177")
-    options += ("--Ofast-compile=max",) * (nvrtc.getVersion() >= (12, 9))
+    # CuPy adds the first three. The last only silences the notes on what a variant does not use.
+    added = "-ftz=true", f"-arch=sm_{architecture}", "--device-as-default-execution-space", "--diag-suppress=177"
     try:
         with contextlib.suppress(nvrtc.NVRTCError):
-            nvrtc.compileProgram(program, options)
+            nvrtc.compileProgram(program, (*OPTIONS, *added))
         assert nvrtc.getProgramLog(program).strip() == ""
         assert nvrtc.getCUBIN(program)
     finally:

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")
 
 def test_the_benchmarks_give_every_figure():
     figures = list(benchmark.figures(scale=1e-5, calls=1, rounds=1))
-    assert len(figures) == 12 and [figure.name for figure in figures[-4:]] == ["mf", "fm", "bags", "dlrm"]
+    assert len(figures) == 13 and [figure.name for figure in figures[-4:]] == ["mf", "fm", "bags", "dlrm"]
     assert all(figure.seconds > 0 and figure.name in str(figure) for figure in figures)
 
 
@@ -76,7 +76,6 @@ def test_a_model_waits_only_at_the_end_of_an_epoch(counts, name, monkeypatch):
 
 
 def test_the_command_line_trains_on_the_gpu(counts, tmp_path):
-    pytest.importorskip("duckdb")
     rows = "".join(f"{user},{user * 7 % 5 + item},{item + 1}\n" for user in range(20) for item in range(4))
     (tmp_path / "ratings.csv").write_text("user,item,rating\n" + rows)
     arguments = ["--model", "mf", "--out", str(tmp_path / "model"), "--epochs", "1", "--dim", "4", "--ctx", "gpu"]
