@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -79,6 +80,16 @@ class BaseModule:
         axis = batch_axis(self.data_shapes[0])
         return Padding(batch.pad or 0, batch.data[0].shape[axis], axis)
 
+    def _padding_of_labels(self, batch: DataBatch) -> Padding:
+        """A metric pairs outputs with labels in the labels' order, so that is the order of a flattened output."""
+        padding = self._padding(batch)
+        if padding.axis <= 0:
+            return padding
+        if batch.label and self.label_shapes and batch_axis(self.label_shapes[0]) == 0:  # noqa: SIM102
+            if batch.label[0].shape[:1] == (padding.size,):
+                return padding._replace(axis=0)
+        return padding._replace(steps=math.prod(batch.data[0].shape[: padding.axis]))
+
     def _score_batch(self, eval_metric: Any, batch: Any) -> None:
         if isinstance(batch, list):
             self.update_metric(eval_metric, [part.label for part in batch], pre_sliced=True)
@@ -101,10 +112,8 @@ class BaseModule:
         eval_metric.reset()
         nbatch = -1
         for nbatch, eval_batch in self._inferred(eval_data, num_batch, reset, sparse_row_id_fn):
-            padding = self._padding(eval_batch)
-            # Along another axis, there is no telling which rows of a flattened output are padding.
-            cuts = padding.pad and padding.axis == 0
-            self._score_batch(PaddingCutter(eval_metric, padding) if cuts else eval_metric, eval_batch)
+            padding = self._padding_of_labels(eval_batch)
+            self._score_batch(PaddingCutter(eval_metric, padding) if padding.pad else eval_metric, eval_batch)
             if batch_end_callback:
                 _call(batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals()))
         _call(score_end_callback, BatchEndParam(epoch, nbatch + 1, eval_metric, locals()))

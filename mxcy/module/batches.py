@@ -80,6 +80,8 @@ class Padding(NamedTuple):
     pad: int
     size: int
     axis: int
+    # The length of the axes before `axis`, if an array that joins them with it is known to keep their order.
+    steps: int = 1
 
     def cut_from(self, array: NDArray) -> NDArray:
         """Return the rows of labels or outputs that belong to real rows, or all if they do not follow the batch.
@@ -88,6 +90,8 @@ class Padding(NamedTuple):
         """
         if not self.pad or self.axis < 0:
             return array
+        if self.steps > 1 and array.shape[:1] == (self.steps * self.size,):
+            return array.reshape(self.steps, self.size, -1)[:, : -self.pad].reshape(-1, *array.shape[1:])
         if array.shape[self.axis : self.axis + 1] == (self.size,):
             return part_of(array, self.axis, slice(0, self.size - self.pad))
         if array.ndim and (array.shape[0] == self.size or (self.axis == 0 and array.shape[0] % self.size == 0)):
@@ -105,7 +109,7 @@ class PaddingCutter(EvalMetric):
     def within(self, rows: slice) -> "PaddingCutter | None":
         """Return the stand-in for one context's rows, or None if all of those are padding."""
         size, pad = rows.stop - rows.start, max(0, rows.stop - (self._padding.size - self._padding.pad))
-        return PaddingCutter(self._target, Padding(pad, size, self._padding.axis)) if pad < size else None
+        return PaddingCutter(self._target, self._padding._replace(pad=pad, size=size)) if pad < size else None
 
     def update(self, labels: Any, preds: Any) -> None:
         self._target.update(*(list(map(self._padding.cut_from, arrays)) for arrays in (labels, preds)))

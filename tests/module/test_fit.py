@@ -81,6 +81,23 @@ def test_padding_is_cut_from_outputs_with_several_rows_for_each_sample():
     ) == [("gap", pytest.approx(2))]
 
 
+@pytest.mark.parametrize("label_layout", ["TN", "NT"])
+@pytest.mark.parametrize("steps", [3, 4])
+def test_score_leaves_out_the_padding_of_time_major_batches(label_layout, steps, rng):
+    scores, labels = rng.random((steps, 4, 4), "float32"), rng.integers(4, size=(steps, 4))
+    labels[:, 3] = scores[:, 3].argmax(axis=-1)
+    net, fed = (sym.var("data"), labels) if label_layout == "TN" else (sym.swapaxes(sym.var("data"), 0, 1), labels.T)
+    net = sym.SoftmaxOutput(net.reshape((-1, 4)), sym.var("y").reshape((-1,)))
+    module = mx.mod.Module(net, label_names=["y"])
+    label_shapes = [mx.io.DataDesc("y", fed.shape, layout=label_layout)]
+    module.bind([mx.io.DataDesc("data", scores.shape, layout="TNC")], label_shapes, for_training=False)
+    module.init_params()
+    batch = mx.io.DataBatch([nd.array(scores)], [nd.array(fed)], pad=1)
+    ((_, loss),) = module.score([batch], "ce", reset=False)
+    chances = np.exp(scores) / np.exp(scores).sum(axis=-1, keepdims=True)
+    assert loss == pytest.approx(-np.log(np.take_along_axis(chances, labels[..., None], 2))[:, :3].mean(), 1e-5)
+
+
 # Files
 
 
