@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 import scipy.sparse.linalg
 
-from mxcy import autograd, nd
+from mxcy import MXNetError, autograd, nd
 
 WIDE = 2**40
 
@@ -205,3 +205,18 @@ def test_nothing_takes_memory_for_the_width():
     assert (product.indices.asnumpy().tolist(), product.data.asnumpy().tolist()) == ([5, WIDE - 1], [[4], [2]])
     assert (scipy.sparse.csr_array(np.ones((1, 2))) @ matrix).data.asnumpy().tolist() == [4, 2]
     assert (source @ product).asnumpy().tolist() == [[8], [12]]
+
+
+@pytest.mark.parametrize("stypes", [("csr", "default"), ("csr", "csr"), ("default", "csr"), ("csr", "row_sparse")])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_product_of_integers_is_exact_or_an_error(stypes, transposed):
+    def product(left, right):
+        a, b = (nd.array(each, dtype="int64").tostype(stype) for each, stype in zip((left, right), stypes))
+        return nd.dot(a, b, transpose_a=transposed).asnumpy().tolist()
+
+    left, right = np.array([[2**52 + 1, 3], [3, 0]]), np.array([[1], [-1]])
+    assert product(left, right) == (left @ right).tolist()
+    # The second sum is small, but its terms are not.
+    for left, right in [([[2**53 + 1, 0], [0, 0]], right), ([[2**30 + 1, 2**30]] * 2, [[2**30 + 1], [-(2**30) - 2]])]:
+        with pytest.raises(MXNetError, match=r"2\*\*53"):
+            product(left, right)

@@ -28,6 +28,7 @@ from mxcy.ops.matrix import Dot
 from mxcy.ops.reduce import SquareSum, Sum
 from mxcy.ops.slicing import Concat, Slice, SliceAxis
 from mxcy.ops.sparse import TakeColumns, TransposeCsr
+from mxcy.sparse.kernels.wide_integers import CHECKED_PRODUCT
 
 # Products. Two forms have kernels, and the CPU's expansions bring the others down to them.
 
@@ -40,6 +41,8 @@ def _csr_times_rows(device: Device, op: Dot, lhs: Sparse, rhs: Any, out: Dense) 
 @gpu_kernel(Dot, CSR, DENSE)
 @gpu_kernel(Dot, CSR, ROW_SPARSE)
 def with_rows(op: Dot, inputs: Specs, outputs: Specs) -> Kernel | None:
+    if outputs[0].dtype == "int64":
+        return CHECKED_PRODUCT
     if op.transpose_a or (op.transpose_b and inputs[1].ndim > 1) or outputs[0].stype != DENSE:
         return None
     return in_floats(outputs) or Launcher(_csr_times_rows)
@@ -64,6 +67,8 @@ def _csr_times_csr(device: Device, op: Dot, lhs: Sparse, rhs: Sparse, out: Spars
 
 @gpu_kernel(Dot, CSR, CSR)
 def with_csr(op: Dot, inputs: Specs, outputs: Specs) -> Kernel | None:
+    if outputs[0].dtype == "int64":
+        return CHECKED_PRODUCT
     if op.transpose_a or op.transpose_b or outputs[0].stype != CSR:
         return None
     return in_floats(outputs) or Launcher(_csr_times_csr, replays=False)

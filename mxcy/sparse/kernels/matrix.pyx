@@ -19,6 +19,7 @@ from mxcy.ops.embedding import SumGroups, group_columns
 from mxcy.ops.matrix import Dot, FullyConnected
 from mxcy.ops.shape import Transpose
 from mxcy.ops.sparse import TransposeCsr, TransposedWeight
+from mxcy.sparse.kernels.wide_integers import CHECKED_PRODUCT
 
 
 cdef int csr_times_rows(Call* call) noexcept nogil:
@@ -126,6 +127,8 @@ def transposed(value):
 @kernel(Dot, "csr", "row_sparse")
 def with_rows(op, inputs, outputs):
     rhs, out = inputs[1], outputs[0]
+    if out.dtype == "int64":
+        return CHECKED_PRODUCT
     if op.transpose_b and rhs.ndim > 1:
         if (rhs.stype, rhs.ndim) != (DENSE, 2):
             return None
@@ -156,6 +159,8 @@ def with_csr(op, inputs, outputs):
         a, b = transposed(a) if op.transpose_a else a, transposed(b) if op.transpose_b else b
         return stored_as(Dot(forward_stype=CSR)(a, b), outputs[0].stype)
 
+    if outputs[0].dtype == "int64":
+        return CHECKED_PRODUCT
     if op.transpose_a or op.transpose_b or outputs[0].stype != CSR:
         return Expansion(plain)
     return in_floats(outputs) or native(csr_times_csr, [], 0, 100)
