@@ -1,4 +1,4 @@
-"""Time the GPU back end beside PyTorch on the same card, against its targets. Run `python -m bench.gpu`."""
+"""Time the GPU back end beside PyTorch on the same GPU, against its targets. Run `python -m bench.gpu`."""
 
 import argparse
 import math
@@ -14,7 +14,7 @@ import mxcy as mx
 from bench import gpu_sasrec, programs
 from bench.problems import BATCH_COUNT, Problem, scaled
 
-# Batches that fill a large card. The tables and layers are those of the CPU's benchmarks.
+# Batches that fill a large GPU. The tables and layers are those of the CPU's benchmarks.
 BATCHES = {"mf": 262_144, "fm": 65_536, "bags": 16_384, "dlrm": 32_768}
 TABLE_ROWS, WIDTH, BAG = 10_000_000, 64, 20
 # The rows that a step touches: many for the bandwidth, and a batch's worth for the comparison with a dense step.

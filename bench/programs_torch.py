@@ -70,7 +70,7 @@ def _train(modules, batches, evaluate):
     parameters = [parameter for module in modules for parameter in module.parameters()]
     # Sums that start at epsilon put it under the root, where MXNet has it.
     settings = {"lr": LEARNING_RATE, "initial_accumulator_value": EPSILON, "eps": 0.0}
-    # The step counters go to the default device, and on a card each step would wait to read them.
+    # The step counters go to the default device, and on a GPU each step would wait to read them.
     with torch.device("cpu"):
         optimizers = [torch.optim.Adagrad(parameters, **settings)] if parameters else []
 

@@ -91,7 +91,7 @@ def gpu(device_id: int = 0) -> Context:
 
 
 def num_gpus() -> int:
-    """Return how many GPUs arrays can be made on. Without CuPy or a card, that is 0."""
+    """Return how many GPUs arrays can be made on. Without CuPy or a GPU, that is 0."""
     try:
         return gpu_back_end().device_count()
     except MXNetError:

@@ -155,9 +155,9 @@ class Device:
     # The host
 
     def upload(self, target: Pointer, values: np.ndarray, is_pinned: bool = False) -> None:
-        """Copy values by way of pinned memory, so that the caller neither waits for the card nor has to keep them.
+        """Copy values by way of pinned memory, so that the caller neither waits for the GPU nor has to keep them.
 
-        Many values that are pinned already go straight to the card, and then the caller waits.
+        Many values that are pinned already go straight to the GPU, and then the caller waits.
         """
         self.recording = None
         source = np.ascontiguousarray(values, target.dtype).reshape(-1).view(BYTE)
@@ -270,6 +270,6 @@ def _wait_for_all() -> None:
 
 add_device_wait(_wait_for_all)
 pinned_releasers.append(_release_pinned)
-# A forked child cannot use its parent's cards, nor free what lies on them. It can still wait for its own CPU work.
+# A forked child cannot use its parent's GPUs, nor free what lies on them. It can still wait for its own CPU work.
 _inherited: list[Device] = []
 os.register_at_fork(after_in_child=lambda: _inherited.extend([devices.pop(number) for number in list(devices)]))

@@ -18,7 +18,7 @@ Command = tuple[Callable[..., None], tuple[Any, ...]]
 def device_count() -> int:
     try:
         return cupy.cuda.runtime.getDeviceCount()
-    except RuntimeError:  # There is no driver, or no card.
+    except RuntimeError:  # There is no driver, or no GPU.
         return 0
 
 
@@ -69,7 +69,7 @@ def release_pinned() -> None:
 
 
 class Stream:
-    """A card and its stream. The methods are for use inside `with`, which makes both current on this thread.
+    """A GPU and its stream. The methods are for use inside `with`, which makes both current on this thread.
 
     It is a blocking stream, so work that other libraries put on the default stream is ordered with it.
     """
@@ -145,7 +145,7 @@ class Stream:
     # Kernels
 
     def compile(self, source: str, options: tuple[str, ...], expressions: Sequence[str] = ()) -> Any:
-        """Return a module for this card, whose `get_function(name)` gives what `launch` takes."""
+        """Return a module for this GPU, whose `get_function(name)` gives what `launch` takes."""
         module = cupy.RawModule(code=source, options=options, name_expressions=tuple(expressions) or None)
         try:
             module.compile()
@@ -187,7 +187,7 @@ class Stream:
             batched(*first, b, b_step, k * n, a, a_step, m * k, zero, c, n, m * n, pairs)
 
     def capture(self, commands: Iterable[Command]) -> Any:
-        """Return launches, fills and copies on the card as a CUDA graph, without running them."""
+        """Return launches, fills and copies on the GPU as a CUDA graph, without running them."""
         self.handle = self._capturing.ptr
         try:
             with self._capturing:

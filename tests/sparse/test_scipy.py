@@ -217,6 +217,6 @@ def test_a_product_of_integers_is_exact_or_an_error(stypes, transposed):
     left, right = np.array([[2**52 + 1, 3], [3, 0]]), np.array([[1], [-1]])
     assert product(left, right) == (left @ right).tolist()
     # The second sum is small, but its terms are not.
-    for left, right in [([[2**53 + 1, 0], [0, 0]], right), ([[2**30 + 1, 2**30]] * 2, [[2**30 + 1], [-(2**30) - 2]])]:
+    for factors in [([[2**53 + 1, 0], [0, 0]], right), ([[2**30 + 1, 2**30]] * 2, [[2**30 + 1], [-(2**30) - 2]])]:
         with pytest.raises(MXNetError, match=r"2\*\*53"):
-            product(left, right)
+            product(*factors)

@@ -14,7 +14,7 @@ def launch_teams(device: Device, function: Function, sizes: tuple[int, int, int]
     outer, length, inner = sizes
     count = outer * inner
     if inner > 1 and count >= _MANY_LINES:
-        width = 1  # Neighbouring lines lie side by side, and there are enough of them to fill the card.
+        width = 1  # Neighbouring lines lie side by side, and there are enough of them to fill the GPU.
     else:
         width = THREADS if length >= _LONG_LINE else min(_WARP, 1 << (length // 4).bit_length())
     device.launch(function, blocks_for(count * width), [count, length, inner, width], *arguments)

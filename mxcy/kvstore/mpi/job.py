@@ -61,7 +61,8 @@ class Job:
         try:
             from mpi4py import MPI
         except (ImportError, RuntimeError) as error:
-            raise MXNetError(f'The dist stores need MPI ({error}). Run: pip install "mxcy[distributed]"') from None
+            advice = 'Run pip install ".[distributed]" in a clone of mxcy.'
+            raise MXNetError(f"The dist stores need MPI ({error}). {advice}") from None
         if MPI.Query_thread() < MPI.THREAD_SERIALIZED:
             raise MXNetError("The dist stores need an MPI that was started with MPI_THREAD_SERIALIZED or more.")
         confirm_world(MPI.COMM_WORLD.Get_size(), MPI.get_vendor()[0])
