@@ -101,6 +101,17 @@ def test_no_change_is_missed(tmp_path, change, steps_after):
     assert_holds(tmp_path, model)
 
 
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_the_steps_of_another_trainer_are_not_missed(tmp_path, on_disk):
+    net, trainer = train(*start(on_disk and tmp_path, "sgd"), [0])
+    other = mx.gluon.Trainer(net.collect_params(), "sgd")
+    for step in range(1, 4):
+        train(net, other, [step])
+        trainer.save_sharded(tmp_path / "checkpoint", incremental=True)
+    saved = mx.kv.read_sharded(tmp_path / "checkpoint")
+    np.testing.assert_equal({name: array.asnumpy() for name, array in saved.items()}, weights_of(net))
+
+
 def test_states_that_begin_after_the_first_save_are_kept(tmp_path):
     model = start(None)
     model[1].save_sharded(tmp_path, incremental=True)

@@ -22,8 +22,8 @@ def arrays_of(source: Any, updater: Any, slot: Any) -> list[Any]:
 
 
 def _stamps(arrays: list[Any]) -> list[int | None]:
-    # A table outside memory is replaced, and never written by others than the optimizer.
-    return [array._stamp if isinstance(array, NDArray) else 0 for array in arrays]
+    # Of the tables outside memory, only one on disk can be written.
+    return [array._stamp if isinstance(array, NDArray) else getattr(array, "version", 0) for array in arrays]
 
 
 class _Followed:

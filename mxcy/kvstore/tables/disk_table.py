@@ -42,6 +42,8 @@ class DiskTable(Cached):
         self._grad_spec = self.cached[0]._spec.replace(stype=ROW_SPARSE)
         self._file = disk.new_file()
         self._cache = RowCache(self._file, specs[0].shape[0], columns)
+        # How many steps have begun on it.
+        self.version = 0
         self._lazy_init: LazyInit | None = None
         self._lock, self._pid = threading.RLock(), os.getpid()
 
@@ -116,6 +118,7 @@ class DiskTable(Cached):
                 f"A step changes {len(ids):,} rows of {self.name!r}, and its cache holds {len(self.cached[0]):,}. "
                 "Raise cache_bytes."
             )
+        self.version += 1
         slots = self._slots(ids, False)
         order = np.argsort(slots)
         return gathered(grad, order, self._grad_spec, slots[order])
