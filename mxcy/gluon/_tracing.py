@@ -150,7 +150,7 @@ class Graphs:
         # These outlive changes, so that setting an attribute that the graph does not depend on compiles nothing.
         self.by_structure: dict[tuple[Any, ...], nd.CachedOp] = {}
         self.last_nesting: Nesting = None
-        # Whether all blocks of the tree are mxcy's own, or None until that is asked.
+        # Whether `hybrid_forward` and all blocks below are mxcy's own, or None until that is asked.
         self.is_all_built_in: bool | None = None
         # False once `hybrid_forward` has asked for `F.np` or `F.npx`, which symbols lack.
         self.takes_symbols = True

@@ -40,14 +40,14 @@ class HybridBlock(Block):
     `mx.np` arrays may define a plain `forward` in its place, and take its parameters' values from their `data()`.
     """
 
-    # Whether its own code was written for `nd`'s arrays and for symbols, as that of mxcy's layers is.
-    _is_built_in = True
+    # Whether mxcy wrote what the block computes, and all that runs around that. Such code takes NDArrays and symbols.
+    _has_built_in_body = _has_built_in_call = True
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        methods = cls.__call__, cls.forward, cls.hybrid_forward
-        cls._is_built_in = all(str(getattr(each, "__module__", "")).startswith("mxcy.") for each in methods)
-        cls._has_plain_forward = not cls._is_built_in and not _defines(cls, "hybrid_forward")
+        cls._has_built_in_call = _is_built_in(cls.__call__) and _is_built_in(cls.forward)
+        cls._has_plain_forward = not cls._has_built_in_call and not _defines(cls, "hybrid_forward")
+        cls._has_built_in_body = _is_built_in(cls.hybrid_forward) and not cls._has_plain_forward
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
@@ -162,7 +162,8 @@ class HybridBlock(Block):
                 blocks: list[Any] = [each for _, each in self._walk()]
                 for each in blocks:
                     each._watchers.add(graphs)
-                graphs.is_all_built_in = all(each._is_built_in for each in blocks)
+                below = (each._has_built_in_body and each._has_built_in_call for each in blocks[1:])
+                graphs.is_all_built_in = self._has_built_in_body and all(below)
         return bool(graphs.is_all_built_in)
 
     def _forward_any(self, args: tuple[Any, ...]) -> Any:
@@ -306,6 +307,10 @@ class HybridBlock(Block):
             named = {f"{'aux' if name in states else 'arg'}:{name}": each for name, each in values.items()}
             nd.save(f"{os.fspath(path)}-{epoch:04d}.params", named)
             graph.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast)
+
+
+def _is_built_in(method: Any) -> bool:
+    return str(getattr(method, "__module__", "")).startswith("mxcy.")
 
 
 def _defines(cls: type, method: str) -> bool:

@@ -1,5 +1,6 @@
 """The array class of `mx.np`."""
 
+import contextlib
 import functools
 import inspect
 import sys
@@ -24,6 +25,8 @@ from mxcy.ops.ufuncs import Compare, CompareWithScalar
 
 Method = Callable[[Any, Any], Any]
 Kind = DTypeLike | None
+# NumPy's give complex eigenvalues, and square factors.
+_UNLIKE_NUMPYS = ("eig", "eigvals", "svd")
 _OPERANDS = (NDArray, int, float, np.ndarray, list, tuple, range)
 
 
@@ -61,19 +64,22 @@ def _comparison(function: Callable[..., Array]) -> Any:
     return shortcut(Compare(test), functools.partial(CompareWithScalar, test), _operator(function))
 
 
-def _own_version(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """Return `mx.np`'s function of the same name as one of NumPy's, if it takes these arguments to mean the same."""
-    space = sys.modules["mxcy.numpy.linalg" if "linalg" in getattr(function, "__module__", "") else "mxcy.numpy"]
-    own = vars(space).get(function.__name__)
-    outs = kwargs.get("out")
-    if not inspect.isfunction(own) or not (outs is None or isinstance(outs, NDArray)):
-        return None
-    try:
-        inspect.signature(own).bind(*args, **kwargs)
-    except TypeError:
-        return None
-    # MXNet has `keepdims` where NumPy has `out`.
-    return None if "keepdims" in own.__annotations__ and len(args) > 2 else own
+def _own_version(function: Any) -> Any:
+    """Return `mx.np`'s function of the same name and meaning as one of NumPy's, or None."""
+    is_linalg = "linalg" in getattr(function, "__module__", "")
+    own = vars(sys.modules["mxcy.numpy.linalg" if is_linalg else "mxcy.numpy"]).get(function.__name__)
+    return own if inspect.isfunction(own) and function.__name__ not in _UNLIKE_NUMPYS else None
+
+
+def _for_numpy(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Answer a call of one of NumPy's functions. Arguments that `mx.np`'s refuses are left to NumPy, on the host."""
+    if own := _own_version(function):
+        # From these on, MXNet's parameters are not in NumPy's order.
+        positional = own.__code__.co_varnames[: min(len(args), own.__code__.co_argcount)]
+        if not {"keepdims", "out", "normed"}.intersection(positional):
+            with contextlib.suppress(TypeError, ValueError, NotImplementedError):
+                return own(*args, **kwargs)
+    return on_host(function, *args, **kwargs)
 
 
 class ndarray(NDArray):
@@ -138,14 +144,14 @@ class ndarray(NDArray):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         if method == "at" and isinstance(inputs[0], NDArray):
             return NotImplemented
-        options = {key: value[0] if key == "out" and len(value) == 1 else value for key, value in kwargs.items()}
-        if method == "__call__" and (own := _own_version(ufunc, inputs, options)):
-            return own(*inputs, **options)
-        return on_host(ufunc if method == "__call__" else getattr(ufunc, method), *inputs, **kwargs)
+        if method != "__call__":
+            return on_host(getattr(ufunc, method), *inputs, **kwargs)
+        if len(kwargs.get("out", ())) == 1:
+            (kwargs["out"],) = kwargs["out"]
+        return _for_numpy(ufunc, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        own = _own_version(function, args, kwargs)
-        return own(*args, **kwargs) if own else on_host(function, *args, **kwargs)
+        return _for_numpy(function, args, kwargs)
 
     # Copies and conversions
 

@@ -101,7 +101,7 @@ def size(a: ArrayLike, axis: int | None = None) -> int:
 
 def shares_memory(a: Array, b: Array, max_work: int | None = None) -> bool:
     """Whether writing one array would change the other. The answer is exact, whatever `max_work`."""
-    return storage.shares_memory(a, b)
+    return isinstance(a, NDArray) and isinstance(b, NDArray) and storage.shares_memory(a, b)
 
 
 may_share_memory = shares_memory

@@ -116,6 +116,8 @@ def test_numpys_other_functions_compute_on_the_host():
     assert_alike(numpy.maximum.accumulate(x), numpy.array([[3, 1], [3, 5]]))
     assert_alike(numpy.max(x, 0, None, True), numpy.array([[3, 5]]))
     assert numpy.fft.fft(x[0]).tolist() == [4, 2] and numpy.sum(x, where=x > 2) == 8
+    assert numpy.linalg.svd(x[:1])[2].shape == (2, 2) and numpy.copy(x, "F").tolist() == x.tolist()
+    assert_alike(numpy.pad(x[0], 1, "linear_ramp"), numpy.array([0, 3, 1, 0]))
     plain += x
     numpy.fmod(x, 2, out=x)
     assert (plain.tolist(), x.tolist()) == ([[4, 2], [3, 6]], [[1, 1], [0, 1]])

@@ -207,3 +207,14 @@ def test_an_operator_hook_sees_a_recurrent_layer_that_makes_its_own_states():
     layer.hybridize()
     layer.register_op_hook(lambda name, operator, array: seen.append(operator))
     assert layer(np.ones((3, 1, 2))).shape == (3, 1, 2) and "RNN" in seen
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_layer_may_be_wrapped_in_a_forward_of_ones_own(hybridize):
+    class Clipped(gluon.contrib.nn.PixelShuffle1D):
+        def forward(self, x):
+            return super().forward(x * (x > 1))[0, 0]
+
+    layer = Clipped(2)
+    layer.hybridize(hybridize)
+    assert [layer(np.arange(4).reshape(1, 2, 2)).tolist() for _ in range(2)] == [[0, 2, 0, 3]] * 2

@@ -92,7 +92,7 @@ class HybridLambda(HybridBlock):
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix)
         self._name, self._function = _name_of(function), function
-        self._is_built_in = self._is_built_in and isinstance(function, str)
+        self._has_built_in_body = self._has_built_in_body and isinstance(function, str)
 
     def hybrid_forward(self, F: Any, *args: Any) -> Any:
         """Call the function."""
