@@ -1,24 +1,15 @@
 """The steps of Adam with decoupled weight decay, for optimizers that are written with `nd.contrib`."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from mxcy._tape import Scope
-from mxcy.base import DENSE, MXNetError
+from mxcy._core.dispatch import invoke
 from mxcy.dense import NDArray
-from mxcy.ndarray.creation import full
 from mxcy.ndarray.updates import for_each_weight
-from mxcy.ops.terms import Term, fused
+from mxcy.ops.optimizer import AdamWUpdate
 
 __all__ = ["adamw_update", "mp_adamw_update", "multi_adamw_update", "multi_mp_adamw_update"]
-
-
-def _as_array(rescale_grad: NDArray | float, beside: NDArray) -> NDArray:
-    if isinstance(rescale_grad, NDArray):
-        return rescale_grad.as_in_context(beside.context)
-    return full((1,), rescale_grad, beside.context, np.promote_types(beside.dtype, np.float32))
 
 
 def adamw_update(
@@ -41,26 +32,11 @@ def adamw_update(
 
     The gradient is rescaled and then clipped. If `rescale_grad` is 0 or not finite, nothing changes.
     """
-
-    def step(weight: Term, grad: Term, mean: Term, var: Term, scale: Term) -> tuple[Term, ...]:
-        g = (grad * scale).clipped(clip_gradient)
-        new_mean, new_var = beta1 * mean + (1 - beta1) * g, beta2 * var + (1 - beta2) * g * g
-        new_weight = weight - eta * (lr * new_mean / (new_var.sqrt() + epsilon) + wd * weight)
-        counts = (abs(scale) > 0) * (abs(scale) < np.inf)
-        return counts.choose(new_weight, weight), counts.choose(new_mean, mean), counts.choose(new_var, var)
-
-    operands = weight, grad, mean, var
-    if any(each.shape != weight.shape for each in operands):
-        raise MXNetError(f"adamw_update: the shapes {[each.shape for each in operands]} must be the same.")
-    if np.dtype(weight.dtype).kind != "f":
-        raise MXNetError(f"adamw_update: weight must be of a floating-point type, not {np.dtype(weight.dtype)}.")
-    with Scope(False, None):
-        scale, wide = _as_array(rescale_grad, weight).reshape((1,) * weight.ndim), np.promote_types(weight.dtype, "f4")
-        dense = [each if each.stype == DENSE else each.tostype(DENSE) for each in (*operands, scale)]
-        result, new_mean, new_var = fused(step, *(each.astype(wide, copy=False) for each in dense))
-        mean._assign(new_mean)
-        var._assign(new_var)
-        return result.astype(weight.dtype, copy=False) if out is None else result.copyto(out)
+    scale = float(rescale_grad)
+    if not scale or not math.isfinite(scale):
+        return weight.copy() if out is None else weight if out is weight else weight.copyto(out)
+    step = AdamWUpdate(lr, eta, beta1, beta2, epsilon, wd, scale, clip_gradient)
+    return invoke(step, (weight, grad, mean, var), out)
 
 
 def mp_adamw_update(
@@ -81,6 +57,7 @@ def mp_adamw_update(
     name: str | None = None,
 ) -> NDArray:
     """`adamw_update` in float32, on `weight32`, which is a copy of `weight` in that type."""
+    grad = grad.astype(weight32.dtype, copy=False)
     adamw_update(weight32, grad, mean, var, rescale_grad, lr, eta, beta1, beta2, epsilon, wd, clip_gradient, weight32)
     return weight32.astype(weight.dtype) if out is None else weight32.copyto(out)
 
@@ -101,7 +78,7 @@ def multi_adamw_update(
 ) -> Any:
     """`adamw_update` for each of `size` weights, by default all, with its own rate, decay and `eta`."""
     groups, own = zip(weights, grads, mean, var, strict=True), {"lr": lrs, "wd": wds, "eta": etas}
-    shared = kwargs | {"rescale_grad": _as_array(rescale_grad, weights[0])}
+    shared = kwargs | {"rescale_grad": float(rescale_grad)}
     return for_each_weight(adamw_update, list(groups), size or len(weights), own, shared, out)
 
 
@@ -122,5 +99,5 @@ def multi_mp_adamw_update(
 ) -> Any:
     """`mp_adamw_update` for each of `size` weights, by default all, with its own rate, decay and `eta`."""
     groups, own = zip(weights, grads, mean, var, weights32, strict=True), {"lr": lrs, "wd": wds, "eta": etas}
-    shared = kwargs | {"rescale_grad": _as_array(rescale_grad, weights[0])}
+    shared = kwargs | {"rescale_grad": float(rescale_grad)}
     return for_each_weight(mp_adamw_update, list(groups), size or len(weights), own, shared, out)

@@ -96,6 +96,23 @@ class AdamUpdate(Update):
     lazy_update: bool = True
 
 
+class AdamWUpdate(Update):
+    """The step of `nd.contrib.adamw_update`, which first reads `rescale_grad` from an array."""
+
+    name = "adamw_update"
+    rule = update_rules.adamw
+    inputs = ("weight", "grad", "mean", "var")
+    lr: Scalar
+    eta: Scalar
+    beta1: Scalar
+    beta2: Scalar
+    epsilon: Scalar
+    wd: Scalar
+    rescale_grad: Scalar
+    clip_gradient: Scalar
+    lazy_update: bool = False
+
+
 @register("_sparse_adagrad_update")
 class AdaGradUpdate(Update):
     """Add g squared to `history`, and return `weight - lr * (g / sqrt(history + epsilon) + wd * weight)`."""

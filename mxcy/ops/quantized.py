@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from mxcy.base import MXNetError
-from mxcy.ops.binary import EQUAL, MAXIMUM, MINIMUM, MODULO
+from mxcy.ops.binary import EQUAL, MAXIMUM, MINIMUM
 from mxcy.ops.composite import Composite, shaped
 from mxcy.ops.elementwise import Clip, Full, as_type
 from mxcy.ops.inference import Shape, Type, same_shape
@@ -53,7 +53,9 @@ class Quantizing(Stepwise, Composite):
         origin, scale = _grid(low, high, dtype, data.ndim, beyond)
         exact = Clip(np.iinfo(dtype).min, np.iinfo(dtype).max)((data - origin) * scale)
         nearest = floor(exact + 0.5)
-        codes = nearest - EQUAL(nearest - exact, 0.5) * MODULO(nearest, 2)  # Halves go to the even code.
+        codes = nearest - EQUAL(nearest - exact, 0.5) * (
+            nearest - 2 * floor(nearest / 2)
+        )  # Halves go to the even code.
         reach = MAXIMUM(absolute(low), absolute(high))
         return (as_type(codes, dtype), -reach, reach) if dtype == np.int8 else (as_type(codes, dtype), low, high)
 

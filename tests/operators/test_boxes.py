@@ -31,7 +31,7 @@ def test_a_match_outside_its_image_is_refused():
         nd.contrib.box_encode(*map(nd.array, given))[0].asnumpy()
 
 
-@pytest.mark.parametrize("shape", [(7, 4), (3, 9), (6, 6), (0, 2)])
+@pytest.mark.parametrize("shape", [(7, 4), (3, 9), (30, 30), (0, 2), (2, 0)])
 def test_matching_takes_the_best_score_that_is_left(shape, rng):
     scores, of_rows, of_columns = rng.integers(0, 5, shape), [-1] * shape[0], [-1] * shape[1]
     for row, column in sorted(np.argwhere(scores > 1).tolist(), key=lambda at: -scores[*at]):

@@ -1,4 +1,4 @@
-"""Greedy matching, in rounds that each settle many pairs."""
+"""Greedy matching, without sorting the scores."""
 
 import math
 from typing import Any
@@ -12,18 +12,25 @@ from mxcy.ops.boxes import BipartiteMatching
 def _pairs(scores: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows and columns that a greedy search pairs, the best pair first.
 
-    It takes every score that is the best of both its row and its column, whatever it took before.
+    It takes every score that is the best of both its row and its column, whatever it took before. A chain from a row to
+    its best column, and on to that one's best row, ends at such a score, so each pair costs a few scans of a line.
     """
     open_scores = np.where(scores > threshold, scores, -np.inf)
-    rows, columns = np.arange(scores.shape[0]), np.arange(scores.shape[1])
-    partners = np.full(len(rows), -1)
-    while open_scores.size:
-        choices, places = open_scores.argmax(1), np.arange(len(rows))
-        has_choice = open_scores[places, choices] > -np.inf
-        is_mutual = has_choice & (open_scores.argmax(0)[choices] == places)
-        partners[rows[is_mutual]] = columns[choices[is_mutual]]
-        waiting, free = has_choice & ~is_mutual, np.delete(np.arange(len(columns)), choices[is_mutual])
-        rows, columns, open_scores = rows[waiting], columns[free], open_scores[waiting][:, free]
+    lines, partners = (open_scores, open_scores.T), np.full(len(scores), -1)
+    shorter = int(scores.shape[1] < scores.shape[0])
+    for start in range(scores.shape[shorter]):
+        chain = [start]
+        while chain:
+            side = (shorter + len(chain) - 1) % 2
+            line = lines[side][chain[-1]]
+            if line[best := line.argmax()] == -np.inf:
+                break
+            if len(chain) == 1 or best != chain[-2]:
+                chain.append(best)
+                continue
+            row, column = (chain.pop(), chain.pop())[:: -1 if side else 1]
+            partners[row] = column
+            open_scores[row] = open_scores[:, column] = -np.inf
     paired = np.flatnonzero(partners >= 0)
     paired = paired[np.argsort(-scores[paired, partners[paired]], kind="stable")]
     return paired, partners[paired]
