@@ -10,8 +10,19 @@ from mxcy.base import MXNetError
 __all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "gpu_memory_info", "num_gpus"]
 
 
-class Context:
-    """A device. Inside `with context:`, new arrays are made on it."""
+class _WithDefault(type):
+    @property
+    def default_ctx(cls) -> "Context":
+        """The `current_context`. Setting it holds in this thread, until the innermost `with` block ends."""
+        return current_context()
+
+    @default_ctx.setter
+    def default_ctx(cls, context: "Context") -> None:
+        _entered.set((*_entered.get()[:-1], Context(context)))
+
+
+class Context(metaclass=_WithDefault):
+    """A device. Inside `with context:`, new arrays are made on it. `Context.default_ctx` reads and sets that choice."""
 
     devtype2str = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type = {name: code for code, name in devtype2str.items()}
@@ -29,12 +40,19 @@ class Context:
         """The kind of device, such as "cpu"."""
         return self.devtype2str[self.device_typeid]
 
+    @property
+    def default_ctx(self) -> "Context":
+        """The `current_context`."""
+        return current_context()
+
     def empty_cache(self) -> None:
         """Return the unused blocks of this device's memory pool to the operating system, or to the GPU's driver."""
         if self.device_type == "gpu":
             gpu_back_end().device_of(self).release_cached()
-        else:
-            release_cached()
+            return
+        release_cached()
+        for release in pinned_releasers if self.device_type == "cpu_pinned" else ():
+            release()
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -73,7 +91,7 @@ def gpu(device_id: int = 0) -> Context:
 
 
 def num_gpus() -> int:
-    """Return how many GPUs arrays can be made on. Without CuPy or a card, that is 0."""
+    """Return how many GPUs arrays can be made on. Without CuPy or a GPU, that is 0."""
     try:
         return gpu_back_end().device_count()
     except MXNetError:
@@ -105,5 +123,7 @@ def current_context() -> Context:
     return _entered.get()[-1]
 
 
+# The GPU back end, once it is loaded, adds what gives back page-locked memory.
+pinned_releasers: list[Callable[[], None]] = []
 _gpu_loaders: list[Callable[[], Any]] = []
 _entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=(cpu(),))

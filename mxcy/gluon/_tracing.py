@@ -10,6 +10,7 @@ from mxcy.base import MXNetError
 from mxcy.gluon._changes import traced_blocks
 from mxcy.gluon.parameter import Parameter
 from mxcy.gluon.parameter_dict import ParameterDict
+from mxcy.graph.infer import close_shapes
 from mxcy.graph.node import Node, in_order
 from mxcy.graph.recipe import Recipe
 from mxcy.ndarray import NDArray
@@ -123,10 +124,11 @@ class OpHook(NamedTuple):
 
     def op_for(self, graph: Symbol) -> Callable[..., Any]:
         """Return a stand-in for `CachedOp` that reports every step."""
-        recipe = Recipe([node.outputs[0] for node in in_order(graph._heads) if node.op is None], graph._heads)
+        variables = [node.outputs[0] for node in in_order(graph._heads) if node.op is None]
 
         def run(*arrays: NDArray) -> Any:
-            outputs = recipe.run(arrays, observe=self._observe)
+            heads = close_shapes(graph._heads, {entry: array.shape for entry, array in zip(variables, arrays)})
+            outputs = Recipe(variables, heads).run(arrays, observe=self._observe)
             return outputs[0] if len(outputs) == 1 else outputs
 
         return run
@@ -148,6 +150,10 @@ class Graphs:
         # These outlive changes, so that setting an attribute that the graph does not depend on compiles nothing.
         self.by_structure: dict[tuple[Any, ...], nd.CachedOp] = {}
         self.last_nesting: Nesting = None
+        # Whether `hybrid_forward` and all blocks below are mxcy's own, or None until that is asked.
+        self.is_all_built_in: bool | None = None
+        # False once `hybrid_forward` has asked for `F.np` or `F.npx`, which symbols lack.
+        self.takes_symbols = True
         # For eager calls in an MPI job: how to fetch the rows of sharded tables.
         self.fillers: dict[tuple[Any, ...], Any] = {}
 
@@ -166,6 +172,7 @@ class Graphs:
         self.by_classes.clear()
         self.by_nesting.clear()
         self.fillers.clear()
+        self.is_all_built_in = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graphs, (), {"last_nesting": self.last_nesting}

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from mxcy import initializer, symbol
 from mxcy import ndarray as nd
+from mxcy._core import logbook
 from mxcy._core.array import from_numpy, spec_of
 from mxcy._core.dispatch import invoke, is_recording
 from mxcy._tape import Scope
@@ -17,13 +18,16 @@ from mxcy.context import Context, current_context
 from mxcy.dense.array import NDArray, zeros_of
 from mxcy.gluon._changes import SETUP, Watchers, traced_blocks
 from mxcy.kvstore.arrays import checked_rows, checksum, ids_for, rows_of
-from mxcy.kvstore.blueprint import Blueprint, blueprint_for
-from mxcy.kvstore.in_file import InFile
-from mxcy.kvstore.supply import warn_of_whole
-from mxcy.kvstore.tables import Sharded, Table, Unfetched, fetch_rows, whole_of
+from mxcy.kvstore.launcher import has_other_ranks
+from mxcy.kvstore.tables.disk import Disk, active_disk
+from mxcy.kvstore.tables.in_file import InFile
+from mxcy.kvstore.tables.lazy_init import LazyInit, lazy_init_for
+from mxcy.kvstore.tables.remote import Sharded, Table, Unfetched, fetch_rows, whole_of
+from mxcy.kvstore.tables.row_fetch import warn_of_whole
+from mxcy.numpy._handles import as_nd, as_numpy
 from mxcy.ops.elementwise import ZerosLike
 from mxcy.symbol import Symbol
-from mxcy.util import is_np_shape
+from mxcy.util import as_chosen, is_np_array, is_np_shape
 
 __all__ = ["Constant", "DeferredInitializationError", "Parameter"]
 
@@ -56,12 +60,17 @@ class Parameter:
     and the gradient.
     """
 
-    # In an MPI job, where a table's rows come from. Its `_arrays` are then empty, and only carry the gradients.
+    # In an MPI job or on disk, where a table's rows come from.
+    # Its `_arrays` are then empty, and only carry the gradients.
     _table: Table | None = None
+    # Set for a table that has been in a `tables_on_disk` block.
+    _disk: Disk | None = None
     # The dist store and the key that new values have to go to.
     _home: tuple[Any, int] | None = None
     # The latest copy of a sharded table that was handed out, with its count of writes and its checksum.
     _lent: tuple[NDArray, int, int] | None = None
+    # Whether it was made or initialized under `npx.set_np`, and so hands out `mx.np` arrays. It holds NDArrays.
+    _is_numpy = False
 
     def __init__(
         self,
@@ -82,8 +91,9 @@ class Parameter:
         self.name, self.lr_mult, self.wd_mult, self.init = name, lr_mult, wd_mult, init
         self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
         self._stype, self._grad_stype, self._dtype = stype, grad_stype, as_dtype(dtype)
+        self._is_numpy = is_np_array()
         self._arrays: list[NDArray] = []
-        # The array, if there is exactly one: the case that calls are quick for.
+        # The array, if there is exactly one and `data` returns it: the case that calls are quick for.
         self._only: NDArray | None = None
         self._deferred: _Deferred | None = None
         self._variable: tuple[dict[str, Any], Symbol] | None = None
@@ -94,6 +104,18 @@ class Parameter:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in _BUILT_IN or name == "__class__":
+            self._hold(self._arrays)
+
+    def _overrides(self, *methods: str) -> bool:
+        """Whether the program has replaced one of these methods, which the quick ways then have to call."""
+        return any(getattr(getattr(self, name), "__func__", None) is not _BUILT_IN[name] for name in methods)
+
+    def _shown(self, value: Any) -> Any:
+        return as_numpy(value) if self._is_numpy else value
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_variable": None}
@@ -156,7 +178,7 @@ class Parameter:
 
     @property
     def is_sharded(self) -> bool:
-        """Whether its rows are spread over the ranks of an MPI job. `row_sparse_data` then fetches some of them."""
+        """Whether its rows are on the ranks of an MPI job, or on disk. `row_sparse_data` then fetches some of them."""
         return self._table is not None
 
     def var(self) -> Symbol:
@@ -193,6 +215,7 @@ class Parameter:
                 f"Parameter {self.name!r} cannot be initialized with the shape {self._shape}. "
                 "Give its whole shape, or allow_deferred_init=True."
             )
+        self._is_numpy |= is_np_array()
         default_init = initializer.create("uniform" if default_init is None else default_init)
         chosen = next(each for each in (init, self.init, default_init) if each is not None)
         plan = _Deferred(context_list(ctx), initializer.create(chosen), default_init)
@@ -214,21 +237,32 @@ class Parameter:
 
     def _fill(self, plan: _Deferred) -> None:
         spec = spec_of(self.shape, self._dtype, self._stype, plan.contexts[0])
-        if self._is_table and (blueprint := blueprint_for(plan.init, self.name, spec)):
-            self._give_away(blueprint, plan.contexts)
+        if self._stays_out_of_memory() and (rule := lazy_init_for(plan.init, self.name, spec)):
+            self._give_away(rule, plan.contexts)
             return
         with Scope(False, None):
             array = zeros_of(spec)
             # A Gluon parameter's name never picks the method, so the initializer comes as the variable's own.
             desc = initializer.InitDesc(self.name, {"__init__": plan.init}, plan.default_init)
             is_plain = isinstance(plan.default_init, initializer.Initializer)
-            (plan.default_init if is_plain else initializer.Initializer())(desc, array)
+            (plan.default_init if is_plain else initializer.Initializer())(desc, self._shown(array))
         self._spread(array, plan.contexts)
 
     @property
     def _is_table(self) -> bool:
         """Whether a dist store shards it."""
         return ROW_SPARSE in (self._stype, self._grad_stype) and self._dtype.kind == "f"
+
+    def _find_disk(self) -> Disk | None:
+        """Take over the disk of an open `tables_on_disk` block, if this table can live there."""
+        can = self._grad_stype == ROW_SPARSE and self._is_table and len(self._shape or ()) != 1
+        if (disk := active_disk.get()) and can and not hasattr(self, "_row_keepers"):
+            self._disk = disk
+        return self._disk
+
+    def _stays_out_of_memory(self) -> bool:
+        """Whether its first values are left as a rule or in their file, until a Trainer takes the rows."""
+        return self._is_table and bool(self._find_disk() or has_other_ranks())
 
     def _give_away(self, rows: Table | NDArray, contexts: list[Context]) -> None:
         """Keep no values here: `rows` tells where they are, or they go to the store that has the table."""
@@ -245,20 +279,26 @@ class Parameter:
         if (table := self._table) is not None:
             whole = whole_of(table, self._arrays[0]._spec.replace(stype=self._stype))
             self._table = self._home = None
-            stand_ins = self._arrays
-            self._spread(whole, self.list_ctx())
-            # What is recorded already still reaches the gradients.
-            for array, stand_in in zip(self._arrays, stand_ins):
-                array._source = stand_in._source
+            self._move(whole)
+
+    def _move(self, place: Table | NDArray) -> None:
+        """Have the same values in another place. The gradients stay, and what is recorded still reaches them."""
+        earlier = self._arrays
+        if isinstance(place, NDArray):
+            self._spread(place, self.list_ctx())
+        else:
+            self._give_away(place, self.list_ctx())
+        for array, other in zip(self._arrays, earlier):
+            array._source = other._source
 
     def _spread(self, array: NDArray, contexts: list[Context]) -> None:
         """Take over an array that nobody else holds, and copy it to the contexts that it is not on."""
         if isinstance(self._table, Sharded):
             self._give_away(array, contexts)
             return
-        self._table = None
+        self._table, self._is_numpy = None, self._is_numpy or is_np_array()
         with Scope(False, None):
-            array = array.astype(self._dtype, copy=False)
+            array = as_nd(array).astype(self._dtype, copy=False)
             array = array if array.stype == self._stype else array.tostype(self._stype)
             self._shape = array.shape
             self._adopt([array.as_in_context(ctx) for ctx in contexts])
@@ -268,7 +308,12 @@ class Parameter:
         for array in arrays:
             array.attach_grad(self._grad_req, self._grad_stype)
         # Only now can another thread find them, so it never sees one without its gradient.
-        self._arrays, self._only = arrays, arrays[0] if len(arrays) == 1 and self._table is None else None
+        self._hold(arrays)
+
+    def _hold(self, arrays: list[NDArray]) -> None:
+        logbook.spoil("it gives a parameter new arrays")
+        is_plain = len(arrays) == 1 and self._table is None and not self._overrides("data")
+        self._arrays, self._only = arrays, arrays[0] if is_plain else None
         self._watchers.notify()
 
     def set_data(self, data: Any) -> None:
@@ -276,6 +321,7 @@ class Parameter:
         contexts = self.list_ctx()
         if not isinstance(data, NDArray):
             data = from_numpy(np.asarray(data, self._dtype), contexts[0])
+        data = as_nd(data)
         self._check_fits(data)
         with Scope(False, None):
             if self._home is not None:
@@ -304,6 +350,8 @@ class Parameter:
             self._deferred = self._deferred._replace(contexts=context_list(ctx))
         elif self._table is not None:
             self._give_away(self._table, context_list(ctx))
+        elif not self._arrays:  # GluonCV tries every parameter, and catches this class.
+            raise ValueError(f"Parameter {self.name!r} is not initialized. Give its contexts to initialize().")
         else:
             self._spread(self._reduce(), context_list(ctx))
 
@@ -320,13 +368,16 @@ class Parameter:
 
     def list_data(self) -> list[NDArray]:
         """Return the values on each context. Those of a sharded table are a copy, which must not be written."""
-        if isinstance(self._table, Blueprint | InFile):
+        if isinstance(self._table, LazyInit | InFile):
             self._take_whole()
-        return [self._values_of(array) for array in self._held()]
+        return self._shown([self._values_of(array) for array in self._held()])
 
     def _values_of(self, array: NDArray) -> NDArray:
+        if book := logbook.current():
+            book.sources.append(self)
         if self._table is None:
             return array
+        logbook.spoil("it fetches a sharded table")
         self._check_lent()
         if is_recording():
             warn_of_whole(self.name)
@@ -339,7 +390,9 @@ class Parameter:
         lent, self._lent = self._lent, None
         # Showing an array to NumPy counts as a write too.
         if lent and lent[0]._version != lent[1] and checksum(lent[0]) != lent[2]:
-            raise MXNetError(f"The table {self.name!r} is sharded, so writing to data() changed a copy. Use set_data.")
+            raise MXNetError(
+                f"The table {self.name!r} is sharded or on disk, so writing to data() changed a copy. Use set_data."
+            )
 
     def _held(self) -> list[NDArray]:
         if self._deferred is not None and not self._arrays:
@@ -358,17 +411,17 @@ class Parameter:
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """Return the values on `ctx`: by default the only copy, or of several the one on the current context."""
-        if ctx is None and self._only is not None:
-            return self._only
-        if isinstance(self._table, Blueprint | InFile):
+        if ctx is None and self._only is not None and not logbook.open_books:
+            return as_numpy(self._only) if self._is_numpy else self._only
+        if isinstance(self._table, LazyInit | InFile):
             self._take_whole()
-        return self._values_of(self._held_on(ctx))
+        return self._shown(self._values_of(self._held_on(ctx)))
 
     def _held_on(self, ctx: Context | None) -> NDArray:
         if ctx is None and len(self._arrays) == 1:
             return self._arrays[0]
         ctx = ctx or current_context()
-        for array in self._arrays or self.list_data():
+        for array in self._arrays or as_nd(self.list_data()):
             if array.context == ctx:
                 return array
         raise MXNetError(f"Parameter {self.name!r} is on {self.list_ctx()}, and not on {ctx}. See reset_ctx.")
@@ -384,7 +437,7 @@ class Parameter:
     def _grad_of(self, array: NDArray) -> NDArray:
         if array.grad is None:
             raise MXNetError(f"Parameter {self.name!r} has no gradient, because its grad_req is 'null'.")
-        return array.grad
+        return self._shown(array.grad)
 
     def zero_grad(self) -> None:
         """Set the gradient to zero, as is needed after each step with `grad_req="add"`."""
@@ -426,7 +479,7 @@ class Parameter:
         """Return one value to keep. Copies can differ, as running statistics do, so it is their mean."""
         if self._table is not None:
             return whole_of(self._table, self._arrays[0]._spec.replace(stype=self._stype))
-        first, *others = self.list_data()
+        first, *others = as_nd(self.list_data())
         if not others or self._stype != DENSE or self._dtype.kind != "f":
             return first.detach()
         with Scope(False, None):
@@ -436,11 +489,14 @@ class Parameter:
             return first + nd.add_n(*gaps) / (len(others) + 1)
 
 
+_BUILT_IN = {name: vars(Parameter)[name] for name in ("data", "list_data", "list_grad")}
+
+
 class Constant(Parameter):
     """A parameter that `initialize` sets to `value`, and that training leaves alone."""
 
     def __init__(self, name: str, value: Any) -> None:
-        self.value: NDArray = value if isinstance(value, NDArray) else nd.array(value)
+        self.value: NDArray = value if isinstance(value, NDArray) else as_chosen(nd.array(value))
         super().__init__(
             name,
             shape=self.value.shape,

@@ -1,6 +1,5 @@
 """The compiler behind Executor, Module, hybridize and SymbolBlock."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from typing import Any
 
 from mxcy._core.array import Spec
 from mxcy._core.dispatch import invoke
-from mxcy.base import DENSE, MXNetError
+from mxcy.base import CSR, DENSE, MXNetError
 from mxcy.context import Context, current_context
 from mxcy.graph.assemble import Assembly, constant_nodes
 from mxcy.graph.gradient import differentiate
@@ -18,7 +17,9 @@ from mxcy.graph.prepare import Preparation, prepared_entries
 from mxcy.graph.rewrites import EARLY, LATE, LAYOUT, rewrite
 from mxcy.ops.elementwise import Ones
 
-_STEPS_BETWEEN_BUCKETS = 8
+# A task of a backward pass ends once it has made this many bytes of gradients, so that a dist store can send those, or
+# an optimizer use them, while the others are computed.
+_GRADIENT_BYTES_IN_A_TASK = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,6 @@ class Program:
     It keeps nothing of a run: `forward` hands out what `backward` needs. So calls may overlap, on any threads.
     """
 
-    # Set by a dist store. With more dense gradients than this, a backward pass is cut into short tasks, so that the
-    # first gradients can travel while the others are computed.
-    bucket_bytes = math.inf
-
     def __init__(
         self,
         variables: Sequence[Entry],
@@ -89,6 +86,12 @@ class Program:
         both = [*outputs, *gradients.values()]
         lowered = lower(rewrite(both, LATE) if fuse else both, merge=reorder)
         outputs, grads = lowered[: len(outputs)], lowered[len(outputs) :]
+        # In training the weights change with every step, and a CSR matrix may not.
+        lasting = {entry for at, entry in enumerate(inputs) if not asked or (entry.stype == CSR and at not in asked)}
+        prepared = prepared_entries(lowered, lasting) if reorder else []
+        self._preparation = Preparation(inputs, prepared, ctx) if prepared else None
+        inputs += prepared
+
         read = _read_from_forward(inputs, outputs, seeds, grads)
         self._seeded = tuple(at for at, seed in enumerate(seeds) if seed in read)
         saved = [entry for entry in read if entry not in seeds]
@@ -103,29 +106,25 @@ class Program:
         self._saved_bytes = sum(entry._spec.nbytes for entry in extra)
         self._ones: dict[int, Any] = {}
 
-        # In training the weights change with every step.
-        prepared = prepared_entries(outputs) if reorder and not asked else []
-        self._preparation = Preparation(inputs, prepared, ctx) if prepared else None
-
         bulk_size = _bulk_size(options.forward_bulk_size, training, "FWD")
-        passes = {"forward": (inputs + prepared, outputs + extra, bulk_size)}
+        passes = {"forward": (inputs, outputs + extra, bulk_size)}
         if asked:
             arriving = [seeds[at] for at in self._seeded] + saved
             bulk_size = _bulk_size(options.backward_bulk_size, True, "BWD")
-            if bulk_size is None and sum(grad._spec.nbytes for grad in grads) > self.bucket_bytes:
-                bulk_size = _STEPS_BETWEEN_BUCKETS
             passes["backward"] = (arriving, grads, bulk_size)
         self._assemblies = {
             name: (Assembly(given, results, ctx, fuse=fuse, reuse=options.reuse, reorder=reorder), bulk_size)
             for name, (given, results, bulk_size) in passes.items()
         }
+        if asked:
+            self._assemblies["backward"][0].result_bytes_in_a_task = _GRADIENT_BYTES_IN_A_TASK
         self._plans = [assembly.plan(size, options.static_alloc) for assembly, size in self._assemblies.values()]
 
     def forward(self, arrays: Sequence[Any], targets: Sequence[Any] | None = None) -> tuple[list[Any], list[Any]]:
         """Return the outputs, and the arrays for `backward`. A target of the right spec becomes the output."""
         given = [*arrays, *self._preparation(arrays)] if self._preparation else arrays
         results = self._plans[0].run(given, targets and [*targets, *self._no_targets])
-        values, saved = [*arrays, *results], []
+        values, saved = [*given, *results], []
         for at, spec in self._saved:
             saved.append(values[at] if values[at]._spec is spec else values[at]._view(spec))
         return results[: len(self.output_specs)], saved

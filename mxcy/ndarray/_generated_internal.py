@@ -108,6 +108,9 @@ __all__ = [  # noqa: RUF022
     "_logical_xor_scalar",
     "_LogicalXorScalar",
     "_sample_unique_zipfian",
+    "_square_sum",
+    "_np_cumsum",
+    "_histogram",
     "_random_pdf_uniform",
     "_random_pdf_normal",
     "_random_pdf_gamma",
@@ -121,7 +124,6 @@ __all__ = [  # noqa: RUF022
     "_int8_convolution",
     "_int8_fully_connected",
     "_int8_pooling",
-    "_square_sum",
     "_scatter_plus_scalar",
     "_scatter_minus_scalar",
     "_scatter_elemwise_div",
@@ -160,8 +162,6 @@ __all__ = [  # noqa: RUF022
     "_shuffle",
     "_split_v2",
     "_sparse_retain",
-    "_np_cumsum",
-    "_histogram",
 ]
 
 
@@ -397,6 +397,7 @@ def _arange(
     """Count from `start` up to `stop` by `step`, and give each value `repeat` times.
 
     With no `stop`, count from 0 up to `start`, or with `infer_range` from `start` as far as a symbol needs.
+    For an integer `dtype`, the bounds decide how many values there are, and then `start` and `step` are cut.
     """
     return invoke(
         OPERATORS["_arange"](
@@ -583,9 +584,9 @@ def _int8_fully_connected(
     )
 
 
-def _int8_grid(data: NDArray, out: Any = None, name: str | None = None) -> Any:
-    """Return the finest grid that holds 0 and all values of `data`."""
-    return invoke(OPERATORS["_int8_grid"](), (data,), out)
+def _int8_grid(data: NDArray, per: str = "array", out: Any = None, name: str | None = None) -> Any:
+    """Return the finest grid that holds 0 and all values of `data`, or one for each example or each last-axis row."""
+    return invoke(OPERATORS["_int8_grid"](per=per), (data,), out)
 
 
 def _int8_pooling(

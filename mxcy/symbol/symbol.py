@@ -3,12 +3,12 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from numpy.typing import DTypeLike
 
 from mxcy._files import StrPath, atomic_write, open_saved
-from mxcy.base import MXNetError
+from mxcy.base import MXNetError, NotImplementedForSymbol
 from mxcy.graph.infer import as_tuple, infer_shapes, infer_types
 from mxcy.graph.json import from_json, to_json
 from mxcy.graph.naming import SHORTHANDS, Variables, full_key, is_annotation, name_of, visible_outputs
@@ -27,6 +27,13 @@ from mxcy.symbol.compose import default_hint, make_node, scoped_attrs, substitut
 
 # One list for the arguments, one for the outputs and one for the auxiliary states, or three times None.
 Inferred = tuple[Any, ...]
+
+
+class NeedsArrays(AttributeError):
+    """Code for `mx.np` has met a symbol."""
+
+    def __init__(self) -> None:
+        super().__init__("mx.np and mx.npx work on arrays, and not on symbols. Hybridize a block to compile them.")
 
 
 class Symbol(Arithmetic, OperatorMethods, BindingMethods):
@@ -86,7 +93,13 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
     __hash__ = object.__hash__
 
     def __bool__(self) -> bool:
-        raise TypeError("A symbol has no values, so it is neither true nor false. Use `is None`, or where.")
+        raise NotImplementedForSymbol("A symbol has no values, so it is neither true nor false. Use `is None`.")
+
+    def asnumpy(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raise `NotImplementedForSymbol`, since only an array can do this."""
+        raise NotImplementedForSymbol("A symbol has no values, so this method works only on an NDArray.")
+
+    asscalar = wait_to_read = as_in_context = backward = asnumpy
 
     def __call__(self, *args: "Symbol", name: str | None = None, **kwargs: "Symbol") -> "Symbol":
         """Return a copy in which arguments, given in order or by name, are replaced by other symbols."""
@@ -134,6 +147,14 @@ class Symbol(Arithmetic, OperatorMethods, BindingMethods):
         return self._create(CastStorage(stype=stype), (self,))
 
     split_v2 = split_v2
+
+    def as_np_ndarray(self) -> Any:
+        """There are no `mx.np` symbols, so this raises. A hybridized block is then compiled from a call on arrays."""
+        raise NeedsArrays
+
+    def as_nd_ndarray(self) -> "Symbol":
+        """Return this symbol."""
+        return self
 
     # Looking at the graph
 
