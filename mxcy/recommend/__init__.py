@@ -21,15 +21,20 @@ from mxcy.recommend.models.ease import EASE
 from mxcy.recommend.models.factorization import Factorization
 from mxcy.recommend.models.fm import FM
 from mxcy.recommend.models.gradient import GradientModel
+from mxcy.recommend.models.graph_filter import GraphFilter
 from mxcy.recommend.models.item_knn import ItemKNN
 from mxcy.recommend.models.item_to_item import ItemToItem
+from mxcy.recommend.models.lightgcn import LightGCN
 from mxcy.recommend.models.linear import Linear
 from mxcy.recommend.models.loading import load
 from mxcy.recommend.models.mf import MF
 from mxcy.recommend.models.options import Option, option
 from mxcy.recommend.models.popular import Popular
 from mxcy.recommend.models.recommender import Recommender
+from mxcy.recommend.models.repeat import Repeat
+from mxcy.recommend.models.sasrec import SASRec
 from mxcy.recommend.models.skipgram import SkipGram
+from mxcy.recommend.models.transitions import Transitions
 from mxcy.recommend.models.two_tower import TwoTower
 from mxcy.recommend.models.wide_deep import WideDeep
 from mxcy.recommend.plots import Plot
@@ -60,12 +65,14 @@ __all__ = [
     "Factorization",
     "Feedback",
     "GradientModel",
+    "GraphFilter",
     "Histories",
     "Ids",
     "InputError",
     "Interactions",
     "ItemKNN",
     "ItemToItem",
+    "LightGCN",
     "Linear",
     "Metrics",
     "Model",
@@ -75,11 +82,14 @@ __all__ = [
     "Popular",
     "Rankings",
     "Recommender",
+    "Repeat",
     "Rules",
+    "SASRec",
     "Scoring",
     "Sequences",
     "SkipGram",
     "Source",
+    "Transitions",
     "TwoTower",
     "UnknownIdError",
     "WideDeep",

@@ -150,6 +150,11 @@ class Feedback:
         own = Timeline.of(self.users[kept], self.items[kept], self.strengths[kept], times, self.shape[0])
         return own if self.earlier_timeline is None else self.earlier_timeline.followed_by(own)
 
+    @property
+    def repeats(self) -> float:
+        """The share of the positive rows whose pair has come before."""
+        return float(1 - np.count_nonzero(self._own.data) / max(np.count_nonzero(self.strengths), 1))
+
     def rated_rows(self) -> Pairs:
         """Return every row with its rating."""
         return self._shared(Pairs(self.users, self.items, self.ratings, self.weights))

@@ -1,7 +1,7 @@
 """The base of the models that rank items for users."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import ClassVar, Self, Unpack
+from typing import Self, Unpack
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class Recommender(InteractionModel):
     metric = f"ndcg@{VALIDATION_K}"
     higher_is_better = True
     # Whether it is validated on items that come again too.
-    ranks_repeats: ClassVar[bool] = False
+    ranks_repeats = False
 
     # Using it
 
@@ -175,6 +175,10 @@ class Recommender(InteractionModel):
             return scores if offsets is None else mx.nd.broadcast_add(scores, self.on_ctx(offsets[:, None]))
 
         return TiledScores(score, len(self.items))
+
+    def signals(self, histories: Histories) -> list[Scores]:
+        """Return the scores, or the parts that they are made of, for `auto` to blend."""
+        return [self.scores(histories)]
 
     def dense(self, scores: np.ndarray) -> Scores:
         """Return a matrix of users by items as `scores` does. Ties go to the more popular item."""

@@ -6,54 +6,23 @@ from types import ModuleType
 import numpy as np
 from scipy.sparse import csr_array
 
-from mxcy import gluon, init, sym
+from mxcy import sym
 from mxcy.ndarray import NDArray
-from mxcy.recommend.data.features import FeatureMatrix
 from mxcy.recommend.data.feedback import Feedback
 from mxcy.recommend.data.histories import Histories
 from mxcy.recommend.data.matrices import row_numbers, with_values
-from mxcy.recommend.models.factorization import FACTOR_SCALE, Factorization, squared_norms, table
+from mxcy.recommend.models.factorization import Factorization, squared_norms, table
 from mxcy.recommend.models.gradient import Batch, GradientModel, Optimizer, Tensor
 from mxcy.recommend.models.options import LARGEST_DIM, option
 from mxcy.recommend.models.recommender import Queries, Recommender
+from mxcy.recommend.models.tower import Tower, described
 from mxcy.recommend.serving.onnx import Scoring, scoring_pairs
 from mxcy.recommend.training.search import Trial, climb
 
-# An id is hidden this often, so that its features and its history learn to do without it.
-ID_DROPOUT, ID_DROPOUT_WITH_HISTORY = 0.2, 0.5
 # This many rows share their negatives, so that one small product of matrices scores them all.
 GROUP = 32
 # A step sees this many random items of each user's history. Their mean, times `HISTORY_SCALE`, is part of the user.
 HISTORY_SAMPLE, HISTORY_SCALE = 6, 2.5
-
-
-class Tower(gluon.HybridBlock):
-    """A vector for the id, plus those of some `bags` by their weights, plus a hidden layer's correction.
-
-    Its inputs are codes and a CSR array for each bag, which is the name and the length of a table.
-    """
-
-    def __init__(self, name: str, ids: int, bags: dict[str, int], dim: int, hidden: int) -> None:
-        super().__init__(prefix=f"{name}_")
-        # An id with no interactions keeps the zeros that it starts with, and so is its features alone.
-        self.ids, self.bags = table(f"{name}_factors", ids, dim, 0 if bags else FACTOR_SCALE), list(bags)
-        for bag, rows in bags.items():
-            start = init.Normal(FACTOR_SCALE)
-            setattr(self, bag, self.params.get(bag, shape=(rows, dim), init=start, grad_stype="row_sparse"))
-        self.layers = gluon.nn.HybridSequential() if hidden else None
-        if self.layers is not None:
-            self.layers.add(gluon.nn.Dense(hidden, "relu", in_units=dim), gluon.nn.Dense(dim, in_units=hidden))
-
-    def hybrid_forward(self, F: ModuleType, codes: Tensor, *weights: Tensor, **tables: Tensor) -> Tensor:
-        vectors = self.ids(codes)
-        if self.bags:
-            vectors = F.Dropout(vectors, ID_DROPOUT_WITH_HISTORY if "history" in tables else ID_DROPOUT, axes=(1,))
-        for bag, rows in zip(self.bags, weights):
-            vectors = vectors + F.dot(rows, tables[bag])
-        return self.finish(vectors)
-
-    def finish(self, vectors: Tensor) -> Tensor:
-        return vectors if self.layers is None else vectors + self.layers(vectors)
 
 
 class Towers(Factorization):
@@ -105,9 +74,9 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
             codes = np.concatenate([items.reshape(-1, GROUP), drawn], 1).ravel()
             history = [_sampled_history(examples.positives, users, items, rng)] if self.use_history else []
             yield [
-                *_described(self.user_features, users),
+                *described(self.user_features, users),
                 *history,
-                *_described(self.item_features, codes),
+                *described(self.item_features, codes),
                 log_counts[codes],
                 weights,
             ]  # type: ignore[list-item]
@@ -140,7 +109,7 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
     def inputs(self, users: np.ndarray, items: np.ndarray) -> list[NDArray]:
         """Return the codes of the users, their features and their histories, and the items with their features."""
         return self._user_inputs(Histories(self._past, users)) + list(
-            map(self.on_ctx, _described(self.item_features, items))
+            map(self.on_ctx, described(self.item_features, items))
         )
 
     def queries(self, histories: Histories) -> Queries:
@@ -167,7 +136,7 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
     def item_vectors(self, codes: np.ndarray | None = None) -> NDArray:
         """Return what the item tower makes of some items, or of all."""
         codes = np.arange(len(self.items), dtype=np.int32) if codes is None else codes
-        return self.network.item(*map(self.on_ctx, _described(self.item_features, codes)))
+        return self.network.item(*map(self.on_ctx, described(self.item_features, codes)))
 
     def scoring(self) -> Scoring:
         """Score the pairs of "users" and "items", which are their codes, from what the towers make of every id."""
@@ -182,11 +151,7 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
 
     def _user_inputs(self, histories: Histories) -> list[NDArray]:
         history = [_means(histories.positives())] if self.use_history else []
-        return list(map(self.on_ctx, _described(self.user_features, histories.rows) + history))
-
-
-def _described(features: FeatureMatrix, codes: np.ndarray) -> list[np.ndarray | csr_array]:
-    return [codes, features.matrix[codes]] if features.names else [codes]
+        return list(map(self.on_ctx, described(self.user_features, histories.rows) + history))
 
 
 def _means(positives: csr_array) -> csr_array:
