@@ -8,7 +8,8 @@ from operator import attrgetter
 from typing import Any, cast
 
 from mxcy._core.array import Array, Kept, Spec, shares_memory
-from mxcy._core.dispatch import invoke, is_recording, set_recorder, set_recording, set_training
+from mxcy._core.dispatch import Scope as Scope
+from mxcy._core.dispatch import invoke, is_recording, set_recorder
 from mxcy.base import CSR, MXNetError
 from mxcy.graph.gradient import derivative_of
 from mxcy.graph.node import Entry, Node
@@ -122,8 +123,12 @@ class OperatorStep(Step):
             kept = [array._view(array._spec) for array in kept]
             for array, position in zip(kept, derivative.kept):
                 array._source = parents[position] if position < len(parents) else (self, position - len(parents))
-        arriving = [filled(self.specs[at], 0) if grads[at] is None else grads[at] for at in derivative.needed_grads]
-        computed = derivative.run(arriving + kept, targets and [targets[at] for at in derivative.receivers], recorded)
+        arriving, chosen = [], None
+        for at in derivative.needed_grads:
+            arriving.append(filled(self.specs[at], 0) if grads[at] is None else grads[at])
+        if targets:
+            chosen = list(map(targets.__getitem__, derivative.receivers))
+        computed = derivative.run(arriving + kept, chosen, recorded)
         results = [None] * len(parents)
         for position, grad in zip(derivative.receivers, computed):
             results[position] = grad
@@ -225,12 +230,15 @@ def _seed(head: Any, grad: Any) -> Any:
         raise TypeError(f"A head gradient must be an NDArray or None, not {type(grad).__name__}.")
     if grad._spec.shape != head.shape:
         raise MXNetError(f"A head of the shape {head.shape} cannot take a gradient of the shape {grad._spec.shape}.")
-    return cast(Any, grad).astype(head.dtype, copy=False)
+    return grad if grad._spec is head._spec else cast(Any, grad).astype(head.dtype, copy=False)
 
 
 def _is_overwritten(array: Any, steps: Sequence[Step]) -> bool:
     """Whether walking `steps` writes a gradient into the memory of `array`."""
-    return any(isinstance(step, Leaf) and shares_memory(array, step.grad) for step in steps)
+    for step in steps:  # noqa: SIM110  (a generator costs more than the loop)
+        if isinstance(step, Leaf) and shares_memory(array, step.grad):
+            return True
+    return False
 
 
 def propagate(
@@ -286,29 +294,3 @@ def _targets(step: Step, uses: dict[Step, int]) -> list[Any]:
         is_sole = type(parent) is Leaf and parent.request == "write" and uses.get(parent) == 1
         targets.append(parent.grad if is_sole else None)  # type: ignore[attr-defined]
     return targets
-
-
-class Scope:
-    """Sets recording and training mode for a `with` block. None leaves a mode as it is."""
-
-    __slots__ = ("_previous", "_recording", "_training")
-
-    def __init__(self, recording: bool | None, training: bool | None) -> None:
-        self._recording, self._training = recording, training
-        self._previous: list[tuple[bool | None, bool | None]] = []
-
-    def __enter__(self) -> None:
-        recording, training = self._recording, self._training
-        self._previous.append(
-            (
-                None if recording is None else set_recording(recording),
-                None if training is None else set_training(training),
-            )
-        )
-
-    def __exit__(self, *exception: object) -> None:
-        recording, training = self._previous.pop()
-        if recording is not None:
-            set_recording(recording)
-        if training is not None:
-            set_training(training)

@@ -27,6 +27,8 @@ cdef class Binding:
     cdef readonly SeedStream seeds
     cdef bytes label
     cdef Work work
+    cdef dict plans
+    cdef Index runs_before_a_plan
 
 
 cdef uint64_t take_seeds(SeedStream stream, Index count) noexcept

@@ -29,6 +29,7 @@ cdef extern from *:
 cdef enum:
     MOST_BINDINGS = 8192
     FEW_TENSORS = 8
+    MOST_PLANS = 16  # Of one binding, whose operators differ in their scalars.
 
 cdef dict bindings = {}
 cdef dict seed_streams = {}
@@ -36,6 +37,7 @@ cdef object default_seed = int.from_bytes(os.urandom(8))
 # What stands in for the streams of all contexts, inside `mx.random.seeded`.
 cdef object local_stream = ContextVar("local_stream", default=None)
 cdef object recorder = None
+cdef object compiler = None
 cdef dict held = backlog.held
 cdef dict open_books = logbook.open_books
 
@@ -63,6 +65,30 @@ cdef class Binding:
         if isinstance(self.kernel, Native):
             self.work.function = (<Native>self.kernel).function
             self.work.cost, self.work.entry_cost = self.kernel.cost, self.kernel.entry_cost
+        elif isinstance(self.kernel, Expansion):
+            self.plans, self.runs_before_a_plan = {}, runs_before_a_plan(inputs + self.outputs)
+
+
+def runs_before_a_plan(tuple specs):
+    """Return after how many runs eager work on such arrays has lost about the time that it takes to compile it."""
+    return 2 + int(500_000 / (5000 + 0.2 * sum([spec.size for spec in specs if spec.stype == "default"])))
+
+
+def set_compiler(function):
+    """Name the `function(op, specs)` that returns a plan for an operator whose kernel is an expansion, or None."""
+    global compiler
+    compiler = function
+
+
+cdef object plan_for(Binding binding, Dispatchable op):
+    """`plans` holds each operator's count of runs, until that is replaced by the compiler's answer."""
+    known = binding.plans.get(op, 0)
+    if type(known) is not int:
+        return known
+    if len(binding.plans) > MOST_PLANS:
+        binding.plans.clear()
+    binding.plans[op] = known + 1 if known < binding.runs_before_a_plan else unrecorded(compiler, (op, binding.inputs))
+    return None
 
 
 cdef Binding binding_for(Dispatchable op, tuple key):
@@ -242,6 +268,9 @@ cdef tuple compute(Binding binding, Dispatchable op, tuple inputs):
         if isinstance(binding.kernel, Alias):
             return ((<Array>inputs[0])._view(binding.outputs[0], (<Alias>binding.kernel).offset),)
         if isinstance(binding.kernel, Expansion):
+            # A profile of eager operators names them one by one.
+            if not trace.start_of(trace.IMPERATIVE) and (plan := plan_for(binding, op)) is not None:
+                return tuple(plan.run(inputs))
             result = unrecorded((<Expansion>binding.kernel).function, (op, *as_nd_arrays(inputs)))
             results = result if isinstance(result, (tuple, list)) else (result,)
             return tuple([own(array, spec, inputs) for array, spec in zip(results, binding.outputs, strict=True)])
@@ -395,3 +424,26 @@ def set_training(bint train_mode):
     global training
     previous, training = training, train_mode
     return previous
+
+
+cdef class Scope:
+    """Sets recording and training mode for a `with` block. None leaves a mode as it is."""
+
+    cdef object wanted_recording
+    cdef object wanted_training
+    cdef list previous
+
+    def __init__(self, recording, training):
+        self.wanted_recording, self.wanted_training, self.previous = recording, training, []
+
+    def __enter__(self):
+        global recording, training
+        self.previous.append((recording, training))
+        recording = recording if self.wanted_recording is None else bool(self.wanted_recording)
+        training = training if self.wanted_training is None else bool(self.wanted_training)
+
+    def __exit__(self, *exception):
+        global recording, training
+        was_recording, was_training = self.previous.pop()
+        recording = recording if self.wanted_recording is None else was_recording
+        training = training if self.wanted_training is None else was_training

@@ -1,5 +1,6 @@
 """`array[key]` and `array[key] = value`, by NumPy's rules. A single value comes as the shape (1,), as in MXNet."""
 
+import functools
 import math
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,6 +19,7 @@ from mxcy.ops.slicing import Slice, SliceAssign
 
 # What a key says about one axis, within its bounds. None is a new axis of the result.
 Part: TypeAlias = int | range | np.ndarray | None
+_BOUNDS = frozenset((int, type(None)))
 
 
 class Block(NamedTuple):
@@ -26,11 +28,8 @@ class Block(NamedTuple):
     shape: tuple[int, ...]
     ranges: list[range]
     start: int | None
-
-    @property
-    def region(self) -> tuple[tuple[int | None, ...], ...]:
-        """The `begin`, `end` and `step` of a `Region`."""
-        return tuple(zip(*((each.start, None if each.stop < 0 else each.stop, each.step) for each in self.ranges)))
+    # The `begin`, `end` and `step` of a `Region`.
+    region: tuple[tuple[int | None, ...], ...]
 
 
 class Rows(NamedTuple):
@@ -109,13 +108,14 @@ def _block(parts: list[Any], shape: tuple[int, ...]) -> Block:
     ranges = [part if isinstance(part, range) else range(part, part + 1) for part in parts if part is not None]
     result = tuple(1 if part is None else len(part) for part in parts if not isinstance(part, int))
     lengths = [len(positions) for positions in ranges]
+    region = tuple(zip(*((each.start, None if each.stop < 0 else each.stop, each.step) for each in ranges)))
     if 0 in lengths:
-        return Block(result, ranges, 0)
+        return Block(result, ranges, 0, region)
     strides = contiguous_strides(shape)
     steps = zip(ranges, strides, contiguous_strides(lengths))
     is_run = all(len(positions) == 1 or positions.step * stride == packed for positions, stride, packed in steps)
     start = sum(positions.start * stride for positions, stride in zip(ranges, strides))
-    return Block(result or (1,) * bool(shape), ranges, start if is_run else None)
+    return Block(result or (1,) * bool(shape), ranges, start if is_run else None, region)
 
 
 def _rows(parts: list[Any], shape: tuple[int, ...], adjacent: bool) -> Rows:
@@ -159,8 +159,29 @@ def parts_of(key: Any, shape: tuple[int, ...]) -> list[Part]:
     return _parts(_items(key), shape)
 
 
+def _hashable(key: Any) -> tuple[Any, ...] | None:
+    """Return a key that holds only Python's integers, None and ..., with its slices as tuples. Else return None."""
+    items = []
+    for item in key if type(key) is tuple else (key,):
+        if type(item) is slice:
+            item = item.start, item.stop, item.step
+            if not _BOUNDS.issuperset(map(type, item)):
+                return None
+        elif type(item) not in _BOUNDS and item is not Ellipsis:
+            return None
+        items.append(item)
+    return tuple(items)
+
+
+@functools.lru_cache(maxsize=1024)
+def _block_of(items: tuple[Any, ...], shape: tuple[int, ...]) -> Block:
+    return _block(_parts([slice(*item) if type(item) is tuple else item for item in items], shape), shape)
+
+
 def select(key: Any, shape: tuple[int, ...]) -> Block | Rows:
     """Return what `key` selects from an array of `shape`, or raise `IndexError`."""
+    if (plain := _hashable(key)) is not None:
+        return _block_of(plain, shape)
     items = _items(key)
     parts = _parts(items, shape)
     if not any(isinstance(part, np.ndarray) for part in parts):

@@ -8,7 +8,7 @@ import numpy as np
 from mxcy.base import DENSE
 from mxcy.context import same_memory
 from mxcy.graph.node import Entry, Node, in_order
-from mxcy.ops.elementwise import Chain, Elementwise, Fill, Formula, Stretch
+from mxcy.ops.elementwise import Chain, Elementwise, Fill, Formula, Stretch, renumbered
 
 # What the elementwise kernel has room for.
 _MOST_INPUTS, _MOST_OUTPUTS, _MOST_REGISTERS = 16, 8, 64
@@ -31,12 +31,6 @@ def _is_free(node: Node) -> bool:
 
 def _registers(formula: Formula) -> int:
     return 1 + sum(map(_registers, formula[1:])) if isinstance(formula, tuple) else int(isinstance(formula, float))
-
-
-def _renumbered(formula: Formula, operands: Sequence[int]) -> Formula:
-    if isinstance(formula, tuple):
-        return (formula[0], *(_renumbered(part, operands) for part in formula[1:]))
-    return operands[formula] if isinstance(formula, int) else formula
 
 
 class _Group:
@@ -72,7 +66,7 @@ class _Group:
         formulas, next_scalar = [], len(inputs)
         for node in nodes:
             own_scalars = range(next_scalar, next_scalar := next_scalar + len(node.op.scalars))
-            formulas.append(_renumbered(node.op.steps[0], [*(numbers[entry] for entry in node.inputs), *own_scalars]))
+            formulas.append(renumbered(node.op.steps[0], [*(numbers[entry] for entry in node.inputs), *own_scalars]))
         # As text, since the operand 1 and the constant 1.0 are equal to Python, and operators are shared when equal.
         return Chain(
             repr(formulas),

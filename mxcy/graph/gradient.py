@@ -2,10 +2,14 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from mxcy._core.array import Spec
+from mxcy._core.dispatch import runs_before_a_plan
+from mxcy._core.plan import Plan
 from mxcy.base import CSR, DENSE
+from mxcy.graph.eager import plan_of
 from mxcy.graph.fuse import fuse_elementwise
 from mxcy.graph.lower import lower
 from mxcy.graph.node import Entry, Node, in_order, transform, variable
@@ -13,6 +17,8 @@ from mxcy.graph.recipe import Recipe
 from mxcy.ops.binary import ADD
 from mxcy.ops.elementwise import as_type, full_like
 from mxcy.ops.operator import Operator
+
+_spec_of = attrgetter("_spec")
 
 
 def _input_gradients(op: Operator, *values: Entry) -> Sequence[Entry | None]:
@@ -90,20 +96,22 @@ class Derivative:
         self._specs = [entry._spec for entry in self._variables]
         self._heads = heads
         self._as_written = Recipe(self._variables, heads)
-        self._runs = 0
+        self._runs_left = runs_before_a_plan(specs + outputs)
         # As written, a product finds the columns of its matrix already grouped.
         self.has_csr = any(spec.stype == CSR for spec in self._specs)
 
     @functools.cached_property
-    def _fused(self) -> Recipe:
-        return Recipe(self._variables, fuse_elementwise(lower(self._heads), set(self._variables)))
+    def _compiled(self) -> Plan | Recipe:
+        lowered = lower(self._heads)
+        plan = plan_of(self._variables, lowered)
+        return plan or Recipe(self._variables, fuse_elementwise(lowered, set(self._variables)))
 
     def run(self, arrays: list[Any], targets: Sequence[Any] | None, recorded: bool) -> list[Any]:
-        """Fusing pays only for a rule that recurs. It holds for the traced specs, and cannot be differentiated."""
-        self._runs += 1
-        if recorded or self.has_csr or self._runs < 3 or [array._spec for array in arrays] != self._specs:
+        """Compiling pays only for a rule that recurs. It holds for the traced specs, and cannot be differentiated."""
+        self._runs_left -= 1
+        if recorded or self.has_csr or self._runs_left > 0 or list(map(_spec_of, arrays)) != self._specs:
             return self._as_written.run(arrays, targets)
-        return self._fused.run(arrays, targets)
+        return self._compiled.run(arrays, targets)
 
 
 derivative_of = functools.lru_cache(maxsize=4096)(Derivative)

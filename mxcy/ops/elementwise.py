@@ -1,7 +1,7 @@
 """The base of operators that work value by value, and those of them that fill, copy, convert and select."""
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from mxcy._core.array import Spec
@@ -14,6 +14,13 @@ from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
 # An int is an operand: the inputs are numbered first, and then the scalar attributes. A float is a constant.
 # A tuple is the name of a primitive of the elementwise kernel, followed by its arguments.
 Formula: TypeAlias = Any
+
+
+def renumbered(formula: Formula, operands: Sequence[Any]) -> Formula:
+    """Return `formula` with each operand replaced by its entry of `operands`."""
+    if isinstance(formula, tuple):
+        return (formula[0], *(renumbered(part, operands) for part in formula[1:]))
+    return operands[formula] if isinstance(formula, int) else formula
 
 
 class Elementwise(Operator):

@@ -1,6 +1,5 @@
 """Softmax, the leaky activations and dropout."""
 
-import math
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -11,7 +10,7 @@ from mxcy.ops.attributes import DType, Ints
 from mxcy.ops.elementwise import Where, as_type, full_like, unbroadcast
 from mxcy.ops.inference import Shape, Type, axis_of, require_real, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
-from mxcy.ops.unary import erf, exp, square
+from mxcy.ops.unary import exp, normal_cdf, normal_density
 
 SELU_SLOPE, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
@@ -161,8 +160,7 @@ class LeakyReLU(Modal):
     def gradient(self, grad: Value, *values: Value) -> Gradients:
         data, out = values[len(self.outputs) - 1], values[-len(self.outputs)]
         if self.act_type == "gelu":
-            density = exp(square(data) * -0.5) / math.sqrt(2 * math.pi)
-            return grad * (normal_cdf(data) + data * density)
+            return grad * (normal_cdf(data) + data * normal_density(data))
         if self.act_type == "selu":
             return grad * Where()(data > 0, full_like(data, SELU_SCALE), out + SELU_SLOPE * SELU_SCALE)
         if self.act_type == "prelu":
@@ -171,10 +169,6 @@ class LeakyReLU(Modal):
             return Where()(data > 0, grad, grad * slopes), gamma_grad.reshape(values[1].shape)
         slope = {"leaky": self.slope, "rrelu": values[-1]}.get(self.act_type)
         return Where()(data > 0, grad, grad * (out + self.slope if slope is None else slope))
-
-
-def normal_cdf(data: Value) -> Value:
-    return erf(data * math.sqrt(0.5)) * 0.5 + 0.5
 
 
 @register("Dropout")

@@ -12,7 +12,6 @@ from mxcy.ops.elementwise import Where, as_type, full_like
 from mxcy.ops.inference import UNKNOWN, Shape, Type, axis_of, same_shape, same_type
 from mxcy.ops.operator import Gradients, Operator, Stepwise, Value, register
 from mxcy.ops.reduce import Adding, Excluding, Mean, Prod, Sum
-from mxcy.ops.shape import Reverse
 from mxcy.ops.unary import square
 
 
@@ -23,6 +22,8 @@ class CumSum(Operator):
     inputs = ("a",)
     axis: int | None = None
     dtype: DType | None = None
+    # Sum from the end of the axis.
+    _backwards: bool = False
 
     def shapes(self, data: Shape, out: Shape) -> None:
         if self.axis is None:
@@ -38,8 +39,7 @@ class CumSum(Operator):
             out.require(np.int64 if data.dtype.kind == "b" else data.dtype)
 
     def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
-        reverse = Reverse(self.axis or 0)
-        return shaped(reverse(CumSum(self.axis or 0)(reverse(as_type(grad, data.dtype)))), data.shape)
+        return shaped(CumSum(self.axis or 0, None, not self._backwards)(as_type(grad, data.dtype)), data.shape)
 
 
 def _without_nan(data: Value, neutral: float) -> Value:

@@ -94,6 +94,25 @@ class _SoftRelu(Unary):
         return grad * sigmoid(data)
 
 
+class _NormalDensity(Unary):
+    name = "_normal_density"
+    formula = ("multiply", ("exp", ("multiply", ("multiply", 0, 0), -0.5)), 1 / math.sqrt(2 * math.pi))
+
+    def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
+        return -grad * data * out
+
+
+class _NormalCdf(Unary):
+    name = "_normal_cdf"
+    formula = ("add", ("multiply", ("erf", ("multiply", 0, math.sqrt(0.5))), 0.5), 0.5)
+
+    def gradient(self, grad: Value, data: Value, out: Value) -> Gradients:
+        return grad * normal_density(data)
+
+
+softrelu, normal_density, normal_cdf = _SoftRelu(), _NormalDensity(), _NormalCdf()
+
+
 @register("Activation")
 class Activation(Elementwise):
     """Apply the activation function `act_type`. "softrelu" is log(1 + exp(x))."""

@@ -53,3 +53,13 @@ def test_float32_functions_hold_over_the_whole_range(rng, name):
     # Alone, a value takes the loop's scalar end.
     alone = [getattr(mx.nd, name)(mx.nd.array([each])).asscalar() for each in values[-200:] / 50]
     np.testing.assert_array_equal(alone, getattr(mx.nd, name)(mx.nd.array(values[-200:] / 50)).asnumpy())
+
+
+@pytest.mark.parametrize("name", ["sigmoid", "softrelu"])
+def test_float32_activations_hold_over_the_whole_range(rng, name):
+    values = np.float32([0, np.inf, -np.inf, np.nan, -88.5, -89.5, -200, 3e38, *rng.uniform(-110, 100, 50_000)])
+    with np.errstate(all="ignore"):
+        expected = (
+            1 / (1 + np.exp(-values.astype(float))) if name == "sigmoid" else np.logaddexp(0, values.astype(float))
+        )
+    np.testing.assert_allclose(mx.nd.Activation(mx.nd.array(values), name).asnumpy(), expected, 4e-7, 1e-38)

@@ -58,3 +58,12 @@ def test_bools_are_not_added_up_into_a_bool(reduce, stype):
     with pytest.raises(mx.MXNetError, match="astype"):
         reduce(mask, axis=1)
     assert mask[[0, 0], [1, 2]].asnumpy().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("name", ["max", "min"])
+@pytest.mark.parametrize("length", [1, 15, 16, 17, 50, 5000])
+def test_extremes_find_nan_anywhere_and_none_between_infinities(rng, name, length):
+    values = rng.normal(size=(5, length)).astype("float32")
+    values[0, 0] = values[1, -1] = values[2, length // 2] = np.nan
+    values[3, 0], values[3, -1] = np.inf, -np.inf
+    np.testing.assert_array_equal(getattr(mx.nd, name)(mx.nd.array(values), 1).asnumpy(), getattr(values, name)(1))

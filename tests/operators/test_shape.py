@@ -210,3 +210,9 @@ def test_rules_infer_from_partial_shapes(op, known, inferred):
     ]
     op.unify(op.shapes, facts)
     assert " ".join("-" if fact.dims is None else ",".join(map(repr, fact.dims)) for fact in facts) == inferred
+
+
+@pytest.mark.parametrize("shape", [(2, 1030, 33), (2, 33, 1030), (1, 16, 16), (3, 5, 2100)])
+def test_a_transposition_is_right_at_the_edges_of_its_blocks(rng, shape):
+    values = rng.normal(size=shape).astype("float32")
+    np.testing.assert_array_equal(mx.nd.array(values).transpose((0, 2, 1)).asnumpy(), values.mT)

@@ -37,3 +37,17 @@ def test_some_gradients_are_set_by_decree(name, attributes, values, slope):
         y = getattr(mx.nd.contrib, name)(x, **attributes)
     y.backward()
     assert (y.asnumpy().tolist(), x.grad.asnumpy().tolist()) == (values, [slope, slope])
+
+
+@pytest.mark.parametrize("order", [0, 1])
+def test_gammaln_and_its_gradient_are_accurate_everywhere_in_float32(rng, order):
+    special = [0, -0.0, 1, 2, -1, -3, 1.4616321, np.inf, -np.inf, np.nan, 1e-45, -1e-30, 3e38, -1e20]
+    values = np.concatenate([special, rng.uniform(-9, 9, 2000), 10 ** rng.uniform(-37, 37, 2000)]).astype("float32")
+    x = mx.nd.array(values)
+    x.attach_grad()
+    with mx.autograd.record():
+        out = mx.nd.gammaln(x)
+    out.backward()
+    with np.errstate(all="ignore"):
+        expected = (scipy.special.gammaln, scipy.special.digamma)[order](values.astype(float)).astype("float32")
+    np.testing.assert_allclose((out, x.grad)[order].asnumpy(), expected, 3e-7, (1e-10, 3e-7)[order])

@@ -15,6 +15,7 @@ from mxcy.dense.kernels import diagonals as diagonals
 from mxcy.dense.kernels import elementwise as elementwise
 from mxcy.dense.kernels import embedding as embedding
 from mxcy.dense.kernels import fourier as fourier
+from mxcy.dense.kernels import gamma as gamma
 from mxcy.dense.kernels import image as image
 from mxcy.dense.kernels import indexing as indexing
 from mxcy.dense.kernels import int8 as int8
@@ -31,6 +32,7 @@ from mxcy.dense.kernels import positions as positions
 from mxcy.dense.kernels import random as random
 from mxcy.dense.kernels import reduce as reduce
 from mxcy.dense.kernels import rnn as rnn
+from mxcy.dense.kernels import running as running
 from mxcy.dense.kernels import sampling as sampling
 from mxcy.dense.kernels import sequence as sequence
 from mxcy.dense.kernels import shape as shape
@@ -38,5 +40,6 @@ from mxcy.dense.kernels import shared as shared
 from mxcy.dense.kernels import special as special
 from mxcy.dense.kernels import standardization as standardization
 from mxcy.dense.kernels import statistics as statistics
+from mxcy.dense.kernels import triangles as triangles
 from mxcy.dense.kernels import ufuncs as ufuncs
 from mxcy.dense.kernels import view as view

@@ -57,6 +57,9 @@ cdef hot_void gather_words(word* out, const word* data, const Walk* walk, Index 
         elif stride == 1:
             for i in range(run):
                 out[i] = data[i]
+        elif stride == -1:
+            for i in range(run):
+                out[i] = data[-i]
         else:
             for i in range(run):
                 out[i] = data[i * stride]

@@ -20,7 +20,10 @@ from mxcy._core.kernel import Expansion, expansion, kernel
 from mxcy.base import DTYPES
 from mxcy.dense.kernels.adapters import as_type, computing_type
 from mxcy.ops.binary import ADD
-from mxcy.ops.elementwise import AddN, CastStorage, Copy, Elementwise, Stretch, Where
+from mxcy.ops.elementwise import AddN, CastStorage, Copy, Elementwise, Stretch, Where, renumbered
+from mxcy.ops.unary import normal_cdf, normal_density, sigmoid, softrelu
+
+SINGLE_LOOPS = {each.name.strip("_"): each.formula for each in (sigmoid, softrelu, normal_cdf, normal_density)}
 
 cdef enum:
     MOST_INPUTS = 16
@@ -82,6 +85,12 @@ cdef void fill_block(char* block, DataType dtype, const Scalar* value, Index cou
             (<int64_t*>block)[i] = wide.whole
 
 
+cdef inline bint is_walked_copy(const Program* program, const Input* inputs, const Output* outputs) noexcept nogil:
+    if program.instruction_count or program.input_count != 1 or program.output_count != 1:
+        return False
+    return outputs[0].source == 0 and outputs[0].dtype == inputs[0].dtype and not inputs[0].contiguous
+
+
 cdef void run_blocks(void* context, Index begin, Index end) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef const Program* program = job.program
@@ -98,6 +107,11 @@ cdef void run_blocks(void* context, Index begin, Index end) noexcept nogil:
     cdef char* operands[3]
     cdef char* values
     cdef Index block_length = BLOCK_BYTES // program.itemsize, count, at, i, k
+
+    if is_walked_copy(program, inputs, outputs):
+        values = job.outputs[0] + begin * outputs[0].itemsize
+        gather(values, job.inputs[0], inputs[0].itemsize, &inputs[0].walk, begin, end - begin)
+        return
 
     for i in range(program.constant_count):
         at = program.input_count + i
@@ -174,6 +188,24 @@ def flatten(formula, operands, constants, instructions):
     return 2, len(instructions) - 1
 
 
+def first_operand(formula):
+    if not isinstance(formula, tuple):
+        return formula if isinstance(formula, int) else None
+    return next((found for part in formula[1:] if (found := first_operand(part)) is not None), None)
+
+
+def with_single_loops(formula):
+    """Name the parts of a formula that are one loop in float32."""
+    if not isinstance(formula, tuple):
+        return formula
+    operand = first_operand(formula)
+    for name, whole in SINGLE_LOOPS.items():
+        # As text, since the operand 1 and the constant 1.0 are equal.
+        if repr(formula) == repr(renumbered(whole, [operand])):
+            return name, operand
+    return formula[0], *map(with_single_loops, formula[1:])
+
+
 def working_type(op, dtypes, constants, instructions):
     """Integers stay exact unless the formula needs fractions."""
     if floats := [dtype for dtype in dtypes if dtype.kind == "f"]:
@@ -188,7 +220,8 @@ cdef list encode(op, list input_dtypes, list walks, list output_dtypes):
     operands = [(0, i) for i in range(len(input_dtypes))] + [(1, i) for i in range(len(constants))]
     instructions = []
     first_step = len(operands)
-    for formula in op.steps:
+    is_single = max([each for each in input_dtypes if each.kind == "f"], default=np.dtype(np.float64)).itemsize <= 4
+    for formula in map(with_single_loops, op.steps) if is_single else op.steps:
         operands.append(flatten(formula, operands, constants, instructions))
     starts = (0, len(input_dtypes), len(input_dtypes) + len(constants))
     results = [operands[first_step + step] for step in op.results]

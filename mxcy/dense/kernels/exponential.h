@@ -67,3 +67,20 @@ static inline float single_erf(float x) {
     float size = __builtin_fabsf(x) * above / below;
     return __builtin_copysignf((z > 3.92f * 3.92f) | (size > 1) ? 1 : size, x);
 }
+
+static inline float single_normal_cdf(float x) { return single_erf(x * 0.70710678f) * 0.5f + 0.5f; }
+static inline float single_normal_density(float x) { return softmax_exp(x * x * -0.5f) * 0.39894228f; }
+
+// From -88.4 down the power of two is infinite, and the result 0 where it would be subnormal.
+static inline float single_sigmoid(float x) {
+    int32_t twos;
+    float part = split_exp(x < -89.f ? 89.f : x > 40.f ? -40.f : -x, twos);
+    return 1 / ((1 + part) * power_of_two(twos) + 1);
+}
+
+// log(1 + e) = 2 atanh(e / (2 + e)), for e = exp(-|x|), which is at most 1.
+static inline float single_softrelu(float x) {
+    float e = single_exp(-__builtin_fabsf(x)), s = e / (2 + e), z = s * s;
+    float tail = 2.f / 9 + z * (2.f / 11 + z * (2.f / 13 + z * (2.f / 15)));
+    return (x < 0 ? 0 : x) + s * (2 + z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * tail))));
+}

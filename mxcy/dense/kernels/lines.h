@@ -1,5 +1,7 @@
 // Reductions of one line of values. Compilers do not reorder sums by themselves, and Cython cannot spell vector types.
 #pragma once
+#include <type_traits>
+
 #include "platform.h"
 
 // A short loop that is unrolled first is no longer seen as one vector.
@@ -81,4 +83,20 @@ template <class T> static inline double moment_of(const T *a, T a_centre, const 
 template <class T> static inline T largest(const T *values, int64_t count) {
     return reduced<T>(count, -__builtin_inff(), [=](int64_t at) { return values[at]; },
                       [](auto &peak, const auto &value) { peak = value > peak ? value : peak; });
+}
+
+// The largest value, or the smallest. NaN wins. There is at least one value.
+template <class T> static inline T extreme_of(const T *values, int64_t count, bool is_largest) {
+    auto term = [=](int64_t at) { return values[at]; };
+    if constexpr (std::is_floating_point_v<T>) {
+        // A sum shows whether there may be a NaN, in less time than comparisons that look for one.
+        T total = reduced<T>(count, 0, term, [](auto &sum, const auto &value) { sum += value; });
+        for (int64_t at = 0; total != total && at < count; at++) {
+            if (values[at] != values[at]) return values[at];
+        }
+    }
+    if (is_largest) {
+        return reduced<T>(count, *values, term, [](auto &best, const auto &x) { best = x > best ? x : best; });
+    }
+    return reduced<T>(count, *values, term, [](auto &best, const auto &x) { best = x < best ? x : best; });
 }

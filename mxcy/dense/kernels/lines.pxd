@@ -5,6 +5,7 @@ from mxcy._core.platform cimport Index, real
 cdef extern from "lines.h" nogil:
     double total_of[T](const T* values, Index count)
     double moment_of[T](const T* a, T a_centre, const T* b, T b_centre, Index count)
+    T extreme_of[T](const T* values, Index count, bint is_largest)
     T largest[T](const T* values, Index count)
 
 cdef extern from "exponential.h" nogil:

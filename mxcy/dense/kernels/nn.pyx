@@ -22,7 +22,7 @@ from mxcy.ops.elementwise import Where, full_like
 from mxcy.ops.operator import OPERATORS
 from mxcy.ops.random import UNIFORM
 from mxcy.ops.reduce import Max
-from mxcy.ops.unary import exp, log
+from mxcy.ops.unary import exp, log, normal_cdf
 
 cdef enum:
     MOST_ROWS = 256
@@ -154,7 +154,7 @@ def within_length(op, length):
 @expansion(nn.LeakyReLU)
 def leaky_relu(op, data, gamma=None):
     if op.act_type == "gelu":
-        return data * nn.normal_cdf(data)
+        return data * normal_cdf(data)
     if op.act_type == "elu":
         return Where()(data > 0, data, OPERATORS["expm1"]()(data) * op.slope)
     if op.act_type == "selu":

@@ -1,15 +1,16 @@
 """Selecting the best values of each row, from an array or from a product that is made tile by tile.
 
 Each row keeps its best `k` so far in a heap. Once that is full, almost every value loses to the heap's worst, and a
-vector comparison discards whole blocks.
+vector comparison discards whole blocks. Where much of a float32 row is kept, the row is sorted instead.
 """
 
 import math
 
 import numpy as np
 
-from libc.stdint cimport INT64_MAX, int64_t
-from libc.string cimport memcmp, memcpy
+cimport numpy as cnp
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
 from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 
@@ -21,12 +22,22 @@ from mxcy._core.storage cimport FLOAT32, FLOAT64, INT64, Call, Tensor, fail, scr
 from mxcy._core.threads cimport grain_for, parallel_for, thread_count
 from mxcy.dense.kernels.convert cimport convert
 from mxcy.dense.kernels.functions cimport real_of, word_of
+from mxcy.dense.kernels.halves cimport float_to_bits
 
 from mxcy._core.kernel import Expansion, kernel
 from mxcy.base import MXNetError
 from mxcy.dense.kernels.adapters import as_type, computing_type, numpy_kernel
 from mxcy.ops.elementwise import full_like
 from mxcy.ops.ordering import AddAlong, ArgExtreme, ArgMin, ExactIndices, Ranking, TakeAlong, TopK, TopKOfDot
+
+cdef extern from "numpy/ndarrayobject.h":
+    ctypedef struct PyArray_ArrFuncs:
+        int (*sort[1])(void* values, cnp.npy_intp count, void* unused) noexcept nogil
+    PyArray_ArrFuncs* PyDataType_GetArrFuncs(cnp.dtype descriptor)
+
+cnp.import_array()
+# NumPy's quicksort, which is vectorised for the processor at hand.
+cdef PyArray_ArrFuncs* of_words = PyDataType_GetArrFuncs(np.dtype(np.uint64))
 
 cdef enum:
     SCAN_BLOCK = 64
@@ -258,6 +269,40 @@ cdef int run_selection(Call* call) noexcept nogil:
     return fail(call, "out of memory.") if job.out_of_memory else 0
 
 
+cdef hot_void pack_row(uint64_t* words, const float* values, Index count, bint ascending) noexcept nogil:
+    """Put what `rank_of` gives, for 32 bits, above each value's index."""
+    cdef uint32_t key, flip = 0 if ascending else 0xFFFFFFFFU
+    cdef Index i
+    for i in range(count):
+        key = float_to_bits(values[i] + <float>0)
+        key = 0xFFFFFFFFU if values[i] != values[i] else ~key if key >> 31 else key | 0x80000000U
+        words[i] = <uint64_t>(key ^ flip) << 32 | <uint64_t>i
+
+
+cdef void sort_rows(void* context, Index begin, Index end) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Index length = job.problem.length, k = job.problem.k, inner = job.problem.inner, row, at, i
+    cdef uint64_t* words = <uint64_t*>allocate(length * (sizeof(uint64_t) + sizeof(float)))
+    cdef const float* values
+    if not words:
+        atomic_set(&job.out_of_memory, True)
+        return
+    for row in range(begin, end):
+        values, at = values_of(job, <float*>(words + length), row, 0, length), row // inner * k * inner + row % inner
+        pack_row(words, values, length, job.problem.ascending)
+        of_words.sort[0](words, length, NULL)
+        for i in range(k):
+            (<float*>job.call.outputs[0].data)[at + i * inner] = values[<uint32_t>words[i]] + <float>0
+            (<int64_t*>job.call.outputs[1].data)[at + i * inner] = <uint32_t>words[i]
+    release(words)
+
+
+cdef int run_sorting(Call* call) noexcept nogil:
+    cdef Job job = Job(call, <const Problem*>call.params, 1, NULL, False)
+    parallel_for(job.problem.rows, grain_for(4 * job.problem.length), sort_rows, &job)
+    return fail(call, "out of memory.") if job.out_of_memory else 0
+
+
 cdef object from_array(op, data, Index k):
     shape, axis = op.ranked_shape(data.shape)
     length, inner = shape[axis], math.prod(shape[axis + 1:])
@@ -265,6 +310,8 @@ cdef object from_array(op, data, Index k):
     # Neighbouring rows of an inner axis share their cache lines.
     row_tile = max(grain_for(length + 32 * k), 1 if inner == 1 else min(16, MOST_KEPT // max(1, k)))
     params = [rows, length, k, op.is_ascend, row_tile, TILE_COLUMNS if inner == 1 else 512, inner, 0, 0]
+    if data.dtype == np.float32 and 0 < length <= min(32 * k - 32, 2 ** 32) and of_words.sort[0] != NULL:
+        return native(run_sorting, params, data.size * 3)
     return native(run_selection, params, data.size * 0.5 + rows * k * 100)
 
 
@@ -345,6 +392,47 @@ cdef int run_exact(Call* call) noexcept nogil:
 @kernel(ExactIndices)
 def exact_indices(op, inputs, outputs):
     return native(run_exact, [], outputs[0].size * 2)
+
+
+cdef inline void add_lines(const Call* call, number* out, Index begin, Index end) noexcept nogil:
+    """The parameters are the length of the axis in the data and in the result, and the values behind that axis."""
+    cdef Index count = call.params[0], length = call.params[1], inner = call.params[2], outer, i, j, at
+    cdef const int64_t* positions = <const int64_t*>call.inputs[1].data
+    cdef const number* data = <const number*>call.inputs[0].data
+    memset(out + begin * length * inner, 0, (end - begin) * length * inner * sizeof(number))
+    for outer in range(begin, end):
+        for i in range(count):
+            at = (outer * count + i) * inner
+            for j in range(inner):
+                if <uint64_t>positions[at + j] < <uint64_t>length:
+                    out[(outer * length + positions[at + j]) * inner + j] += data[at + j]
+
+
+cdef void add_chunk(void* context, Index begin, Index end) noexcept nogil:
+    cdef const Call* call = <Call*>context
+    if call.outputs[0].layout.dtype == FLOAT32:
+        add_lines(call, <float*>call.outputs[0].data, begin, end)
+    elif call.outputs[0].layout.dtype == FLOAT64:
+        add_lines(call, <double*>call.outputs[0].data, begin, end)
+    else:
+        add_lines(call, <int64_t*>call.outputs[0].data, begin, end)
+
+
+cdef int run_adding(Call* call) noexcept nogil:
+    cdef Index size = call.params[1] * call.params[2]
+    parallel_for(call.outputs[0].layout.size // size, grain_for(size), add_chunk, call)
+    return 0
+
+
+@kernel(AddAlong)
+def add_at_positions(op, inputs, outputs):
+    (data, positions), out = inputs, outputs[0]
+    is_typed = data.dtype == computing_type(data.dtype) and positions.dtype == np.int64
+    if not (is_typed and out.size) or out.ctx.device_type == "gpu":
+        return None
+    axis = op.axis % out.ndim
+    params = [data.shape[axis], out.shape[axis], math.prod(out.shape[axis + 1:])]
+    return native(run_adding, params, data.size + out.size * 0.1)
 
 
 @numpy_kernel(AddAlong)

@@ -26,12 +26,16 @@ cdef extern from "exponential.h" nogil:
     float single_tanh(float x)
     float single_log1p(float x)
     float single_erf(float x)
+    float single_sigmoid(float x)
+    float single_softrelu(float x)
+    float single_normal_cdf(float x)
+    float single_normal_density(float x)
 
 cdef enum:
     NUMPY, ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, POWER, MAXIMUM, MINIMUM
     EQUAL, NOT_EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, AND, OR, XOR, WHERE
     NEGATIVE, ABS, SIGN, RELU, FLOOR, CEIL, TRUNC, ROUND, RINT, SQRT, ERF
-    EXP, TANH, LOG1P, SINGLE_ERF
+    EXP, TANH, LOG1P, SINGLE_ERF, SIGMOID, SOFTRELU, NORMAL_CDF, NORMAL_DENSITY
 
 cdef dict CODES = {
     "add": ADD, "subtract": SUBTRACT, "multiply": MULTIPLY, "divide": DIVIDE, "modulo": MODULO, "power": POWER,
@@ -40,7 +44,10 @@ cdef dict CODES = {
     "where": WHERE, "negative": NEGATIVE, "abs": ABS, "sign": SIGN, "relu": RELU, "floor": FLOOR, "ceil": CEIL,
     "trunc": TRUNC, "round": ROUND, "rint": RINT, "sqrt": SQRT, "erf": ERF,
 }
-cdef dict FLOAT32_CODES = {"exp": EXP, "tanh": TANH, "log1p": LOG1P, "erf": SINGLE_ERF}
+cdef dict FLOAT32_CODES = {
+    "exp": EXP, "tanh": TANH, "log1p": LOG1P, "erf": SINGLE_ERF, "sigmoid": SIGMOID, "softrelu": SOFTRELU,
+    "normal_cdf": NORMAL_CDF, "normal_density": NORMAL_DENSITY,
+}
 
 
 cdef bint has_integer_form(str name) except -1:
@@ -174,6 +181,18 @@ cdef hot_void apply_single(Index code, float* out, const float* a, Index count) 
     elif code == SINGLE_ERF:
         for i in range(count):
             out[i] = single_erf(a[i])
+    elif code == SIGMOID:
+        for i in range(count):
+            out[i] = single_sigmoid(a[i])
+    elif code == SOFTRELU:
+        for i in range(count):
+            out[i] = single_softrelu(a[i])
+    elif code == NORMAL_CDF:
+        for i in range(count):
+            out[i] = single_normal_cdf(a[i])
+    elif code == NORMAL_DENSITY:
+        for i in range(count):
+            out[i] = single_normal_density(a[i])
     else:
         for i in range(count):
             out[i] = single_log1p(a[i])

@@ -15,6 +15,7 @@ from mxcy._core.memory cimport release
 from mxcy._core.platform cimport Index, ceil_div, hot_void, number
 from mxcy._core.storage cimport FLOAT32, FLOAT64, Call, DataType, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
+from mxcy.dense.kernels.lines cimport extreme_of
 
 from mxcy._core.kernel import Expansion, expansion, kernel
 from mxcy.dense.kernels.adapters import as_type, computing_type, widened
@@ -54,8 +55,10 @@ cdef inline number term(Mode mode, const number* data, const number* factors, In
 
 cdef inline number reduce_row(Mode mode, const number* data, const number* factors, Index count) noexcept nogil:
     cdef number lanes[LANES]
-    cdef number total = data[0] if mode == MAX or mode == MIN else mode == PROD
+    cdef number total = mode == PROD
     cdef Index whole = count - count % LANES, i, j
+    if mode == MAX or mode == MIN:
+        return extreme_of(data, count, mode == MAX)
     if whole:
         for j in range(LANES):
             lanes[j] = total

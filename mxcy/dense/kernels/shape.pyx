@@ -27,6 +27,7 @@ ctypedef fused word:
 cdef enum:
     CHUNK_BYTES = 1 << 16
     TILE = 16
+    STRIP = 1024
 
 cdef double BYTE_COST = 0.08
 
@@ -230,48 +231,61 @@ cdef struct Transposition:
     Index itemsize
     Index rows  # Of each input matrix.
     Index columns
+    Index height  # Of each block.
+    Index width
 
 
-cdef hot_void transpose_band(word* out, const word* data, Index rows, Index columns, Index count) noexcept nogil:
-    """Turn `count` columns into rows, a tile at a time, so that each cache line is used whole."""
+cdef hot_void transpose_block(word* out, const word* data, const Transposition* job, Index height,
+                              Index width) noexcept nogil:
+    """A tile at a time, so that each cache line is used whole."""
     cdef word tile[TILE][TILE]
-    cdef Index first = 0, i, j
-    while count == TILE and first + TILE <= rows:
-        for i in range(TILE):
-            memcpy(&tile[i][0], data + (first + i) * columns, TILE * sizeof(word))
-        for j in range(TILE):
+    cdef Index rows = job.rows, columns = job.columns, top, left, i, j
+    for top in range(height // TILE):
+        for left in range(width // TILE):
             for i in range(TILE):
-                out[j * rows + first + i] = tile[i][j]
-        first += TILE
-    for j in range(count):
-        for i in range(first, rows):
+                memcpy(&tile[i][0], data + (top * TILE + i) * columns + left * TILE, TILE * sizeof(word))
+            for j in range(TILE):
+                for i in range(TILE):
+                    out[(left * TILE + j) * rows + top * TILE + i] = tile[i][j]
+    for j in range(width if height % TILE else 0):
+        for i in range(height - height % TILE, height):
+            out[j * rows + i] = data[i * columns + j]
+    for j in range(width - width % TILE, width):
+        for i in range(height - height % TILE):
             out[j * rows + i] = data[i * columns + j]
 
 
-cdef void transpose_bands(void* context, Index begin, Index end) noexcept nogil:
+cdef void transpose_blocks(void* context, Index begin, Index end) noexcept nogil:
     cdef Transposition* job = <Transposition*>context
-    cdef Index rows = job.rows, columns = job.columns, bands = ceil_div(columns, TILE), band, matrix, first, count
+    cdef Index across = ceil_div(job.columns, job.width), blocks = across * ceil_div(job.rows, job.height)
+    cdef Index block, matrix, top, left, height, width
     cdef char* out
     cdef const char* data
-    for band in range(begin, end):
-        matrix, first = band // bands * rows * columns, band % bands * TILE
-        count = min(<Index>TILE, columns - first)
-        out, data = job.out + (matrix + first * rows) * job.itemsize, job.data + (matrix + first) * job.itemsize
+    for block in range(begin, end):
+        matrix = block // blocks * job.rows * job.columns
+        top, left = block % blocks // across * job.height, block % across * job.width
+        height, width = min(job.height, job.rows - top), min(job.width, job.columns - left)
+        out = job.out + (matrix + left * job.rows + top) * job.itemsize
+        data = job.data + (matrix + top * job.columns + left) * job.itemsize
         if job.itemsize == 4:
-            transpose_band(<uint32_t*>out, <const uint32_t*>data, rows, columns, count)
+            transpose_block(<uint32_t*>out, <const uint32_t*>data, job, height, width)
         elif job.itemsize == 8:
-            transpose_band(<uint64_t*>out, <const uint64_t*>data, rows, columns, count)
+            transpose_block(<uint64_t*>out, <const uint64_t*>data, job, height, width)
         elif job.itemsize == 2:
-            transpose_band(<uint16_t*>out, <const uint16_t*>data, rows, columns, count)
+            transpose_block(<uint16_t*>out, <const uint16_t*>data, job, height, width)
         else:
-            transpose_band(<uint8_t*>out, <const uint8_t*>data, rows, columns, count)
+            transpose_block(<uint8_t*>out, <const uint8_t*>data, job, height, width)
 
 
 cdef int run_transpose(Call* call) noexcept nogil:
+    # A block is a strip along the longer axis. So the rows that are far apart are few, and each is followed for long.
+    cdef Index rows = call.params[1], columns = call.params[2]
     cdef Transposition job = Transposition(
-        call.outputs[0].data, call.inputs[0].data, call.inputs[0].layout.itemsize, call.params[1], call.params[2]
+        call.outputs[0].data, call.inputs[0].data, call.inputs[0].layout.itemsize, rows, columns,
+        min(rows, TILE if rows < columns else STRIP), min(columns, STRIP if rows < columns else TILE),
     )
-    parallel_for(call.params[0] * ceil_div(job.columns, TILE), grain_for(TILE * job.rows), transpose_bands, &job)
+    cdef Index blocks = call.params[0] * ceil_div(rows, job.height) * ceil_div(columns, job.width)
+    parallel_for(blocks, grain_for(job.height * job.width), transpose_blocks, &job)
     return 0
 
 

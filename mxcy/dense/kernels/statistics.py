@@ -11,7 +11,11 @@ from mxcy.ops.statistics import CumSum, Histogram
 
 @numpy_kernel(CumSum)
 def cumsum(op: CumSum, data: np.ndarray) -> np.ndarray:
-    return np.cumsum(data, op.axis, computing_type(data.dtype if op.dtype is None else op.dtype))
+    """Only a GPU comes here."""
+    dtype = computing_type(data.dtype if op.dtype is None else op.dtype)
+    if op._backwards:
+        return np.flip(np.cumsum(np.flip(data, op.axis), op.axis, dtype), op.axis)
+    return np.cumsum(data, op.axis, dtype)
 
 
 @numpy_kernel(Histogram)

@@ -15,9 +15,10 @@ from mxcy.graph.onnx.values import TYPES, constant, filled, number, where, withi
 from mxcy.ops import binary, unary
 from mxcy.ops.binary import EQUAL, MAXIMUM, MINIMUM, NOT_EQUAL
 from mxcy.ops.elementwise import as_type
-from mxcy.ops.nn import SELU_SCALE, SELU_SLOPE, normal_cdf
+from mxcy.ops.nn import SELU_SCALE, SELU_SLOPE
 from mxcy.ops.operator import OPERATORS
 from mxcy.ops.real import at_least_single
+from mxcy.ops.unary import normal_cdf
 
 # ONNX's names for our operators of one input, with no attributes.
 UNARY = {

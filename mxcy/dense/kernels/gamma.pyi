@@ -1,0 +1,1 @@
+# Nothing here is for Python: the module registers kernels, or serves other Cython modules.
