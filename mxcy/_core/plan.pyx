@@ -14,10 +14,11 @@ from mxcy._core.platform cimport MESSAGE_BYTES, Index, atomic_add, atomic_get
 from mxcy._core.storage cimport Call, Layout, Scalar, Tensor, scratch
 from mxcy._core.threads cimport parallel_for
 
-from mxcy._core import backlog
+from mxcy._core import backlog, logbook
 from mxcy.base import MXNetError
 
 cdef dict held = backlog.held
+cdef dict open_books = logbook.open_books
 
 cdef enum:
     FEW_TENSORS = 32
@@ -227,6 +228,8 @@ cdef class Plan:
         """Return the outputs. Each is its entry of `targets`, if that can be written directly, and else a new array."""
         cdef list buffers = list(inputs)
         cdef Py_ssize_t count = len(self.inputs), i
+        if open_books:
+            logbook.spoil("it runs a compiled graph")
         if len(buffers) != count:
             raise MXNetError(f"The plan takes {count} arrays, not {len(buffers)}.")
         for i in range(count):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from mxcy._core import logbook
 from mxcy._core.array import Kept
 from mxcy._core.dispatch import is_recording, is_training
 from mxcy._tape import Step, filled, is_tracked, spec_of_array
@@ -60,8 +59,6 @@ class CachedOp:
 
     def __call__(self, *args: NDArray, out: Any = None) -> Any:
         """Return the one output, or a list of them. With `out`, write them there."""
-        if logbook.open_books:
-            logbook.spoil("it runs a compiled symbol")
         recording = is_recording()
         try:
             wanted = tuple(map(is_tracked, args)) if recording else ()

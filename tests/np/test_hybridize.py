@@ -223,6 +223,21 @@ def test_a_table_on_disk_trains_as_in_memory(tmp_path):
     assert found == [(4.0625, False), (4.0625, True)]
 
 
+def test_a_forward_may_differentiate():
+    def slope(net, x):
+        with mx.autograd.record():
+            total = np.tanh(x @ net.weight.data()).sum()
+        return mx.autograd.grad(total, [net.weight.data()])[0]
+
+    net = Net(slope)
+    # Until the gradient rules have become plans.
+    for _ in range(300):
+        net(np.ones((4, 3)))
+    net.hybridize()
+    for seed in range(4):
+        assert_alike(net(noise(mx, 4, 3, seed=seed)), net.forward(noise(mx, 4, 3, seed=seed)))
+
+
 def test_the_first_call_holds_no_more_than_an_eager_one(monkeypatch):
     def chain(net, x):
         for _ in range(20):
