@@ -1,4 +1,4 @@
-"""Running blocks whose tables are sharded over the ranks of a job: each call first fetches the rows that it reads."""
+"""Running blocks whose tables are sharded over ranks, or on disk: each call first fetches the rows that it reads."""
 
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Sequence

@@ -1,4 +1,7 @@
-"""The ways in which a Trainer updates: on each context, in a store of this process, or through a dist store."""
+"""The ways in which a Trainer updates: on each context, in a store of this process, or through a dist store.
+
+The one for tables on disk is in `_on_disk`.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

@@ -258,6 +258,8 @@ cdef class RowCache:
             return errno if i < 0 else EIO
         self.open_segment, self.open_count, first = segment, 0, segment * self.segment_length
         for i in range(self.segment_length if self.live_counts[segment] else 0):
+            memcpy(&row, records + min(i + AHEAD, self.segment_length - 1) * self.record_bytes, ID_BYTES)
+            prefetch(&self.places[0] + row)
             memcpy(&row, records + i * self.record_bytes, ID_BYTES)
             if row < self.places.shape[0] and self.position_of(row) == first + i:
                 memmove(records + self.open_count * self.record_bytes, records + i * self.record_bytes,
