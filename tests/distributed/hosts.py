@@ -40,7 +40,11 @@ class Hosts(contextlib.ExitStack):
             self._on_switch("ip link add name switch type bridge && ip link set switch up")
             for host, address in enumerate(self.addresses):
                 self._add(host, address)
-            commands = {address: self.on(host) for host, address in enumerate(self.addresses)}
+            # The launcher runs on a host, and so is in the users' namespace already, which it cannot enter again.
+            commands = {
+                address: [word for word in self.on(host) if word not in self._as_root]
+                for host, address in enumerate(self.addresses)
+            }
             self.ssh = self._folder / "ssh"
             self.ssh.write_text(
                 f'#!/bin/sh\nexec {shlex.join([sys.executable, __file__, json.dumps(commands)])} "$@"\n'

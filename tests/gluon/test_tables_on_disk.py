@@ -186,6 +186,11 @@ def test_what_cannot_work_is_refused(tmp_path):
         train(net, trainer, [1])
     with mx.kv.tables_on_disk(tmp_path), pytest.raises(mx.MXNetError, match="is for Gluon"):
         mx.mod.Module(mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1), label_names=[]).bind([("data", (1, 1))])
+    earlier = mx.gluon.Trainer((late := Towers()).collect_params(), "sgd")
+    with mx.kv.tables_on_disk(tmp_path, CACHE):
+        late.initialize()
+    with pytest.raises(mx.MXNetError, match="Make the Trainer in the block"):
+        train(late, earlier, [0])
     with pytest.raises(ValueError, match="positive"), mx.kv.tables_on_disk(tmp_path, 0):
         pass
 
