@@ -8,7 +8,8 @@ from typing import Any, Generic, TypeVar
 
 import mxcy as mx
 
-_Block, _Result = TypeVar("_Block"), TypeVar("_Result")
+_Block = TypeVar("_Block")
+_Result = TypeVar("_Result")
 # The caller takes the results one by one, so more threads would only hold more blocks.
 MOST_THREADS = 8
 

@@ -11,7 +11,8 @@ from mxcy.recommend import storage
 from mxcy.recommend.data.matrices import matrix_state, stored_matrix
 from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError
-from mxcy.recommend.models.base import Examples, Model
+from mxcy.recommend.models.base import Model
+from mxcy.recommend.models.learner import Examples
 from mxcy.recommend.training.run import DivergedError
 from mxcy.recommend.training.search import Stopping
 

@@ -22,7 +22,8 @@ from mxcy.recommend import storage
 from mxcy.recommend.data.arrays import to_ndarray
 from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError
-from mxcy.recommend.models.base import Examples, Model
+from mxcy.recommend.models.base import Model
+from mxcy.recommend.models.learner import Examples
 from mxcy.recommend.models.options import option
 from mxcy.recommend.storage import within
 from mxcy.recommend.training.run import DivergedError

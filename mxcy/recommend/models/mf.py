@@ -19,7 +19,8 @@ from mxcy.recommend.models.base import on_snapshot
 from mxcy.recommend.models.factorization import Factorization, HalfTable, squared_norms, table
 from mxcy.recommend.models.gradient import Batch, GradientModel, Optimizer, Tensor, weighted
 from mxcy.recommend.models.options import LARGEST_DIM, option
-from mxcy.recommend.models.recommender import Queries, Recommender
+from mxcy.recommend.models.recommender import Recommender
+from mxcy.recommend.models.user_model import Queries
 from mxcy.recommend.readers.interactions import Columns
 from mxcy.recommend.serving.onnx import Scoring, scoring_pairs
 from mxcy.recommend.serving.rules import RuleOptions

@@ -10,7 +10,8 @@ from mxcy.recommend.data.trend import Trend
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.closed_form import ClosedForm, Weights
 from mxcy.recommend.models.options import option
-from mxcy.recommend.models.recommender import Queries, Recommender
+from mxcy.recommend.models.recommender import Recommender
+from mxcy.recommend.models.user_model import Queries
 from mxcy.recommend.serving.onnx import Scoring, scoring_pairs
 from mxcy.recommend.serving.scores import Scores
 from mxcy.recommend.threads import derived

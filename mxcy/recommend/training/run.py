@@ -20,7 +20,7 @@ from mxcy.recommend.training.search import Curve, Setting
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-    from mxcy.recommend.models.base import Model
+    from mxcy.recommend.models.learner import Learner
 
 # An epoch is checkpointed once training has taken this many times as long as the last checkpoint did.
 WORK_PER_CHECKPOINT = 10
@@ -37,7 +37,7 @@ class Run:
     a checkpoint holds the history and the latest weights, and a resumed run replays its way to where it was.
     """
 
-    def __init__(self, model: "Model", examples: object, folder: Path | None = None) -> None:
+    def __init__(self, model: "Learner", examples: object, folder: Path | None = None) -> None:
         self.model, self.examples, self.folder = model, examples, folder
         self.identity = self._identity() if folder or model._team.size > 1 else ""
         if len(set(model._team.gather(self.identity))) > 1:
