@@ -1,4 +1,4 @@
-"""Public data sets, downloaded once into a cache."""
+"""Data to try the models on: public data sets, downloaded once into a cache, and a generated shop."""
 
 import hashlib
 import os
@@ -9,8 +9,9 @@ from mxcy import gluon
 from mxcy.recommend.data.interactions import Interactions
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.readers.interactions import read_interactions
+from mxcy.recommend.shop import write_shop
 
-__all__ = ["movielens"]
+__all__ = ["movielens", "write_shop"]
 
 _RATINGS_FILES = {
     "ml-100k": "u.data",

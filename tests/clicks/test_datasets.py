@@ -64,3 +64,13 @@ def test_an_unknown_name_asks_for_nothing(tmp_path):
     with serving({}) as (address, asked), pytest.raises(InputError, match="ml-latest-small"):
         datasets.movielens("../2m", tmp_path, url=address)
     assert not asked
+
+
+def test_the_shop_follows_its_seed_and_replaces_no_file(tmp_path):
+    datasets.write_shop(tmp_path / "a")
+    (tmp_path / "products.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"products\.csv"):
+        datasets.write_shop(tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "products.csv"]
+    datasets.write_shop(tmp_path / "b")
+    assert all(path.read_text() == (tmp_path / "b" / path.name).read_text() for path in (tmp_path / "a").iterdir())
