@@ -93,7 +93,7 @@ def test_float16_factors_lose_little_on_movielens(shared_data):
 @pytest.mark.parametrize("unscaled", [False, True])
 @pytest.mark.parametrize("contexts", [[mx.cpu()], [mx.cpu(0), mx.cpu(1)]])
 def test_loss_scaling_skips_overflows_and_keeps_tiny_gradients(tmp_path, monkeypatch, unscaled, contexts):
-    monkeypatch.setattr(amp, "_PATIENCE", 2)
+    monkeypatch.setattr(amp._scaling, "_PATIENCE", 2)
     net = gluon.nn.Embedding(5, 1, "float16", "zeros", sparse_grad=True)
     net.initialize(ctx=contexts)
     trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 2.0**20, "multi_precision": True})

@@ -117,6 +117,8 @@ def _pixels(image: Any, flag: int) -> np.ndarray:
                 f"An image is uint8, of the shape (height, width) or (height, width, 1, 3 or 4), not {pixels.dtype} of "
                 f"{pixels.shape}. `predict` takes values that are ready for the network."
             )
+        if not pixels.size:
+            raise ValueError(f"An image of the shape {pixels.shape} has no pixels.")
         image = _as_pillow(np.atleast_3d(pixels))
     elif not isinstance(image, import_extra("PIL.Image", "image").Image):
         raise TypeError(f"An image is an array, a Pillow image, a path or a file's bytes, not {type(image).__name__}.")

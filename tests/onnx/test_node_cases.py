@@ -59,6 +59,7 @@ def check(case, path):
 
 
 def test_every_listed_case_passes_and_every_other_is_refused_by_name(tmp_path):
+    pytest.importorskip("onnx", "1.24", reason="older releases ship other cases, in another form")
     with warnings.catch_warnings(action="ignore"):
         cases = load_model_tests(kind="node")
     passed, failures = 0, []
