@@ -51,18 +51,6 @@ def test_the_seed_decides_the_model_and_the_test_file_does_not(run, model, text)
     assert contents("a") == contents("b") != contents("c")
 
 
-@pytest.mark.parametrize(
-    ("name", "rows", "expected"),
-    [
-        ("mf", "ann,007\nbo,7\n", [4.207564, 2.017366]),
-        ("fm", "site,views,price\nnews,25,2\nshop,1,\n", [0.5982644, 0.1784058]),
-    ],
-)
-def test_models_of_format_1_open(run, name, rows, expected):
-    shutil.copytree(SAVED / f"format-1-{name}", "model")
-    np.testing.assert_allclose(run("predict model rows", rows=rows)[0], expected, rtol=1e-5)
-
-
 def test_a_model_replaces_a_model_and_keeps_other_files(run):
     run("train rows --model mf --out a/b --epochs 1", rows=RATINGS)
     Path("a/b/notes.txt").write_text("mine")
@@ -94,15 +82,15 @@ def test_a_folder_that_is_not_a_model_is_left_alone(run):
 @pytest.mark.parametrize(
     ("pattern", "old", "new", "message"),
     [
-        ("*.json", b'"version": 1', b'"version": 99', "has format version 99"),
+        ("*.json", b'"version": 2', b'"version": 99', "has format version 99"),
         ("*.json", b'"dim": 2', b'"dim": 2000000000', "is damaged"),
         ("*.json", b'"spread"', b'"other"', "is damaged"),
         ("*.json", b'"arrays-', b'"../arrays-', "is damaged"),
-        ("*.params", b"bias", b"bais", "checksum"),
+        ("*.bin", b"\0\0", b"\0\1", "checksum"),
     ],
 )
 def test_a_damaged_or_later_model_is_refused(run, pattern, old, new, message):
-    (path,) = Path(shutil.copytree(SAVED / "format-1-mf", "model")).glob(pattern)
+    (path,) = Path(shutil.copytree(SAVED / "format-2-mf", "model")).glob(pattern)
     path.write_bytes(path.read_bytes().replace(old, new))
     assert message in run("predict model rows", status=1, rows=RATINGS)[1]
 
@@ -112,14 +100,14 @@ def test_a_damaged_or_later_model_is_refused(run, pattern, old, new, message):
     [
         ("train rows --model mf --out model", RATINGS + "cy,7,n/a\n", "rows, line 7: the rating 'n/a' is not a number"),
         ("train rows --model fm --out model", LIBSVM + "1 2:\n", "rows, line 5: the value in '2:'"),
-        ("train rows --model mf --out model", LIBSVM, "Use fm or linear"),
+        ("train rows --model mf --out model", LIBSVM, "Use a click model"),
         ("train rows --model fm --out model", "1,a\n1,b\n", "every row has the same label"),
         ("train rows --model mf --out model", "", "rows is empty"),
         ("train rows --model mf --out model --test absent", RATINGS, "absent: No such file"),
         ("train rows --model mf --out model --ignore time", RATINGS, "--ignore does not apply to mf"),
         ("train rows --model linear --out model --dim 4", CLICKS, "--dim does not apply to linear"),
         ("train rows --model mf --out rows/model", RATINGS, "rows is a file"),
-        ("train . --model mf --out model", "", "not a regular file"),
+        ("train . --model mf --out model", "", "rows is empty"),
         ("predict model rows", RATINGS, "model is not a model"),
         ("train rows --model als --out model --learning-rate 1", RATINGS, "--learning-rate does not apply to als"),
         ("train rows --model mf --out model --regularization nan", RATINGS, "regularization must be a number"),
@@ -133,8 +121,8 @@ def test_a_damaged_or_later_model_is_refused(run, pattern, old, new, message):
     ],
 )
 def test_an_error_is_one_line_and_saves_nothing(run, command, text, message):
-    (line,) = run(command, status=1, rows=text)[1].splitlines()
-    assert message in line
+    *roles, line = run(command, status=1, rows=text)[1].splitlines()
+    assert message in line and all(each.startswith("rows: ") for each in roles)
     assert os.listdir() == ["rows"]
 
 
@@ -152,7 +140,7 @@ def test_every_model_trains_evaluates_and_predicts(run, rng, model):
     )
     columns = "--sep ~" if clicks or model == "skipgram" else ""
     evaluation = json.loads(run(f"evaluate m rows --json {columns}")[0])
-    assert evaluation == {name: report[name] for name in ("model", "metrics", "baseline")}
+    assert evaluation == {name: report[name] for name in ("model", "metrics", "errors", "baseline", "baselines")}
     assert (report["setting"]["epochs"], report["metrics"].keys()) == (1, report["baseline"].keys())
     assert len(run(f"predict m rows {columns}")[0]) == (9 if model == "skipgram" else 90)
 

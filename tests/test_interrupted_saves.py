@@ -12,7 +12,7 @@ import pytest
 
 import mxcy as mx
 from mxcy import _files, gluon, nd, recommend
-from mxcy.recommend import _saved
+from mxcy.recommend import storage
 from tests.saved.samples import SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -89,13 +89,13 @@ def trainer_files(save, load):
 
 def model(version):
     def save(folder):
-        _saved.write(folder, _saved.CHECKPOINT, {}, fitted._learnt())
+        storage.write(folder, storage.CHECKPOINT, {}, fitted._learnt())
         fitted.save(folder)
-        _saved.remove(folder, _saved.CHECKPOINT)
+        storage.remove(folder, storage.CHECKPOINT)
 
     def read(folder):
-        if (folder / _saved.CHECKPOINT).exists():
-            assert _saved.read(folder, _saved.CHECKPOINT)[1]
+        if (folder / storage.CHECKPOINT).exists():
+            assert storage.read(folder, storage.CHECKPOINT)[1]
         return recommend.load(folder).item_embeddings().tolist()
 
     fitted = recommend.MF(epochs=1, dim=2 + version).fit(SAMPLES["model-2-mf"].data(None))

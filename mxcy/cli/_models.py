@@ -37,7 +37,7 @@ def new_models(names: list[str], options: argparse.Namespace) -> list[recommend.
     values = given(options, [*_declared(), "ctx", "kvstore"])
     refuse(options, values.keys() - {each.name for kind in kinds for each in kind.declared()}, " or ".join(names))
 
-    def own(option: recommend.Option) -> object:
+    def own(option: recommend.Option) -> Any:
         value = values[option.name]
         return value[0] if isinstance(value, list) and len(value) == 1 and not option.several else value
 

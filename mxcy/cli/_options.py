@@ -147,7 +147,8 @@ def check_outputs(
     outputs: Iterable[Path | None], inputs: Iterable[str | Path | None], folder: Path | None = None
 ) -> None:
     """Raise an error unless each file can be written without replacing an input, or a file of the model's `folder`."""
-    sources = [Path(each) for name in inputs if name for each in [name, *glob.glob(os.fspath(name), recursive=True)]]
+    names = ["/dev/stdin" if name == "-" else name for name in inputs if name]
+    sources = [Path(each) for name in names for each in [name, *glob.glob(os.fspath(name), recursive=True)]]
     sources = [each for path in sources for each in (path.rglob("*") if path.is_dir() else [path]) if each.exists()]
     for at, path in enumerate(outputs := [path for path in outputs if path]):
         if path.is_dir() or not (path.parent.is_dir() or path.parent == folder):

@@ -4,7 +4,7 @@ The one for tables on disk is in `_on_disk`.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from mxcy import kvstore as stores
 from mxcy._files import StrPath
@@ -160,7 +160,7 @@ class OnContexts:
         self.updaters[0].set_states(states)
         self._copy_states()
 
-    def save_states(self, path: StrPath) -> None:
+    def save_states(self, path: StrPath | BinaryIO) -> None:
         save(path, self.updaters[0]._to_arrays(dump_optimizer=True))
 
     def load_states(self, path: StrPath) -> None:
@@ -221,7 +221,7 @@ class OnOtherStore(OnLocalStore):
             self.store.pushpull(index, list(grads), out=(weights := as_nd(self._parameters[index].list_data())))
             self._versions[index] = weights[0]._version
 
-    def save_states(self, path: StrPath) -> None:
+    def save_states(self, path: Any) -> None:
         self.store.save_optimizer_states(path, dump_optimizer=True)
 
     def load_states(self, path: StrPath) -> None:
@@ -266,7 +266,7 @@ class OnRanks(OnContexts):
     def set_states(self, states: Any) -> None:
         self.store._restore_states(lambda: load_frombuffer(states))
 
-    def save_states(self, path: StrPath) -> None:
+    def save_states(self, path: Any) -> None:
         self.store.save_optimizer_states(path, dump_optimizer=True)
 
     def load_states(self, path: StrPath) -> None:

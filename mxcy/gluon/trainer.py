@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, BinaryIO
 
 from mxcy import kvstore as stores
 from mxcy import optimizer as optimizers
@@ -233,7 +233,7 @@ class Trainer:
         """Like `load_states`, for what `get_states` returned. With a dist store, every rank calls this."""
         self._prepared().set_states(states)
 
-    def save_states(self, fname: StrPath) -> None:
+    def save_states(self, fname: StrPath | BinaryIO) -> None:
         """Save the optimizer's settings, states and update counts, atomically. Parameters are saved on their own."""
         self._prepared().save_states(fname)
 

@@ -5,6 +5,7 @@ import math
 import os
 import struct
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -40,10 +41,10 @@ class InPieces:
     pieces: Callable[[], Iterable[np.ndarray]]
 
 
-def save(fname: StrPath, data: Any) -> None:
+def save(fname: StrPath | BinaryIO, data: Any) -> None:
     """Save an array, a list of arrays or a dict of arrays by name. A failed save leaves an earlier file as it was."""
     arrays, names = _contents(data)
-    with atomic_write(fname) as file:
+    with atomic_write(fname) if isinstance(fname, str | bytes | os.PathLike) else nullcontext(fname) as file:
         _write(file, arrays, names)
 
 

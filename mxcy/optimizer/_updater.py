@@ -113,7 +113,7 @@ class Updater:
         text = json.dumps({"format": _FORMAT, "version": _VERSION, "contents": _encode(contents, arrays)})
         return [nd.array(np.frombuffer(text.encode(), np.uint8), dtype=np.uint8), *arrays]
 
-    def set_states(self, states: bytes) -> None:
+    def set_states(self, states: bytes | bytearray | memoryview) -> None:
         """Take over what `get_states` returned. After an error, nothing has changed."""
         self._restore(lambda: nd.load_frombuffer(states))
 

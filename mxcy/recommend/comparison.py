@@ -1,9 +1,10 @@
 """Several models on the same folds of the same rows."""
 
 import dataclasses
+import inspect
+import math
 import time
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from mxcy.recommend.messages import InputError, listed, log
 from mxcy.recommend.metrics import Metrics, standard_error, title
 from mxcy.recommend.models.base import Model
 from mxcy.recommend.models.base import models as known_models
+from mxcy.recommend.models.click_model import ClickModel
 from mxcy.recommend.models.options import in_range
 from mxcy.recommend.plots import Plot
 from mxcy.recommend.storage import StrPath
@@ -31,27 +33,31 @@ class Comparison:
     seconds: dict[str, list[float]]
 
     def rows(self) -> list[dict[str, Any]]:
-        """Return a record for each model and baseline, with the means over the folds and the first one's error."""
-        folds = next(iter(self.metrics.values()))
-        shared = [name for name in folds[0].baselines if all(name in each.baselines for each in folds)]
-        found = {**self.metrics, **{f"({name})": [each.baselines[name] for each in folds] for name in shared}}
-        rows = []
-        for model, figures in found.items():
-            means = {name: float(np.mean([each[name] for each in figures])) for name in figures[0]}
-            first = next(iter(means))
-            error = standard_error(np.array([each[first] for each in figures]))
-            error = getattr(figures[0], "errors", {}).get(first, error) if len(figures) == 1 else error
-            rows.append(
-                {"model": model, **means, "error": error, "seconds": float(np.mean(self.seconds.get(model, 0)))}
-            )
-        return rows
+        """Return a record for each model and baseline, with the means over the folds.
+
+        A record's first metric is one that all models have, and `error` is the standard error of that.
+        """
+        leading = _shared_metrics([folds[0] for folds in self.metrics.values()])[0]
+        found: dict[str, Sequence[Mapping[str, float]]] = {**self.metrics}
+        for folds in self.metrics.values():
+            for name, figures in folds[0].baselines.items():
+                if leading in figures and all(name in each.baselines for each in folds):
+                    found.setdefault(f"({name})", [each.baselines[name] for each in folds])
+        return [self._row(model, folds, leading) for model, folds in found.items()]
+
+    def _row(self, model: str, folds: Sequence[Mapping[str, float]], leading: str) -> dict[str, Any]:
+        means = {name: float(np.mean([each[name] for each in folds])) for name in (leading, *folds[0])}
+        error = standard_error(np.array([each[leading] for each in folds]))
+        if len(folds) == 1 and model in self.metrics:
+            error = self.metrics[model][0].errors.get(leading, error)
+        return {"model": model, **means, "error": error, "seconds": float(np.mean(self.seconds.get(model, 0)))}
 
     def __repr__(self) -> str:
         rows = self.rows()
         names = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in _OTHERS]
         lines = [["model", title(names[0]), "±", *map(title, names[1:]), "fit (s)"]]
         for row in rows:
-            figures = [f"{row[name]:.4f}" if name in row else "" for name in (names[0], "error", *names[1:])]
+            figures = [_figure(row.get(name, math.nan)) for name in (names[0], "error", *names[1:])]
             lines.append([row["model"], *figures, f"{row['seconds']:.2f}" if row["model"] in self.seconds else ""])
         widths = [max(map(len, column)) for column in zip(*lines)]
         return "\n".join(
@@ -60,10 +66,18 @@ class Comparison:
 
     def plot(self, path: StrPath) -> None:
         """Draw the first metric and the time of each fit, as `.png`, `.svg` or `.pdf`."""
-        Plot(Path(path)).comparison(self.rows())
+        Plot(path).comparison(self.rows())
 
 
 _OTHERS = "model", "error", "seconds"
+
+
+def _figure(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.4f}"
+
+
+def _shared_metrics(results: Sequence[Metrics]) -> list[str]:
+    return [name for name in results[0] if all(name in each for each in results)]
 
 
 def compare(
@@ -84,14 +98,24 @@ def compare(
     rows = data if isinstance(data, Interactions | ClickLog) else first.read_training(data)
     if not isinstance(rows, Interactions | ClickLog):
         raise InputError("Models are compared on interactions or on a click log, and not on text.")
+    for model in kinds.values():
+        if isinstance(model, ClickModel) != isinstance(rows, ClickLog):
+            kind = "a click log" if isinstance(rows, ClickLog) else "interactions"
+            raise InputError(f"These rows were read as {kind}, which {model.name} does not learn from.")
+    # Beside a model that ranks, one that predicts ratings is tested on its rankings too.
+    lengths = [inspect.signature(model.evaluate).parameters.get("k") for model in kinds.values()]
+    if all(lengths) and (defaults := [each.default for each in lengths if each and each.default]):
+        evaluation.setdefault("k", defaults[0])
     result = Comparison({name: [] for name in kinds}, {name: [] for name in kinds})
     for fold, (train, test) in enumerate(_folds(rows, in_range("folds", folds, 1, 100), by, seed), 1):
         for name, model in kinds.items():
             log.info(f"Fold {fold} of {folds}: {name}.")
             start = time.perf_counter()
-            trained = type(model)(**model.options, ctx=model.ctx).fit(train)
+            trained = dataclasses.replace(model).fit(train)  # type: ignore[type-var]
             result.seconds[name].append(time.perf_counter() - start)
             result.metrics[name].append(trained.evaluate(test, **evaluation))
+            if not _shared_metrics([each[0] for each in result.metrics.values() if each]):
+                raise InputError(f"{name} has no metric in common with {first.name}, so they cannot be compared.")
     return result
 
 

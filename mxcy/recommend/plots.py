@@ -10,13 +10,15 @@ from mxcy.gluon.utils import atomic_write
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.metrics import title
 from mxcy.recommend.models.base import Model
+from mxcy.recommend.storage import StrPath
+from mxcy.recommend.training.search import spelled
 
 
 class Plot:
     """Checks all that it can when it is made, so that a mistake does not cost a training run."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.format = path, path.suffix.lower().removeprefix(".")
+    def __init__(self, path: StrPath) -> None:
+        self.path, self.format = Path(path), Path(path).suffix.lower().removeprefix(".")
         if self.format not in ("png", "svg", "pdf"):
             raise InputError(f"The name {path} must end in .png, .svg or .pdf.")
         try:
@@ -27,10 +29,13 @@ class Plot:
 
     def curves(self, model: Model) -> None:
         """Save the training loss of every trial and of the final run, and beside it the trials' validation."""
+        if not model.has_epochs:
+            self._trials(model)
+            return
         validated = any(curve.validation for curve in model.history)
         panels: Any = self.figure.subplots(1, 1 + validated, squeeze=False)[0]
         for curve in model.history:
-            label = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in curve.setting.items())
+            label = spelled(curve.setting)
             style = {"label": label} if curve.validation else {"label": f"all data: {label}", "color": "black"}
             for panel, figures in zip(panels, (curve.loss, curve.validation)):
                 panel.plot(range(1, len(figures) + 1), figures, marker=".", **style)
@@ -41,6 +46,19 @@ class Plot:
         self.figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=2, fontsize="small")
         self._save()
 
+    def _trials(self, model: Model) -> None:
+        """A model without epochs has one figure for each trial."""
+        trials, panel = [curve for curve in model.history if curve.validation], self.figure.subplots()
+        colors = ["tab:blue" if curve.setting == model.setting else "tab:gray" for curve in trials]
+        bars = panel.barh(
+            [spelled(each.setting) for each in trials], [each.validation[0] for each in trials], color=colors
+        )
+        panel.bar_label(bars, fmt="%.4f", padding=3)
+        panel.set(xlabel=f"validation {title(model.metric)}", title=model.name + ", with no search" * (not trials))
+        panel.margins(x=0.15)
+        panel.invert_yaxis()
+        self._save()
+
     def comparison(self, rows: list[dict[str, Any]]) -> None:
         """Save the first metric of each of `Comparison.rows`, and the time of its fit."""
         metric, names = list(rows[0])[1], [row["model"] for row in rows]
@@ -48,7 +66,7 @@ class Plot:
         colors = ["tab:gray" if name.startswith("(") else "tab:blue" for name in names]
         errors = np.nan_to_num([row["error"] for row in rows])
         quality.bar_label(
-            quality.barh(names, [row.get(metric, 0) for row in rows], xerr=errors, color=colors), fmt="%.4f", padding=3
+            quality.barh(names, [row[metric] for row in rows], xerr=errors, color=colors), fmt="%.4f", padding=3
         )
         times = cost.barh(names, [row["seconds"] for row in rows], color=colors)
         cost.bar_label(times, [f"{row['seconds']:.2f}" if row["seconds"] else "" for row in rows], padding=3)

@@ -56,9 +56,9 @@ class Team:
 
     def joined_parts(self, parts: Sequence[np.ndarray]) -> np.ndarray:
         """Return the parts of all ranks as one array. A rank may have none, as long as one has."""
-        kinds = self.gather([parts[0].dtype.str, parts[0].shape[1:]] if parts else None)
+        kinds = self.gather((parts[0].dtype.str, parts[0].shape[1:]) if parts else None)
         dtype, shape = next(filter(None, kinds))
-        return self.joined(np.concatenate([np.empty((0, *shape), dtype), *parts]))  # type: ignore[call-overload]
+        return self.joined(np.concatenate([np.empty((0, *shape), dtype), *parts]))
 
     def share(self, count: int) -> tuple[int, int]:
         """Return where this rank's run of `count` things begins and ends."""

@@ -77,7 +77,7 @@ def write(folder: Path, manifest: str, description: State, arrays: Mapping[str, 
         os.fsync(directory)
         content = {"format": FORMAT, "version": VERSION, "arrays": name, "layout": layout, **description}
         text = json.dumps(content)
-        text = f'{text[:-1]}, "checksum": "{hashlib.sha256(text.encode()).hexdigest()}"}}'
+        text = f'{text[:-1]}, "checksum": "{_checksum(text)}"}}'
         with atomic_write(folder / manifest) as file:
             file.write(text.encode() + b"\n")
         os.fsync(directory)
@@ -143,9 +143,13 @@ def _check_manifest(folder: Path, description: State) -> None:
     if version not in (2, VERSION):
         raise InputError(f"{folder} has format version {version!r}, and this mxcy reads up to {VERSION}. Upgrade mxcy.")
     # It covers the values and not their spelling, so that a manifest may be indented or get other line ends.
-    if version > 2 or "checksum" in description:
-        if description.pop("checksum", None) != hashlib.sha256(json.dumps(description).encode()).hexdigest():
-            raise InputError(f"{folder} is damaged: its manifest does not match its checksum.")
+    stored = description.pop("checksum", None)
+    if (version > 2 or stored) and stored != _checksum(json.dumps(description)):
+        raise InputError(f"{folder} is damaged: its manifest does not match its checksum.")
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def within(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:

@@ -180,20 +180,23 @@ def command(fatal_epoch, *arguments):
     Pieces and tiles are smaller than the tables, and to gather one of those is an error.
     """
     from mxcy.cli import main
-    from mxcy.recommend import Model, _arrays, _search, _top_k
+    from mxcy.recommend import Model
+    from mxcy.recommend.data import arrays
+    from mxcy.recommend.serving import scores
+    from mxcy.recommend.training import run
 
     def gathered(table, spec):
         raise AssertionError(f"A rank has gathered all of {spec}.")
 
     mx.gluon.parameter.whole_of = mx.kv.tables.row_fetch.whole_of = gathered
-    _arrays.VALUES_IN_A_PIECE, mx.kv.tables.remote._PIECE_VALUES, _top_k.ITEMS_IN_A_TILE = 100, 100, 5
+    arrays.VALUES_IN_A_PIECE, mx.kv.tables.remote._PIECE_VALUES, scores.ITEMS_IN_A_TILE = 100, 100, 5
 
     def epoch(model, examples, number, original=Model._epoch):
         if number == int(fatal_epoch) and model._team.rank == model._team.size - 1:
             os.kill(os.getpid(), signal.SIGKILL)
         return original(model, examples, number)
 
-    Model._epoch, _search.WORK_PER_CHECKPOINT = epoch, -1
+    Model._epoch, run.WORK_PER_CHECKPOINT = epoch, -1
     for line in arguments:
         if status := main(line.split()):
             sys.exit(status)

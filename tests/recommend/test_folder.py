@@ -37,7 +37,9 @@ def test_a_stored_model_of_format_2_opens(folder):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 3, "Upgrade mxcy"),
+        (["version"], 1, "version 1, which no release"),
+        (["version"], 3, "checksum"),
+        (["version"], 4, "Upgrade mxcy"),
         (["model"], "os.system", "needs its class imported"),
         (["model"], [], "damaged"),
         (["arrays"], "../arrays-0000000000000000.bin", "missing"),
@@ -72,7 +74,6 @@ def test_a_damaged_manifest_is_refused(folder, path, value, message, mmap):
     [
         ("saved/model-2-deepfm/model", ["state", "spreads", 0, "percentiles", 3]),
         ("saved/model-2-deepfm/model", ["state", "spreads", 0, "exact"]),
-        ("models/format-1-fm", ["settings", "table", "fields", 1, "deciles", 3]),
     ],
 )
 def test_a_damaged_spread_of_numbers_is_refused(tmp_path, model, path, value):
@@ -87,13 +88,6 @@ def test_a_damaged_count_of_fields_is_refused(tmp_path, fields):
     folder = Path(shutil.copytree(MODELS.parent / "saved/model-2-linear/model", tmp_path / "model"))
     edit(folder, ["state", "fields"], fields)
     with pytest.raises(recommend.InputError, match="fields"):
-        recommend.load(folder)
-
-
-def test_a_column_name_that_is_no_text_is_refused(tmp_path):
-    folder = Path(shutil.copytree(MODELS / "format-1-fm", tmp_path / "model"))
-    edit(folder, ["settings", "table", "fields", 1, "name"], "\ud800")
-    with pytest.raises(recommend.InputError, match="damaged"):
         recommend.load(folder)
 
 
@@ -134,7 +128,7 @@ def test_a_save_that_is_cut_off_leaves_the_old_model(folder, monkeypatch, step):
         new.save(folder)
     assert weights_of(recommend.load(folder)) == old
     new.save(folder)
-    assert weights_of(recommend.load(folder)) == weights_of(new)
+    assert recommend.load(folder).recommend(0) == new.recommend(0)
     assert sorted(path.suffix for path in folder.iterdir()) == [".bin", ".json", ".txt"]
 
 

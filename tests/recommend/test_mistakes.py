@@ -34,8 +34,11 @@ def test_text_does_not_pass_for_true():
 
 
 def test_side_features_that_are_not_used_are_reported(caplog):
-    recommend.Popular().fit(ROWS.with_features(items={3: ["drama"]}))
+    recommend.Popular().fit(ROWS.with_features(users={1: ["young"]}))
     assert "no use of the side features" in caplog.text
+    with caplog.at_level("INFO", "mxcy"):
+        recommend.Popular().fit(ROWS.with_features(items={3: ["drama"]}))
+    assert "does not learn from them" in caplog.text
 
 
 def test_times_may_have_a_zone_and_other_values_are_named():

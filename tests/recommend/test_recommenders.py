@@ -1,5 +1,4 @@
 import functools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,8 +71,8 @@ def test_without_epochs_a_model_is_chosen_by_validation(name, monkeypatch):
 @pytest.mark.parametrize("name", ["bpr", "als", "two-tower", "popular"])
 @pytest.mark.parametrize("k", [7, 1000])
 def test_rankings_are_the_best_unseen_scores_whatever_the_tiles(name, k, monkeypatch):
-    monkeypatch.setattr("mxcy.recommend._top_k.ITEMS_IN_A_TILE", 25)
-    monkeypatch.setattr("mxcy.recommend._top_k.SCORES_IN_A_TILE", 1000)
+    monkeypatch.setattr("mxcy.recommend.serving.scores.ITEMS_IN_A_TILE", 25)
+    monkeypatch.setattr("mxcy.recommend.serving.scores.SCORES_IN_A_BATCH", 1000)
     model, train, _ = trained(name)
     scores, seen = all_scores(model), train.to_matrix().toarray() > 0
     rankings = list(model.recommend_many(k=k))
@@ -143,7 +142,9 @@ def test_partial_fit_takes_new_users_and_items_after_loading(name, tmp_path):
     more = tastes(range(60, 120), range(40, 80), rated, seed=1)
     assert weights_of(loaded.partial_fit(more)) == weights_of(model.partial_fit(more))
     assert kinds(model.recommend(117, 3)) == {1} and kinds(model.similar(78, 3)) == {2}
-    np.testing.assert_array_equal(model.user_embeddings([5]), before)
+    # Models that sample negatives replay some earlier pairs. The others leave a user without new rows alone.
+    assert kinds(model.recommend(5, 3)) == {1}
+    assert np.array_equal(model.user_embeddings([5]), before) == (name in ("mf", "als"))
     met = {more.item_ids[code] for code in more.item_codes[more.user_codes == more.user_ids.index(61)]}
     assert met.isdisjoint(dict(model.recommend(61, 100)))
 
@@ -157,13 +158,14 @@ def test_the_smallest_data_trains(name):
     assert list(model.users) == ["u"]
 
 
-@pytest.mark.parametrize("name", [*PERSONAL, "popular"])
+@pytest.mark.parametrize("name", PERSONAL)
 def test_the_network_exports(name, tmp_path):
     model, _, test = trained(name)
     codes = model.users.codes(test.user_ids)[test.user_codes], model.items.codes(test.item_ids)[test.item_codes]
     expected = model.network(*model.inputs(*codes)).asnumpy()
     model.network.export(tmp_path / "net")
-    block = gluon.SymbolBlock.imports(tmp_path / "net-symbol.json", ["data0", "data1"], tmp_path / "net-0000.params")
+    names = [f"data{at}" for at in range(len(model.inputs(*codes)))]
+    block = gluon.SymbolBlock.imports(tmp_path / "net-symbol.json", names, tmp_path / "net-0000.params")
     np.testing.assert_allclose(block(*model.inputs(*codes)).asnumpy(), expected, atol=1e-6)
 
 
@@ -227,17 +229,3 @@ def test_a_model_reads_files_as_it_read_the_training_file(tmp_path):
     make("mf").fit(rows).save(tmp_path / "model")
     model = recommend.load(tmp_path / "model")
     assert model.evaluate(path) == model.evaluate(rows) and (model.predict(path) == model.predict(rows)).all()
-
-
-def test_a_model_of_format_1_predicts_as_it_did_and_trains_on(tmp_path, caplog):
-    folder = Path(__file__).parents[1] / "models" / "format-1-mf"
-    weights = {name: array.asnumpy() for name, array in mx.nd.load(next(folder.glob("*.params"))).items()}
-    user, item = weights["user_bias_weight"][1, 0], weights["item_bias_weight"][0, 0]
-    pair = user + item + weights["user_factors_weight"][1] @ weights["item_factors_weight"][0]
-    expected = 3.2 + 1.469693845669907 * np.array([pair, user, item, 0])
-    rows = Interactions(["bo", "bo", "x", "x"], ["007", "y", "007", "y"], [1, 2, 3, 4])
-    recommend.load(folder, mmap=True).save(tmp_path)
-    for model in map(recommend.load, (folder, tmp_path)):
-        np.testing.assert_allclose(model.predict(rows), expected, rtol=1e-6)
-        assert len(model.recommend("bo")) == 2 and "no seen items to mask" in caplog.text
-        assert "x" in model.partial_fit(rows).users

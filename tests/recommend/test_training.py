@@ -34,7 +34,7 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, cut):
         return train_epoch(*arguments)
 
     monkeypatch.setattr(Toy, "train_epoch", interrupted)
-    monkeypatch.setattr("mxcy.recommend._search.WORK_PER_CHECKPOINT", 0)
+    monkeypatch.setattr("mxcy.recommend.training.run.WORK_PER_CHECKPOINT", 0)
     with pytest.raises(KeyboardInterrupt):
         Toy().fit(toy_data(), checkpoint=tmp_path)
     for model, data in (Toy(seed=1), toy_data()), (Toy(), toy_data(seed=1)):

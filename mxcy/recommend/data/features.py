@@ -1,7 +1,7 @@
 """The side features of users or items."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +12,7 @@ from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError
 
 # For each id its categories, or the weight of each.
-Features = Mapping[Id, Iterable[Id] | Mapping[Id, float]]
+Features = Mapping[Any, Iterable[Id] | Mapping[Any, float]]
 
 
 class FeatureMatrix(NamedTuple):

@@ -64,6 +64,7 @@ class Histories(NamedTuple):
         return self.rows if self.past.known else None
 
     def take(self, some: slice | np.ndarray) -> "Histories":
+        """Return some of these users."""
         return Histories(self.past, self.rows[some])
 
     def seen(self) -> csr_array:

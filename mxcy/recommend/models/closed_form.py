@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +11,6 @@ from scipy.sparse import csr_array
 from mxcy.recommend import storage
 from mxcy.recommend.data.matrices import matrix_state, stored_matrix
 from mxcy.recommend.data.state import State
-from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.base import Model
 from mxcy.recommend.models.learner import Examples
 from mxcy.recommend.training.run import DivergedError
@@ -23,7 +23,8 @@ Weights = dict[str, np.ndarray | csr_array]
 class ClosedForm(Model):
     """A model that defines `learn`, whose result is kept in `weights`. An update learns anew from all rows so far.
 
-    `fit` searches the options that are None, unless `epochs` is 1. It computes on the CPU, whatever `ctx` is.
+    `fit` searches the options that are None, unless `epochs` is given: any number of those gives the same weights. It
+    computes on the CPU, whatever `ctx` is.
     """
 
     has_epochs = False
@@ -31,7 +32,6 @@ class ClosedForm(Model):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._refuse_epochs(self.epochs)
         self.weights: Weights = {}
 
     @abstractmethod
@@ -42,10 +42,6 @@ class ClosedForm(Model):
     def shapes(self) -> Mapping[str, tuple[int | None, ...]]:
         """Return the shape of each weight, against which a file is checked. A dense one may have a None in it."""
 
-    def _refuse_epochs(self, epochs: int | None) -> None:
-        if epochs not in (None, 1):
-            raise InputError(f"{self.name} learns in one step, so epochs does not apply to it.")
-
     def _needs_validation(self) -> bool:
         return self.epochs is None and any(each.search and getattr(self, each.name) is None for each in self.declared())
 
@@ -53,7 +49,6 @@ class ClosedForm(Model):
         return Stopping(0, 1, self.higher_is_better)
 
     def _update(self, examples: Examples, epochs: int | None) -> None:
-        self._refuse_epochs(epochs)
         super()._update(examples, 1)
 
     def _start(self, epochs_done: int = 0) -> None:
@@ -91,7 +86,7 @@ class ClosedForm(Model):
     def _adopt(self, arrays: Mapping[str, np.ndarray]) -> None:
         stored, self.weights = storage.within(arrays, "weights/"), {}
         for name, shape in self.shapes().items():
-            each = stored[name] if name in stored else stored_matrix(stored, name, shape)  # type: ignore[arg-type]
+            each = stored[name] if name in stored else stored_matrix(stored, name, cast(tuple[int, int], shape))
             fits = len(each.shape) == len(shape) and all(a in (None, b) for a, b in zip(shape, each.shape))
             if not fits or each.dtype != np.float32:
                 raise ValueError(f"the array {name!r} does not fit the model")

@@ -80,14 +80,15 @@ class GradientModel(Model):
         super().__post_init__()
         # By whether their batches are weighted.
         self._objectives: dict[bool, _Objective] = {}
-        # The first batch of a training, and its loss for each row at that time.
-        self._first: tuple[Batch, float] | None = None
+        # The first batch since the network was built or resumed, and the loss of a row when the training began.
+        self._first_batch: Batch | None = None
+        self._first_loss: NDArray | None = None
         self._trainers: list[gluon.Trainer] = []
         # Saved states stay bytes until training goes on, so a model that only predicts never touches them.
         self._stored_states: list[np.ndarray] = []
-        self._dist_stores: list[mx.kv.KVStore] = []
+        self._dist_stores: list[mx.kv.DistKVStore] = []
         # Those of the published model stay open until a draft has taken its place.
-        self._published_stores: list[mx.kv.KVStore] = []
+        self._published_stores: list[mx.kv.DistKVStore] = []
         # How many ranks divide each batch. It is 1 outside of training, so that a fingerprint is the same for any.
         self._sharers = 1
         # Into how many parts the examples were cut, while `batches` has one of those.
@@ -151,7 +152,9 @@ class GradientModel(Model):
             with mx.autograd.record():
                 loss = self._loss_of(batch)
             loss.backward()
-            self._first = self._first or (batch, float(loss.asscalar()) / batch[0].shape[0])
+            self._first_batch = self._first_batch or batch
+            if self._first_loss is None:
+                self._first_loss = loss / batch[0].shape[0]
             for trainer in self._trainers:
                 trainer.step(1)
             rows += batch[0].shape[0]
@@ -184,7 +187,8 @@ class GradientModel(Model):
         return draft
 
     def _publish(self, draft: Self) -> Self:
-        stores, draft._published_stores, draft._objectives, draft._first = draft._published_stores, [], {}, None
+        stores, draft._published_stores = draft._published_stores, []
+        draft._objectives, draft._first_batch = {}, None
         super()._publish(draft)
         for store in stores:
             store.close()
@@ -203,28 +207,32 @@ class GradientModel(Model):
 
     def _build(self) -> None:
         super()._build()
-        self._objectives, self._trainers, self._stored_states, self._first = {}, [], [], None
+        self._objectives, self._trainers, self._stored_states = {}, [], []
+        self._first_batch = self._first_loss = None
 
     def _attach(self) -> None:
         while self._dist_stores:
             self._dist_stores.pop().close()
         optimizers = self.optimizers()
         self._dist_stores = [mx.kv.create(str(self.kvstore)) for _ in optimizers if self._team.is_distributed]
-        stores = self._dist_stores or [self.kvstore] * len(optimizers)
+        stores: Sequence[str | mx.kv.KVStore | None] = self._dist_stores or [self.kvstore] * len(optimizers)
         trainers = [gluon.Trainer(*arguments, kvstore=store) for arguments, store in zip(optimizers, stores)]
         for trainer, states in zip(trainers, self._stored_states):
             _load_states(trainer, states)
         self._trainers, self._stored_states = trainers, []
 
     def _grow(self, epochs_done: int) -> None:
-        states = [next(_saved_states(trainer)) for trainer in self._trainers] or self._stored_states
+        states = [next(self._states_of(trainer)) for trainer in self._trainers] or self._stored_states
         super()._grow(epochs_done)
         self._stored_states = states
 
+    def _starting_loss(self) -> float:
+        return 0.0 if self._first_loss is None else float(self._first_loss.asscalar())
+
     def _check(self) -> None:
         super()._check()
-        batch, before = self._first or ((), 0.0)
-        after = float(self._loss_of(batch).asscalar()) / batch[0].shape[0] if batch else 0.0
+        batch, before = self._first_batch, self._starting_loss()
+        after = float(self._loss_of(batch).asscalar()) / batch[0].shape[0] if batch else before
         before, after = map(sum, zip(*self._team.gather([before, after])))
         # One batch is a small sample, so only a loss that has clearly grown counts.
         if not after <= before + abs(before) + 0.25 * self._team.size:
@@ -233,6 +241,7 @@ class GradientModel(Model):
             )
 
     def _save_checkpoint(self, folder: Path, description: State) -> None:
+        description = description | {"first_loss": self._starting_loss()}
         if not self._team.is_distributed:
             super()._save_checkpoint(folder, description)
             return
@@ -245,26 +254,32 @@ class GradientModel(Model):
     def _load_checkpoint(self, folder: Path, description: State, arrays: Mapping[str, np.ndarray]) -> None:
         if "shards" not in description:
             self._adopt(arrays)
-            return
-        if not storage.SHARDS.fullmatch(description["shards"]):
+        elif not storage.SHARDS.fullmatch(description["shards"]):
             raise ValueError("its checkpoint names no folder of shards")
-        self._start()
-        self._attach()
-        for at, trainer in enumerate(self._trainers):
-            trainer.load_sharded(folder / description["shards"] / str(at))
+        else:
+            self._start()
+            self._attach()
+            for at, trainer in enumerate(self._trainers):
+                trainer.load_sharded(folder / description["shards"] / str(at))
+        self._first_loss = mx.nd.array([description["first_loss"]]) if "first_loss" in description else None
 
     def _learnt(self) -> dict[str, storage.Savable]:
-        states: Sequence[storage.Savable] = [*map(_saved_states, self._trainers)] or self._stored_states
+        states: Sequence[storage.Savable] = [*map(self._states_of, self._trainers)] or self._stored_states
         return super()._learnt() | {f"optimizer/{at}": each for at, each in enumerate(states)}
 
     def _adopt(self, arrays: Mapping[str, np.ndarray]) -> None:
         super()._adopt(arrays)
         self._stored_states = list(within(arrays, "optimizer/").values())
 
-
-def _saved_states(trainer: gluon.Trainer) -> Iterator[np.ndarray]:
-    """Yield the bytes of a Trainer's states, once they are needed."""
-    yield np.frombuffer(trainer.get_states(), np.uint8)
+    def _states_of(self, trainer: gluon.Trainer) -> Iterator[np.ndarray]:
+        """Yield the bytes of a Trainer's states, once they are needed. Those of tables on disk stay there."""
+        if not self.table_cache:
+            yield np.frombuffer(trainer.get_states(), np.uint8)
+            return
+        with tempfile.TemporaryFile() as file:
+            trainer.save_states(file)
+            file.flush()
+            yield np.memmap(file, np.uint8, "r")
 
 
 def _load_states(trainer: gluon.Trainer, content: np.ndarray) -> None:

@@ -1,7 +1,7 @@
 """How a recommender takes in interactions: their ids, their features, and which of them are positives."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar, Unpack
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Unpack, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -61,8 +61,8 @@ class InteractionModel(ItemModel):
         refuse(self.name, user_features=None if "user" in self.feature_sides else tables[0])
         rows = read_like_training(source, {}, self._needed_columns() | _given(options), self._team.kvstore)
         encoding = options.get("encoding")
-        features = (None if each is None or like else read_features(each, encoding=encoding) for each in tables)
-        return rows.with_features(*features)
+        users, items = (None if each is None or like else read_features(each, encoding=encoding) for each in tables)
+        return rows.with_features(users, items)
 
     def prepare(self, data: object) -> Feedback:
         """Learn the ids and the polarity from the beginning."""
@@ -145,10 +145,9 @@ class InteractionModel(ItemModel):
         self._describe("user", rows.user_ids, rows.user_features)
         self._describe("item", rows.item_ids, rows.item_features)
         times, shape = rows.checked_times() if self.sequential else rows.times, (len(self.users), len(self.items))
-        columns = rows.ratings, rows.weights, times, rows.split_by
-        feedback = Feedback(
-            *self._encoded(rows), self._strengths(rows), shape, self.polarity, *columns, earlier, self.timeline
-        )
+        users, items = self._encoded(rows)
+        columns = rows.ratings, rows.weights, times, rows.split_by, earlier, self.timeline
+        feedback = Feedback(users, items, self._strengths(rows), shape, self.polarity, *columns)
         self.seen, self.timeline = feedback.seen, feedback.timeline if self.sequential else None
         return feedback
 
@@ -174,5 +173,5 @@ class InteractionModel(ItemModel):
 _VALUES = "rating", "time", "weight", "event", "event_weights"
 
 
-def _given(options: Any) -> Columns:
-    return Columns(**{name: value for name, value in options.items() if value is not None})  # type: ignore[typeddict-item]
+def _given(options: Mapping[str, Any]) -> Columns:
+    return cast(Columns, {name: value for name, value in options.items() if value is not None})

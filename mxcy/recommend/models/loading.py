@@ -16,7 +16,7 @@ from mxcy.recommend.training.search import Curve
 _WORDS_2 = "", "na", "n/a", "#n/a", "nan", "null", "none", "?"
 
 
-def load(folder: storage.StrPath, mmap: bool = False, **placement: object) -> Any:
+def load(folder: storage.StrPath, mmap: bool = False, **placement: Any) -> Any:
     """Return the model that `save` stored, in its own class. `ctx`, `kvstore` and `table_cache` say where it runs.
 
     With `mmap`, its arrays are read from the file as they are needed, and processes share them. The file never changes.
@@ -25,12 +25,12 @@ def load(folder: storage.StrPath, mmap: bool = False, **placement: object) -> An
         raise TypeError(f"load takes {listed(PLACEMENT)}, but no {', '.join(unknown)}.")
     saved, arrays = storage.read(folder := Path(folder), storage.MODEL, mmap)
     with storage.blaming(folder):
-        if (cls := class_named(name := saved.get("class", saved["model"]))) is None:
+        if (cls := class_named(name := saved.get("class") or saved["model"])) is None:
             raise InputError(f"{folder} holds a {name!r} model, which needs its class imported, or a later mxcy.")
         if saved["version"] == 2:
             _migrate(cls, saved, arrays)
         options = checked_options(cls, saved)
-    model = cls(**options, **placement)  # type: ignore[arg-type]
+    model = cls(**options, **placement)
     with storage.blaming(folder):
         return restored(model, saved, arrays)
 

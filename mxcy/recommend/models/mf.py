@@ -14,7 +14,7 @@ from mxcy.recommend.data.interactions import Interactions
 from mxcy.recommend.data.state import State
 from mxcy.recommend.data.timeline import Timeline
 from mxcy.recommend.messages import InputError, refuse
-from mxcy.recommend.metrics import Metrics, rmse, standard_error
+from mxcy.recommend.metrics import Metrics, standard_error
 from mxcy.recommend.models.base import on_snapshot
 from mxcy.recommend.models.factorization import Factorization, HalfTable, squared_norms, table
 from mxcy.recommend.models.gradient import Batch, GradientModel, Optimizer, Tensor, weighted
@@ -65,7 +65,8 @@ class MF(Recommender, GradientModel, name="mf"):
         """Yield users, items and scaled ratings."""
         rows = examples.rated_rows()
         for users, items, ratings, weights in rows.shuffled(self.rows_per_batch(len(rows.users)), rng):
-            yield weighted((users, items, ((ratings - self.mean) / self.spread).astype(np.float32)), weights)  # type: ignore[operator]
+            scaled = (np.asarray(ratings) - self.mean) / self.spread
+            yield weighted((users, items, scaled.astype(np.float32)), weights)
 
     def loss(self, F: ModuleType, users: Tensor, items: Tensor, ratings: Tensor) -> Tensor:
         """Return half the squared error, and the penalty on the factors."""
@@ -113,19 +114,19 @@ class MF(Recommender, GradientModel, name="mf"):
     def evaluate(self, data: object, k: int | Sequence[int] | None = None, **rules: Unpack[RuleOptions]) -> Metrics:
         """Return the RMSE beside that of the mean rating, and with `k` the ranking metrics too."""
         rows = data if isinstance(data, Interactions) else self.read(data, rating=True)
-        squares = np.square(self.predict(rows) - (ratings := self._ratings(rows)))
-        figures, baseline = {"rmse": float(np.sqrt(squares.mean()))}, {"rmse": rmse(ratings, self.mean)}
+        if not len(ratings := self._ratings(rows)) or not (rows.weights is None or rows.weights.any()):
+            raise InputError("There are no rows to test on, or all have the weight 0.")
+        weights = 1 if rows.weights is None else rows.weights / rows.weights.mean()
+        squares, simple = (weights * np.square(each - ratings) for each in (self.predict(rows), self.mean))
+        figures, baseline = {"rmse": float(np.sqrt(squares.mean()))}, {"rmse": float(np.sqrt(simple.mean()))}
         errors = {"rmse": standard_error(squares) / (2 * figures["rmse"] or 1)}
         if k is None:
-            refuse(
-                "mf without k, which is tested on its ratings", **{name: rule or None for name, rule in rules.items()}
-            )
+            given = {name: rule for name, rule in rules.items() if rule is not False}
+            refuse("mf without k, which is tested on its ratings", **given)
             return Metrics(figures, baseline, "the mean rating", errors)
         ranking = super().evaluate(rows, k, **rules)
-        name, baselines = (
-            f"the mean rating, or {ranking.baseline_name},",
-            {"the mean rating": baseline, **ranking.baselines},
-        )
+        name = f"the mean rating, or {ranking.baseline_name},"
+        baselines = {"the mean rating": baseline, **ranking.baselines}
         return Metrics(figures | ranking, baseline | ranking.baseline, name, errors | ranking.errors, baselines)
 
     def scores(self, histories: Histories) -> Scores:
@@ -141,7 +142,7 @@ class MF(Recommender, GradientModel, name="mf"):
         if histories.users is not None:
             return super().queries(histories)
         past, solutions = histories.past, []
-        ratings = np.clip(past.seen.data, *self.range) if past.ratings is None else past.ratings
+        ratings = past.seen.data.clip(*self.range) if past.ratings is None else past.ratings
         for row in histories.rows.tolist():
             codes = past.seen.indices[own := slice(*past.seen.indptr[row : row + 2])]
             vectors, biases = (self.item_vectors(codes), self.item_biases(codes)) if len(codes) else (None, None)
@@ -150,7 +151,8 @@ class MF(Recommender, GradientModel, name="mf"):
             design = np.empty((0, self.dim + 1)) if vectors is None else np.c_[vectors.asnumpy(), np.ones(len(codes))]
             ridge = np.r_[np.full(design.shape[1] - 1, self.setting["regularization"] * len(codes) + 1e-3), BIAS_PRIOR]
             solutions.append(np.linalg.solve(design.T @ design + np.diag(ridge), design.T @ targets))
-        return np.float32(solutions)[:, :-1], np.float32(solutions)[:, -1]  # type: ignore[index, arg-type]
+        solved = np.array(solutions, np.float32)
+        return solved[:, :-1], solved[:, -1]
 
     def _stranger(self, codes: np.ndarray, numbers: np.ndarray | None) -> Histories:
         """Items without ratings get the top one."""
@@ -174,7 +176,9 @@ class MF(Recommender, GradientModel, name="mf"):
         ratings, feedback = self._ratings(rows), super()._absorb(rows, earlier)
         ends = [float(ratings.min()), float(ratings.max())]
         if earlier is None:
-            self.mean, self.spread, self.range = float(ratings.mean()), float(ratings.std()) or 1.0, ends
+            weights = rows.weights if feedback.strengths.any() else None
+            self.mean, self.range = float(np.average(ratings, weights=weights)), ends
+            self.spread = float(np.sqrt(np.average(np.square(ratings - self.mean), weights=weights))) or 1.0
         self.range = [min(ends[0], self.range[0]), max(ends[1], self.range[1])]
         return feedback
 

@@ -93,7 +93,7 @@ def in_range(name: str, value: Any, lowest: float, highest: float) -> Any:
 def _kind(annotation: object) -> type:
     if arguments := typing.get_args(annotation):
         return _kind(arguments[0])
-    return annotation if annotation in (int, float, bool, str) else object  # type: ignore[return-value]
+    return next((kind for kind in (int, float, bool, str) if kind is annotation), object)
 
 
 def _is_list(annotation: object) -> bool:

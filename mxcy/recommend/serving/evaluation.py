@@ -34,7 +34,7 @@ class Truth(NamedTuple):
     def figures(
         self, score: Scorer, ks: Sequence[int], popularity: np.ndarray | None = None
     ) -> tuple[Figures, Figures]:
-        """Return the metrics at each k, and their standard errors. Coverage and novelty need the items' `popularity`."""
+        """Return the metrics at each k, and their standard errors. Coverage and novelty need `popularity`."""
         items, counts = self.relevant.shape[1], self.counts[self.histories.rows]
         parts: dict[str, list[np.ndarray]] = {}
         shown = {k: np.zeros(items + 1, bool) for k in ks}
@@ -52,8 +52,8 @@ class Truth(NamedTuple):
                 if popularity is not None:
                     own["novelty"] = _novelty(codes[:, :k], popularity / self.relevant.shape[0])
                 shown[k][codes[:, :k]] = True
-                for name, values in own.items():
-                    parts.setdefault(f"{name}@{k}", []).append(values)
+                for name, each in own.items():
+                    parts.setdefault(f"{name}@{k}", []).append(each)
         values = {name: np.concatenate(each) for name, each in parts.items()}
         figures = {name: float(each.mean()) for name, each in values.items()}
         if popularity is not None:

@@ -15,7 +15,7 @@ from mxcy.recommend import storage
 from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError, counted, log
 from mxcy.recommend.metrics import title
-from mxcy.recommend.training.search import Curve, Setting
+from mxcy.recommend.training.search import Curve, Setting, spelled
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -64,10 +64,10 @@ class Run:
     def fit(self) -> None:
         """Choose what the options leave open, and train on all the examples."""
         model = self.model
-        setting, epochs = model._completed({}), model.epochs
         if model._needs_validation():
-            setting, epochs = self.choose(model.hold_out(self.examples, np.random.default_rng(0)))
-        self.finish(setting, epochs)
+            self.finish(*self.choose(model.hold_out(self.examples, np.random.default_rng(0))))
+        else:
+            self.finish(model._completed({}), model.epochs)
 
     def choose(self, parts: tuple[object, object] | None) -> tuple[Setting, int]:
         """Return the best setting and its epochs, given examples to train on and something for `validate`."""
@@ -85,7 +85,7 @@ class Run:
                     self._train(curve, *parts, stopping.has_stalled)
                 epochs = stopping.best(curve)[1]
                 figure = f"{title(model.metric)} {curve.validation[epochs - 1]:.4f}"
-                log.info(f"Validation {figure}{self._length('after', epochs)}{spelled(curve.setting)}.")
+                log.info(f"Validation {figure}{self._length('after', epochs)}{_with(curve.setting)}.")
             return stopping.best(curve)[0]
 
         model.search(trial)
@@ -95,7 +95,7 @@ class Run:
     def finish(self, setting: Setting, epochs: int | None) -> None:
         """Train on all the examples."""
         model = self.model
-        log.info(f"Training {model.name} on all the data{self._length('for', epochs or 1)}{spelled(setting)}.")
+        log.info(f"Training {model.name} on all the data{self._length('for', epochs or 1)}{_with(setting)}.")
         if model.has_epochs:
             curve = self._curve({**setting, "epochs": epochs})
             self._train(curve, self.examples, None, lambda curve: len(curve.loss) >= (epochs or 1))
@@ -168,6 +168,5 @@ def progress(epochs: int | None, done: int = 0) -> "tqdm":
     return tqdm(total=epochs, initial=done, unit="epoch", leave=False, disable=None)
 
 
-def spelled(setting: Setting) -> str:
-    options = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in setting.items())
-    return f" with {options}" if options else ""
+def _with(setting: Setting) -> str:
+    return f" with {spelled(setting)}" if setting else ""

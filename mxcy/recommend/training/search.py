@@ -65,6 +65,10 @@ class Stopping(NamedTuple):
         return best
 
 
+def spelled(setting: Setting) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in setting.items())
+
+
 def climb(trial: Trial, start: Setting, ladders: Mapping[str, Sequence[object]], rounds: int = 1) -> None:
     """Search one option after the other: step along its ladder from the best setting so far while that gains."""
     best = dict(start)
