@@ -7,7 +7,8 @@ import pytest
 
 from tests.processes import ROOT
 
-(CONTRACT,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+CONTRACTS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+CONTRACT = CONTRACTS[0]
 # For each layer, its depth and whether it may import those beside it.
 LAYERS = {
     f"mxcy.{name}": (depth, "|" not in line)
@@ -70,7 +71,21 @@ def test_an_upward_import_is_caught_in_any_spelling(line):
 
 
 def test_recommend_imports_only_the_public_library():
+    """Its Cython modules also run their loops on the library's threads."""
     sources = [file for file, module in SOURCES.items() if layer_of(module) == "mxcy.recommend"]
-    imported = {name for file in sources for name in imports_in(file.read_text("utf-8"))}
-    assert "mxcy.gluon" in imported
-    assert [name for name in imported if "._" in name and layer_of(name) != "mxcy.recommend"] == []
+    imported = {(name, file.suffix) for file in sources for name in imports_in(file.read_text("utf-8"))}
+    private = {(name, suffix) for name, suffix in imported if "._" in name and layer_of(name) != "mxcy.recommend"}
+    assert ("mxcy.gluon", ".py") in imported
+    assert [name for name, suffix in private if suffix == ".py" or not name.startswith("mxcy._core.")] == []
+
+
+def test_imports_by_the_cython_modules_of_recommend_point_down():
+    lines = CONTRACTS[1]["layers"]
+    depths = {name: depth for depth, line in enumerate(lines) for name in re.findall(r"\w+", line)}
+    edges = [
+        (module.split(".")[2], imported.split(".")[2])
+        for file, module in SOURCES.items()
+        for imported in imports_in(file.read_text("utf-8"))
+        if module in COMPILED and layer_of(module) == layer_of(imported) == "mxcy.recommend"
+    ]
+    assert [(source, target) for source, target in edges if source != target and depths[source] >= depths[target]] == []

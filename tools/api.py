@@ -11,7 +11,8 @@ from typing import Any
 
 import mxcy
 
-LIST = Path(__file__).parents[1] / "tests" / "public_api.txt"
+ROOT = Path(__file__).parents[1]
+LIST = ROOT / "tests" / "public_api.txt"
 # The layers below the facades. What users need of them is exported above.
 INTERNAL = {"mxcy.cli", "mxcy.dense", "mxcy.gpu", "mxcy.graph", "mxcy.ops", "mxcy.run", "mxcy.sparse"}
 INTERNAL |= {f"mxcy.kvstore.{name}" for name in ("checkpoint", "local", "mpi", "tables")}
@@ -76,5 +77,18 @@ def signature(value: Any) -> str:
     return INCIDENTAL.sub("", str(inspect.Signature(bare)))
 
 
+def promised(names: dict[str, Any]) -> dict[str, Any]:
+    """Return MXNet's API and mxcy's additions to it, and of `mxcy.recommend` what the manual shows as code."""
+    pages = [page.read_text("utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))]
+    code = re.findall(r"```.*?```|`[^`]*`", "".join(page for page in pages if "recommend" in page), re.DOTALL)
+    words = set(re.findall(r"\w+", " ".join(code)))
+    return {
+        name: value
+        for name, value in names.items()
+        if not name.startswith("mxcy.recommend.")
+        or (name.rpartition(".")[2] in words and (callable(value) or isinstance(value, property)))
+    }
+
+
 if __name__ == "__main__":
-    LIST.write_text("".join(f"{name}{signature(value)}\n" for name, value in public_names().items()), "utf-8")
+    LIST.write_text("".join(f"{name}{signature(value)}\n" for name, value in promised(public_names()).items()), "utf-8")

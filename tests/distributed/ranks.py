@@ -177,7 +177,7 @@ def on_gpus(folder):
 def command(fatal_epoch, *arguments):
     """Run the mxcy command with a checkpoint after each epoch. The last rank is killed as `fatal_epoch` begins.
 
-    Pieces and tiles are smaller than the tables, and to gather one of those is an error.
+    Pieces and tiles are smaller than the tables, and only als, whose ranks have all vectors, may gather one.
     """
     from mxcy.cli import main
     from mxcy.recommend import Model
@@ -188,7 +188,8 @@ def command(fatal_epoch, *arguments):
     def gathered(table, spec):
         raise AssertionError(f"A rank has gathered all of {spec}.")
 
-    mx.gluon.parameter.whole_of = mx.kv.tables.row_fetch.whole_of = gathered
+    if not any("--model als" in line for line in arguments):
+        mx.gluon.parameter.whole_of = mx.kv.tables.row_fetch.whole_of = gathered
     arrays.VALUES_IN_A_PIECE, mx.kv.tables.remote._PIECE_VALUES, scores.ITEMS_IN_A_TILE = 100, 100, 5
 
     def epoch(model, examples, number, original=Model._epoch):

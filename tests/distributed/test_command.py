@@ -68,11 +68,22 @@ def test_bad_input_ends_the_job_with_its_message(folder):
 
 
 @pytest.mark.parametrize(
-    ("line", "words"), [("ratings --model als", "--kvstore"), ("- --model linear", "standard input")]
+    ("line", "words"), [("ratings --model ease", "--kvstore"), ("- --model linear", "standard input")]
 )
 def test_what_ranks_cannot_share_is_refused(folder, capsys, line, words):
     assert main(f"train {line} --out model --kvstore dist_sync".split()) == 1
     assert words in capsys.readouterr().err
+
+
+def test_als_searches_and_resumes_on_ranks_to_the_model_of_one_process(folder, rng):
+    (folder / "liked").write_text("user,item\n" + "".join(map("{},{}\n".format, *rng.integers(40, size=(2, 500)))))
+    line = "train liked --model als --dim 4 --alpha 2 --split random --out"
+    assert main(f"{line} alone".split()) == 0
+    assert run(2, "command", 2, f"{line} job --kvstore dist_sync", cwd=folder).returncode != 0
+    assert "Resuming after 2 epochs" in succeed(3, folder, f"{line} job --kvstore dist_sync --resume").stderr
+    job, alone = map(recommend.load, ("job", "alone"))
+    assert job.setting == alone.setting and job.history[-1].loss == pytest.approx(alone.history[-1].loss, rel=1e-4)
+    np.testing.assert_allclose(job.predict("liked"), alone.predict("liked"), atol=1e-4)
 
 
 def test_quality_on_criteo(folder, shared_data, capsys):
@@ -93,7 +104,7 @@ def of_two_ranks(model, examples, rng, *_):
     """Yield as one batch the single batch that each of two ranks makes of its own rows."""
     parts = [next(recommend.GradientModel.own_batches(model, examples, copy.deepcopy(rng), at, 2)) for at in (0, 1)]
     assert [len(users) for users, *_ in parts] == [32, 32], "30 rows each, and the filling"
-    yield list(map(np.concatenate, zip(*parts)))
+    yield type(parts[0])(map(np.concatenate, zip(*parts)))
 
 
 def test_no_model_gathers_a_table_and_hard_negatives_train_as_in_one_process(folder, monkeypatch):

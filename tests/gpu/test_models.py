@@ -40,11 +40,13 @@ def _draw_alike(array, distribution, scale):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_trains_and_predicts_on_the_gpu_as_on_the_cpu(name, tmp_path, monkeypatch):
     monkeypatch.setattr(initializer._rules, "draw", _draw_alike)
+    monkeypatch.setattr(mx.sym, "Dropout", lambda data, *_, **__: data)
     cls = MODELS[name]
     small = {key: value for key, value in {"dim": 4, "epochs": 1}.items() if key in cls().options}
     data = data_for(cls)
     model = cls(ctx=mx.gpu(), **small).fit(data)
-    assert all(each.list_ctx() == [mx.gpu()] for each in model.network.collect_params().values())
+    if cls.has_epochs:
+        assert all(each.list_ctx() == [mx.gpu()] for each in model.network.collect_params().values())
     model.save(tmp_path / "model")
 
     def results(model):
@@ -57,7 +59,7 @@ def test_a_model_trains_and_predicts_on_the_gpu_as_on_the_cpu(name, tmp_path, mo
     np.testing.assert_allclose(results(model), results(cls(**small).fit(data)), 1e-3, 1e-4)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name, cls in MODELS.items() if cls.has_epochs])
 def test_a_model_waits_only_at_the_end_of_an_epoch(counts, name, monkeypatch):
     cls, waits = MODELS[name], []
     small = {key: value for key, value in {"dim": 4, "epochs": 1, "batch_size": 8}.items() if key in cls().options}

@@ -8,6 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from mxcy import recommend
 from mxcy.recommend import Interactions
+from mxcy.recommend.models import ease
 
 USERS, ITEMS = 50, 20
 
@@ -70,7 +71,7 @@ def regressions(matrix, penalty):
 
 @pytest.mark.parametrize("neighbors", [ITEMS, 5])
 def test_ease_is_a_ridge_regression_of_each_item_on_the_others(matrix, neighbors, monkeypatch):
-    monkeypatch.setattr("mxcy.recommend.models.ease.ROWS_AT_ONCE", 8)
+    monkeypatch.setattr(ease, "ROWS_AT_ONCE", 8)
     model, expected = (
         recommend.EASE(regularization=3, neighbors=neighbors),
         strongest(regressions(matrix, 3), neighbors),

@@ -102,7 +102,8 @@ def folds(monkeypatch):
 @pytest.mark.parametrize("by", [None, "random"])
 def test_compare_gives_all_models_the_same_folds_and_reports_their_means(rows, folds, by):
     result = recommend.compare(rows, ["popular", recommend.EASE(regularization=5)], by=by, k=5)
-    assert folds[::2] == folds[1::2] and len(folds := folds[::2]) == 3
+    assert folds[::2] == folds[1::2] and len(folds) == 6
+    folds = folds[::2]
     tested = [pair for _, test in folds for pair in pairs_of(test)]
     assert len(set(tested)) == len(tested) == (900 if by else 270)
     for train, test in folds:

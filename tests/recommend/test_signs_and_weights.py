@@ -14,7 +14,7 @@ IMPLICIT = [name for name in RECOMMENDERS if name != "mf"]
 
 def contested(loud, quiet, **numbers):
     """All users have the item "both", and as many have `loud` as `quiet`, which differ by their `numbers`."""
-    rows = [(user, item) for user in range(60) for item in ("both", (loud, quiet)[user % 2], f"own {user % 5}")]
+    rows = [(user, item) for user in range(60) for item in ("both", (loud, quiet)[user % 2], f"own {user}")]
     rows.append(("asker", "both"))
     values = {key: [low if item == quiet else high for _, item in rows] for key, (high, low) in numbers.items()}
     return Interactions(*zip(*rows), **values)

@@ -11,6 +11,7 @@ import mxcy as mx
 from mxcy import recommend
 from tests.processes import output_of
 from tests.recommend.every_model import BY_GRADIENTS, KINDS, answers, files_of, rows_for, small
+from tests.recommend.toy import weights_of
 
 
 def after_each_epoch(monkeypatch, name, action):
@@ -130,8 +131,9 @@ def test_tables_on_disk_give_the_same_model(name, tmp_path):
     rows, more = (rows_for(name, seed, ids=100 if name != "two-tower" else 900) for seed in (0, 1))
     on_disk, in_memory = (small(name, table_cache=cache, **options).fit(rows) for cache in (2, None))
     assert any(each.is_sharded for each in on_disk.network.collect_params().values())
-    assert files_of(on_disk, tmp_path / "disk") == files_of(in_memory, tmp_path / "memory")
-    loaded = recommend.load(tmp_path / "disk", mmap=True, table_cache=2)
+    assert weights_of(on_disk) == weights_of(in_memory)
+    on_disk.save(tmp_path)
+    loaded = recommend.load(tmp_path, mmap=True, table_cache=2)
     expected = in_memory.partial_fit(more).predict(rows)
     for model in on_disk, loaded:
         np.testing.assert_allclose(model.partial_fit(more).predict(rows), expected, rtol=1e-5, atol=1e-6)
