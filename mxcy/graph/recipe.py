@@ -52,7 +52,8 @@ class Recipe:
                 outputs = (invoke(node.op, inputs, target),)
             else:
                 outputs = invoke_all(node.op, inputs)
-            values += outputs
+            # Outside training an operator may lack a hidden output, as Dropout does its mask.
+            values += outputs + (None,) * (len(node.outputs) - len(outputs))
             if observe:
                 observe(node, inputs, outputs)
             for slot in finished:

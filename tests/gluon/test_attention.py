@@ -68,3 +68,12 @@ def test_label_smoothing_is_the_same_for_numbers_and_distributions(rng):
     for sparse, target in ((True, label), (False, label.one_hot(4))):
         found = gluon.loss.SoftmaxCELoss(sparse_label=sparse, label_smoothing=0.2)(scores, target)
         np.testing.assert_allclose(found.asnumpy(), expected, 1e-5)
+
+
+def test_dropout_outside_training_is_right_at_many_shapes(rng):
+    net = mx.gluon.nn.HybridSequential()
+    net.add(mx.gluon.nn.Dropout(0.5), mx.gluon.nn.Activation("relu"), mx.gluon.nn.Activation("tanh"))
+    net.hybridize()
+    for rows in range(1, 40):
+        x = rng.normal(size=(rows, 3)).astype(np.float32)
+        np.testing.assert_allclose(net(mx.nd.array(x)).asnumpy(), np.tanh(np.maximum(x, 0)), atol=1e-6)

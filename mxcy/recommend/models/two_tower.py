@@ -38,8 +38,8 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
     """Learns a user's items by a softmax over each and `negatives` others, which are drawn by their counts.
 
     The features from `Interactions.with_features` are part of the vectors, so ids that have only features get
-    recommendations, and are recommended. With `use_history`, a user's items are part of the user's vector, which so serves
-    strangers too. With `hidden`, each tower has a layer of that many units.
+    recommendations, and are recommended. With `use_history`, a user's items are part of the user's vector, which so
+    serves strangers too. With `hidden`, each tower has a layer of that many units.
     """
 
     dim: int = option(64, 1, LARGEST_DIM, help="the length of a vector of factors")
