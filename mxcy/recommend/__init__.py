@@ -11,6 +11,7 @@ from mxcy.recommend.data.sequences import Sequences
 from mxcy.recommend.messages import InputError, OptionError, UnknownIdError
 from mxcy.recommend.metrics import Metrics
 from mxcy.recommend.models.als import ALS
+from mxcy.recommend.models.auto import Auto
 from mxcy.recommend.models.base import Model, models
 from mxcy.recommend.models.bpr import BPR
 from mxcy.recommend.models.click_model import ClickModel
@@ -56,6 +57,7 @@ __all__ = [
     "EASE",
     "FM",
     "MF",
+    "Auto",
     "ClickLog",
     "ClickModel",
     "ClosedForm",

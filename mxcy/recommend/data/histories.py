@@ -65,7 +65,7 @@ class Histories(NamedTuple):
 
     def take(self, some: slice | np.ndarray) -> "Histories":
         """Return some of these users."""
-        return Histories(self.past, self.rows[some])
+        return Histories(self.past, np.ascontiguousarray(self.rows[some]))
 
     def seen(self) -> csr_array:
         """Return the users' rows of `Past.seen`."""

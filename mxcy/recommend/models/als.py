@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,7 +17,9 @@ from mxcy.recommend.data.state import State
 from mxcy.recommend.models.factorization import Factorization, table
 from mxcy.recommend.models.options import LARGEST_DIM, option
 from mxcy.recommend.models.recommender import Recommender
+from mxcy.recommend.serving.evaluation import Truth
 from mxcy.recommend.threads import derived
+from mxcy.recommend.training.run import Run
 from mxcy.recommend.training.search import Setting, Trial, climb
 
 SOLVER_STEPS = 3
@@ -125,6 +128,25 @@ class ALS(Recommender, name="als"):
             )
 
         climb(relative, {**self._starts(), "step": 0}, {"step": range(-12, 9), "alpha": ALPHAS, "dim": DIMS})
+
+    def join(self, rows: Feedback, truth: Truth | None) -> None:
+        """Choose `alpha` and the ridge by short trials with fewer factors, of which large data has no time for any."""
+        setting = self._completed({})
+
+        def trial(candidate: Setting) -> float:
+            ridge = self._suited_ridge(candidate["alpha"], candidate["step"])
+            Run(self, rows).finish(
+                {"dim": min(setting["dim"], 64), "alpha": candidate["alpha"], "regularization": ridge}, 3
+            )
+            tried.append((-self.validate(cast(Truth, truth)), candidate["alpha"], ridge))
+            return tried[-1][0]
+
+        tried, self.history = list[tuple[float, float, float]](), []
+        if truth is not None and rows.seen.nnz <= PAIRS_IN_A_RUN:
+            climb(trial, {"alpha": 12.0, "step": 0}, {"step": range(-12, 9, 2), "alpha": ALPHAS})
+            _, setting["alpha"], setting["regularization"] = min(tried)
+        self.history = []
+        Run(self, rows).finish(setting, 6)
 
     def _starts(self) -> State:
         starts = super()._starts()

@@ -22,6 +22,7 @@ from mxcy.recommend.serving.evaluation import Truth, by_counts, by_own_counts
 from mxcy.recommend.serving.rankings import Ranking, Rankings
 from mxcy.recommend.serving.rules import ANY, UNSEEN, RuleOptions, checked_k, filter_of
 from mxcy.recommend.training import validation
+from mxcy.recommend.training.run import Run
 
 VALIDATION_K, VALIDATION_SHARE = 20, 0.15
 # Validation ranks all items for as many users as make this many scores, within these limits.
@@ -187,6 +188,16 @@ class Recommender(UserModel):
     def validate(self, held_out: Truth) -> float:
         """Return the NDCG on the rows that are held out."""
         return held_out.figures(self.scores, [VALIDATION_K])[0][self.metric]
+
+    def join(self, rows: Feedback, truth: Truth | None) -> None:
+        """Train as a member of a blend, which has given it the ids. `truth` is there to choose a setting by."""
+        Run(self, rows).finish(self._completed({}), self.epochs or self.epochs_without_search)
+
+    def rejoin(self, rows: Feedback) -> None:
+        """Train as a member of a blend with the same setting, on more rows or on others."""
+        setting, self.history = dict(self.setting), []
+        epochs = setting.pop("epochs", None)
+        Run(self, rows).finish(setting, epochs)
 
     def _validation_truth(self, kept: Feedback, held: Feedback, repeats: bool) -> Truth:
         relevant = held.positives

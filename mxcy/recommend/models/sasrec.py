@@ -17,8 +17,10 @@ from mxcy.recommend.models.gradient import Batch, GradientModel, Optimizer, Tens
 from mxcy.recommend.models.options import LARGEST_DIM, option
 from mxcy.recommend.models.recommender import Queries, Recommender
 from mxcy.recommend.models.tower import Tower, described
+from mxcy.recommend.serving.evaluation import Truth
 from mxcy.recommend.serving.scores import Scores
 from mxcy.recommend.threads import derived
+from mxcy.recommend.training.run import Run
 from mxcy.recommend.training.search import Stopping
 
 # Each position also gets averages of the items so far, in which each counts this many times as much as the next.
@@ -76,7 +78,7 @@ class SASRec(Recommender, GradientModel, name="sasrec"):
         None, 0.0, 0.95, help="the share of values dropped (default: by the rows an item has)"
     )
 
-    defaults = {"learning_rate": 0.003, "regularization": 0.0}
+    defaults = {"learning_rate": 0.003, "regularization": 0.3}
     sequential, feature_sides = True, ("item",)
     patience, most_epochs, epochs_without_search = 6, 100, 30
 
@@ -84,22 +86,28 @@ class SASRec(Recommender, GradientModel, name="sasrec"):
         super().__post_init__()
         if self.dim % self.heads:
             raise InputError(f"{self.heads} heads cannot share a dim of {self.dim} equally.")
-        self._repeats = False
 
     def prepare(self, data: object) -> Feedback:
         """Learn the ids, and whether items come again."""
-        self.settle(feedback := super().prepare(data))
+        self.ranks_repeats = (feedback := super().prepare(data)).repeats > REPEATS
         return feedback
 
-    def settle(self, feedback: Feedback) -> None:
-        """Learn whether items come again."""
-        self._repeats = self.ranks_repeats = feedback.repeats > REPEATS
+    def join(self, rows: Feedback, truth: Truth | None) -> None:
+        """See `Recommender.join`."""
+        self.ranks_repeats = rows.repeats > REPEATS
+        super().join(rows, truth)
+
+    def rejoin(self, rows: Feedback) -> None:
+        """Go on from the present weights, which costs half of a new start."""
+        Run(self, rows).update(-(-self.setting["epochs"] // 2))
 
     def build(self) -> Network:
         """Return the items' tower and the transformer."""
         names = self.item_features.names
         items = Tower("item", len(self.items), {"features": len(names)} if names else {}, self.dim, 0)
-        return Network(items, self.length, self.dim, self.layers, self.heads, self.setting["dropout"], self._repeats)
+        return Network(
+            items, self.length, self.dim, self.layers, self.heads, self.setting["dropout"], self.ranks_repeats
+        )
 
     def batches(self, examples: Feedback, rng: np.random.Generator) -> Iterator[Batch]:
         """Yield the next items as places among some candidates, those candidates, and the network's inputs."""
@@ -112,7 +120,7 @@ class SASRec(Recommender, GradientModel, name="sasrec"):
             items, following = timeline.items[places], timeline.items[places + 1]
             candidates, labels, corrections = self._candidates(following[is_real], shares, rng)
             (targets := np.full(places.shape, -1, np.int32))[is_real] = labels
-            same = [np.tril(following[:, :, None] == items[:, None]).astype(np.float32)] if self._repeats else []
+            same = [np.tril(following[:, :, None] == items[:, None]).astype(np.float32)] if self.ranks_repeats else []
             batch = (
                 targets.ravel(),
                 corrections,
@@ -125,12 +133,12 @@ class SASRec(Recommender, GradientModel, name="sasrec"):
 
     def loss(self, F: ModuleType, *batch: Tensor) -> Tensor:
         """Return the cross-entropy of each position's next item."""
-        (targets, corrections), rest = batch[:2], batch[2 + self._repeats :]
+        (targets, corrections), rest = batch[:2], batch[2 + self.ranks_repeats :]
         cut, dim = 1 + len(self.network.items.bags), self.dim
         outputs, candidates = self.network(*rest[cut:]), self.network.items(*rest[:cut])
         states = F.slice_axis(outputs, 2, 0, dim).reshape((-3, 0))
         losses = F.contrib.linear_cross_entropy(states, candidates, targets, corrections, no_bias=False)
-        if not self._repeats:
+        if not self.ranks_repeats:
             return losses
         queries, keys, gate = (
             F.slice_axis(outputs, 2, at * dim, (at + 1) * dim if at < 3 else None) for at in (1, 2, 3)
@@ -145,9 +153,18 @@ class SASRec(Recommender, GradientModel, name="sasrec"):
         options = {"learning_rate": self.setting["learning_rate"], "wd": self.setting["regularization"], "beta2": 0.99}
         return [(self.network.collect_params(), "adamw", options)]
 
+    def train_epoch(self, examples: Feedback, rng: np.random.Generator) -> float:
+        """Where the number of epochs is known, the learning rate falls to nothing over their last two thirds."""
+        if not self._trainers:
+            self._attach()
+        curve = self.history[-1]
+        left = 1 - (len(curve.loss) + 0.5) / curve.setting.get("epochs", np.inf)
+        self._trainers[0].set_learning_rate(self.setting["learning_rate"] * min(1, 1.5 * left))
+        return super().train_epoch(examples, rng)
+
     def scores(self, histories: Histories) -> Scores:
         """Return the logits of the next item, or where items come again the logs of its probabilities."""
-        if not self._repeats:
+        if not self.ranks_repeats:
             return super().scores(histories)
         timeline, dim = histories.timeline(self.length), self.dim
         last, again = (
@@ -184,12 +201,12 @@ class SASRec(Recommender, GradientModel, name="sasrec"):
 
     def state(self) -> State:
         """Add whether items come again."""
-        return super().state() | {"repeats": self._repeats}
+        return super().state() | {"repeats": self.ranks_repeats}
 
     def restore(self, state: State) -> None:
         """Take over what `state` returned."""
         super().restore(state)
-        self._repeats = self.ranks_repeats = state["repeats"] is True
+        self.ranks_repeats = state["repeats"] is True
 
     @derived
     def _has_vectors(self) -> bool:

@@ -8,6 +8,7 @@ from mxcy.recommend.data.splits import Split
 
 FEWEST_ROWS = 200
 # A split by time that leaves fewer users than this with rows on both sides says too little, as with sessions.
+# Then each user's own latest rows are held out.
 FEWEST_USERS, FEWEST_USERS_SHARE = 500, 0.2
 
 
@@ -24,7 +25,8 @@ def held_rows(feedback: Feedback, share: float, rng: np.random.Generator, most_u
         return held
     tested = tested_users(feedback, held)
     if by == "time" and len(tested) < min(FEWEST_USERS, FEWEST_USERS_SHARE * feedback.shape[0]):
-        by, held = "last", splits.held_out("last", 1, seed, users, pairs, feedback.times)
+        wanted = np.ceil(share * np.bincount(users))
+        by, held = "last", splits.of_each_user(users, np.asarray(feedback.times), wanted, np.arange(len(users)))
         tested = tested_users(feedback, held)
         if feedback.times is not None:
             # The users who came last are the nearest to those that the model will meet.

@@ -1,0 +1,173 @@
+"""The default model: it fits those that suit the data, and learns to blend them."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+
+from mxcy.recommend.data.feedback import Feedback
+from mxcy.recommend.data.histories import Histories
+from mxcy.recommend.messages import InputError, counted, listed, log
+from mxcy.recommend.models.blend import Blend
+from mxcy.recommend.models.closed_form import Weights
+from mxcy.recommend.models.members import Member, members_for
+from mxcy.recommend.models.options import option
+from mxcy.recommend.models.recommender import VALIDATION_K, Recommender
+from mxcy.recommend.models.sasrec import REPEATS
+from mxcy.recommend.serving.blend import CANDIDATES, FEATURES_OF_A_SIGNAL
+from mxcy.recommend.serving.evaluation import Truth, by_counts
+from mxcy.recommend.serving.scores import batch_rows
+from mxcy.recommend.training import validation
+from mxcy.recommend.training.reranker import Lists, judged, learn_reranker, linear_reranker
+
+# The shares of the rows that are held out, by time and otherwise.
+LATEST_SHARE, RANDOM_SHARE = 0.1, 0.2
+# The reranker learns from this many users for each step of effort. With few, small data is split several times.
+LISTS, FEWEST_LISTS, SMALL_ROWS = 8000, 60, 300_000
+# A deferred member is tried if that many users validate, and if order alone does this share as well as the best rule.
+FEWEST_FOR_DEFERRED, ORDER_SHARE = 2000, 0.7
+Fold = tuple[Feedback, Truth]
+
+
+class Auto(Blend, name="auto"):
+    """Fits the models that suit the data, and learns on a validation part to rerank their candidates.
+
+    Validation follows the way that the rows were split, or else, given times, is on the latest. Where pairs come again
+    it learns that too, for `keep_seen=True`. `members` are the models that it kept, and `gains` what each adds to the
+    validation NDCG. `effort` is counted in work, so a seed gives one model. On a click log, it blends click models.
+    """
+
+    effort: int = option(2, 1, 3, help="how much work it may do; each step is about four times as much")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.epochs is not None:
+            raise InputError("auto chooses the epochs of its members. Give it an effort, or name a model.")
+        self.gains: dict[str, float] = {}
+
+    def learn(self, examples: Feedback) -> Weights:
+        """Choose the members and learn the reranker on held-out rows, and then fit those members to all."""
+        self.ranks_repeats, self.members = examples.repeats > REPEATS, []
+        has_features = bool(self.user_features.names or self.item_features.names)
+        wanted, parts, trials = members_for(examples, self.effort, has_features), list[Lists](), list[Recommender]()
+        for kept, truth in self._folds(examples):
+            fold = self._before(kept)
+            fold.members = [fold._refitted(each, kept) for each in trials] or fold._tried(wanted, kept, truth)
+            trials, owners = trials or fold.members, fold.owners()
+            parts.append(fold._lists(truth))
+        lists = Lists(*map(np.concatenate, zip(*parts))) if len(parts) > 1 else parts[0] if parts else None
+        if lists is None or len(lists.gains) < FEWEST_LISTS:
+            log.info("There are too few rows to learn a blend from, so all members count alike.")
+            self.members = [self._fitted(each, examples, None) for each in wanted if not each.deferred]
+            return {**linear_reranker(_evenly(self.owners()))}
+        chosen, weights = self._select(lists, owners, [each.name for each in trials])
+        self.members = [self._refitted(trials[at], examples) for at in chosen]
+        return {**weights}
+
+    def _folds(self, examples: Feedback) -> Iterator[Fold]:
+        """Yield rows to train on and what follows them, until there are enough users to learn from."""
+        rng, rows, most = np.random.default_rng(0), examples, LISTS * self.effort
+        is_timed = (examples.split_by or ("random" if examples.times is None else "time")) in ("time", "last")
+        for _ in range(2 * self.effort if len(examples) <= SMALL_ROWS else 1):
+            if len(rows) < validation.FEWEST_ROWS or most < LISTS * self.effort * 3 // 4:
+                return
+            # A random part is taken from few enough users that the members stay much as they will be.
+            held = validation.held_rows(rows, LATEST_SHARE if is_timed else RANDOM_SHARE, rng, most)
+            truth = self._validation_truth(kept := rows.only(~held), rows.only(held), self.ranks_repeats)
+            if not len(users := np.sort(rng.permutation(truth.histories.rows)[:most])):
+                return
+            yield kept, truth._replace(histories=Histories(truth.histories.past, users))
+            rows, most = kept if is_timed else examples, most - len(users)
+
+    def _tried(self, wanted: list[Member], kept: Feedback, truth: Truth) -> list[Recommender]:
+        users = len(truth.histories.rows)
+        sample = truth._replace(histories=truth.histories.take(slice(None, None, -(-users // 2048))))
+        found, members = {"popular": sample.figures(by_counts(self._recent_counts), [VALIDATION_K])[0][self.metric]}, []
+        log.info(f"Validating on {counted(users, 'user')}, where popular items have the NDCG {found['popular']:.4f}.")
+        for each in wanted:
+            new = [figure for name, figure in found.items() if name != "repeat"]
+            if each.deferred and (users < FEWEST_FOR_DEFERRED or found.get("transitions", 1) < ORDER_SHARE * max(new)):
+                continue
+            members.append(member := self._fitted(each, kept, sample))
+            found[member.name] = member.validate(sample)
+            log.info(f"{member.name} alone has the NDCG {found[member.name]:.4f}.")
+        return members
+
+    def _fitted(self, wanted: Member, rows: Feedback, truth: Truth | None) -> Recommender:
+        member = self._sharing(wanted.kind(**wanted.options, seed=self.seed, ctx=self.ctx))
+        with _quietly():
+            member.join(rows, truth)
+        return member
+
+    def _refitted(self, tried: Recommender, rows: Feedback) -> Recommender:
+        member = self._sharing(tried)
+        with _quietly():
+            member.rejoin(rows)
+        return member
+
+    def _lists(self, truth: Truth) -> Lists:
+        """Return the candidates of the users for whom those have a hit."""
+        parts, discounts = [], 1 / np.log2(np.arange(VALIDATION_K) + 2)
+        for start in range(0, len(truth.histories.rows), step := batch_rows(len(self.items))):
+            asked = truth.histories.take(some := slice(start, start + step))
+            scores = self.scores(asked)
+            codes = scores.candidates(CANDIDATES, truth.filter.mask(asked))
+            ideal = discounts.cumsum()[np.minimum(truth.counts[asked.rows], VALIDATION_K) - 1, None]
+            gains = (truth.hits(some, codes) / ideal).astype(np.float32)
+            parts.append(Lists(scores.features_of_lists(codes), codes >= 0, gains, asked.rows).take(gains.any(axis=1)))
+        return Lists(*map(np.concatenate, zip(*parts)))
+
+    def _select(self, lists: Lists, owners: np.ndarray, names: list[str]) -> tuple[list[int], Weights]:
+        """Return the members that add something, and their reranker. The costliest is the first that may go."""
+        is_tested = np.random.default_rng(0).random(len(self.users))[lists.users] < 0.25
+        train, test = lists.take(~is_tested), lists.take(is_tested)
+        steps = int(np.clip(len(lists.gains) // 4, 100, 1000 * self.effort))
+
+        def trial(members: list[int]) -> tuple[np.ndarray, np.ndarray]:
+            return judged(
+                learn_reranker(train, np.isin(owners, [-1, *members]), steps // 4, self.seed), test, VALIDATION_K
+            )
+
+        chosen, self.gains = list(range(len(names))), {}
+        losses, figures = trial(chosen)
+        for at in chosen[::-1]:
+            others = [each for each in chosen if each != at]
+            without = trial(others)
+            self.gains[names[at]] = float(figures.sum() / max(without[1].sum(), 1e-9) - 1)
+            # One that says what is alike stays, and so does one that knows features, which new items depend on.
+            is_needed = names[at] == "two-tower" or all(names[each] == "repeat" for each in others)
+            if without[0].sum() <= losses.sum() and self.gains[names[at]] <= 0 and not is_needed:
+                chosen, (losses, figures) = others, without
+        kept = listed(f"{names[at]} ({self.gains[names[at]]:+.1%})" for at in chosen)
+        dropped = [name for at, name in enumerate(names) if at not in chosen]
+        log.info(
+            f"Kept {kept}, each with what it adds to the NDCG." + (f" Dropped {listed(dropped)}." if dropped else "")
+        )
+        self.gains = {names[at]: self.gains[names[at]] for at in chosen}
+        columns = np.isin(owners, [-1, *chosen])
+        weights = learn_reranker(lists, columns, steps, self.seed)
+        return chosen, weights | {name: weights[name][columns] for name in ("first", "direct")}
+
+
+def _evenly(owners: np.ndarray) -> np.ndarray:
+    """Return the weights that give each member's relative scores the same say, and popularity a small one."""
+    is_relative = np.arange(len(owners)) % FEATURES_OF_A_SIGNAL == 0
+    signals = np.bincount(owners + 1)[owners + 1] / FEATURES_OF_A_SIGNAL
+    return np.where(owners < 0, 0.1 * (np.arange(len(owners)) == (owners < 0).argmax()), is_relative / signals)
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Keep a member's own progress out of this thread's messages."""
+    thread = threading.get_ident()
+
+    def is_shown(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.INFO or record.thread != thread
+
+    log.addFilter(is_shown)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_shown)
