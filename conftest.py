@@ -10,10 +10,12 @@ BENCH = Path(__file__).parent / "bench"
 def pytest_addoption(parser):
     add = parser.getgroup("mxcy", "mxcy's regression suite (write these options with '=')").addoption
     add("--benchmark", action="store_true", help="Run bench/ instead of tests/, and compare with the baseline.")
-    add("--benchmark-renew", action="store_true", help="Write this run's figures to the baseline.")
-    add("--benchmark-baseline", type=Path, default=BENCH / "baseline.json", metavar="FILE", help="The baseline.")
+    add(
+        "--benchmark-against", metavar="COMMIT", help="The baseline, in place of the one that bench/baseline.txt marks."
+    )
+    add("--benchmark-record", type=Path, metavar="FILE", help="Compare with nothing, and add the figures to this file.")
     add("--benchmark-scale", type=float, default=1.0, metavar="FACTOR", help="Shrink the work, for a quick trial.")
-    add("--benchmark-slow", metavar="OPERATOR", help="Triple a kernel's work, to see the suite fail.")
+    add("--benchmark-slow", type=float, default=1.0, metavar="FACTOR", help="Stretch each step, to see the suite fail.")
     add(
         "--benchmark-python",
         action="append",

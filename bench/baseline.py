@@ -1,20 +1,27 @@
-"""The recorded figures, and the rule for what counts as worse."""
+"""The commit that the suite compares with, and the rule for what counts as worse.
 
+No figure carries over from one processor to another. So the baseline is code, and is measured on the same machine.
+"""
+
+import io
 import json
+import os
 import platform
 import re
+import shutil
 import statistics
+import subprocess
+import sys
+import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
-FORMAT = 1
-# What timings differ by between runs, even when each run looks steady.
-LEAST_MARGIN = 0.15
-# However noisy the runs are, this much worse is a regression.
-MOST_MARGIN = 0.5
-# Ratios carry over to another processor only roughly.
-OTHER_PROCESSOR = 1.5
-RENEW = "Record one with `pytest --benchmark --benchmark-renew`."
+ROOT = Path(__file__).parent.parent
+# Halfway to a slowdown of 30%, so that noise is as unlikely to hide one as to feign one.
+MOST_TIME, MOST_MEMORY = 1.15, 1.05
+TRIES, TURNS = 3, 5
+# The baseline runs this tree's benchmarks, on its own mxcy.
+BENCHMARKS = ("bench", "tests", "examples", "conftest.py")
 
 
 class Figure(NamedTuple):
@@ -31,12 +38,24 @@ class Figure(NamedTuple):
         return cls(middle, (high - low) / middle)
 
 
-def limit(recorded, measured, same_processor=True):
-    """Return the largest value of `measured` that is no regression from `recorded`."""
-    if recorded.noise is None:
-        return recorded.value * 1.05
-    margin = min(LEAST_MARGIN + max(recorded.noise, measured.noise), MOST_MARGIN)
-    return recorded.value * (1 + margin) * (1 if same_processor else OTHER_PROCESSOR)
+def majority(ratios, count):
+    """Return the median of `count` of `ratios`, or of fewer once it is settled on which side of the limit that is."""
+    seen = []
+    while max(above := sum(ratio > MOST_TIME for ratio in seen), len(seen) - above) <= count // 2:
+        seen.append(next(ratios))
+    return statistics.median(seen)
+
+
+def slowdown(first, recorded, ours, theirs):
+    """Return our time over the baseline's. `ours()` and `theirs()` measure again what `first` and `recorded` did.
+
+    What looks slower is measured in turns with the baseline, since the machine may have changed since its record.
+    """
+    if first.value <= recorded.value * MOST_TIME:
+        return first.value / recorded.value
+    if (again := majority(iter(lambda: ours().value / recorded.value, None), TRIES)) <= MOST_TIME:
+        return again
+    return majority(iter(lambda: ours().value / theirs().value, None), TURNS)
 
 
 def processor():
@@ -45,35 +64,48 @@ def processor():
     return named[1] if named else platform.machine()
 
 
+def git(*arguments):
+    return subprocess.run(["git", *arguments], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
+
+
 class Baseline:
-    """The figures in a file, if it exists and was recorded at this scale."""
+    """A commit's build under `build/baselines`, with the figures that it has given so far."""
 
-    def __init__(self, file, scale):
-        self.file, self.scale = file, scale
-        stored = json.loads(file.read_text()) if file.exists() else {}
-        self.usable = (stored.get("format"), stored.get("scale")) == (FORMAT, scale)
-        self.processor = stored.get("processor")
-        self.figures = {name: Figure(**figure) for name, figure in stored["figures"].items()} if self.usable else {}
+    def __init__(self, revision, scale):
+        chosen = (revision, "--") if revision else ("--", "bench/baseline.txt")
+        self.commit, self.scale = git("log", "-1", "--format=%h", *chosen).decode().strip(), scale
+        self.folder = ROOT / "build" / "baselines" / self.commit
+        self.file = self.folder / re.sub(r"[^\w.]+", "-", f"{processor()} {scale:g}.json")
+        self.figures = read_figures(self.file)
 
-    def complaint(self, name, measured):
-        """Return what is wrong with a figure, or None."""
-        if name not in self.figures:
-            return f"{self.file.name} has no figure for {name} at the scale {self.scale:g}. {RENEW}"
-        recorded = self.figures[name]
-        most = limit(recorded, measured, self.processor == processor())
-        if measured.value <= most:
-            return None
-        return (
-            f"{name} has regressed: {measured.value:.4g} is {measured.value / recorded.value:.2f} times the baseline's "
-            f"{recorded.value:.4g}, and noise explains up to {most:.4g}."
-        )
+    def build(self):
+        if not (self.folder / "built").exists():
+            with tarfile.open(fileobj=io.BytesIO(git("archive", self.commit))) as archive:
+                archive.extractall(self.folder, filter="data")
+            subprocess.run([sys.executable, "setup.py", "-q", "build_ext", "--inplace"], cwd=self.folder, check=True)
+            (self.folder / "built").touch()
+        for name in BENCHMARKS:
+            if (ROOT / name).is_dir():
+                shutil.rmtree(self.folder / name, ignore_errors=True)
+            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, self.folder / name)
 
-    def renew(self, measured):
-        """Store `measured`. The other figures stay, so that a few can be renewed, unless they are another machine's."""
-        figures = (self.figures if self.processor == processor() else {}) | measured
-        rows = {
-            name: {"value": float(f"{value:.4g}"), "noise": noise and round(noise, 3)}
-            for name, (value, noise) in sorted(figures.items())
-        }
-        stored = {"format": FORMAT, "processor": processor(), "scale": self.scale, "figures": rows}
-        self.file.write_text(json.dumps(stored, indent=1) + "\n")
+    def measure(self, tests):
+        """Run the tests of these ids on the baseline, and keep their figures. One that cannot run there has none."""
+        (selection := self.folder / "selection.txt").write_text("\n".join(tests))
+        options = ["--benchmark", f"--benchmark-scale={self.scale}", f"--benchmark-record={self.file}"]
+        with (self.folder / "output.txt").open("w") as output:
+            command = [sys.executable, "-m", "pytest", "-q", *options, f"@{selection}"]
+            subprocess.run(command, cwd=self.folder, env=os.environ | {"PYTHONPATH": str(self.folder)}, stdout=output)
+        self.figures = read_figures(self.file)
+
+    def measured(self, test):
+        self.measure([test])
+        return self.figures[test]
+
+
+def read_figures(file):
+    return {test: Figure(*figure) for test, figure in json.loads(file.read_text()).items()} if file.exists() else {}
+
+
+def add_figures(file, figures):
+    file.write_text(json.dumps(read_figures(file) | figures))

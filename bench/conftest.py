@@ -1,19 +1,13 @@
-import contextlib
 import gc
-import time
 
 import pytest
 
 import mxcy as mx
 from bench import report, timing
-from bench.baseline import Baseline, processor
-from mxcy.ops.operator import OPERATORS
+from bench.baseline import MOST_MEMORY, MOST_TIME, Baseline, add_figures, slowdown
 
 # Fixed, so that a ratio means the same on a machine with more cores.
 THREADS = 2
-RENEWAL_RUNS = 3
-# A regression shows every time. A busy neighbour on a shared host does not, but can last for many seconds.
-PAUSES_BEFORE_RETRIES = (0, 2, 4, 8, 16, 32)
 FIGURES, PEERS = pytest.StashKey[dict](), pytest.StashKey[dict]()
 
 
@@ -23,18 +17,22 @@ def scale(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def baseline(pytestconfig, scale):
-    baseline = Baseline(pytestconfig.getoption("--benchmark-baseline"), scale)
-    slow, renew = pytestconfig.getoption("--benchmark-slow"), pytestconfig.getoption("--benchmark-renew")
-    if slow and (renew or slow not in OPERATORS):
-        pytest.exit("--benchmark-slow takes an operator's name, such as dot, and cannot renew the baseline.", 4)
-    if renew and baseline.file.exists() and not baseline.usable:
-        pytest.exit(f"{baseline.file} has another scale. Remove it, or name a file with --benchmark-baseline=.", 4)
+def baseline(request, pytestconfig, scale):
+    """The baseline, with figures for all selected tests that can run on it. It is None while figures are recorded."""
     figures = pytestconfig.stash.setdefault(FIGURES, {})
-    with timing.slowed(OPERATORS[slow]) if slow else contextlib.nullcontext():
-        yield baseline
-    if renew:
-        baseline.renew({name: figure for name, (figure, _) in figures.items()})
+    if file := pytestconfig.getoption("--benchmark-record"):
+        yield None
+        add_figures(file, {test: figure for test, (figure, _) in figures.items()})
+        return
+    baseline = Baseline(pytestconfig.getoption("--benchmark-against"), scale)
+    tests = [item.nodeid for item in request.session.items if "check" in item.fixturenames]
+    missing = [test for test in tests if test not in baseline.figures]
+    with pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+        print(f"\nThe baseline is {baseline.commit}, in {baseline.folder}. {len(missing)} tests have yet to run on it.")
+        baseline.build()
+        if missing:
+            baseline.measure(missing)
+    yield baseline
 
 
 @pytest.fixture(scope="session")
@@ -46,8 +44,9 @@ def peer_results(pytestconfig, scale):
 
 
 @pytest.fixture(autouse=True)
-def clean_machine():
-    gc.collect()
+def clean_machine(request):
+    # A full collection takes longer than the figure of one operator.
+    gc.collect(0 if request.node.originalname == "test_operator" else 2)
     mx.engine.release_memory()
     with timing.threads(THREADS):
         yield
@@ -56,20 +55,20 @@ def clean_machine():
 
 @pytest.fixture
 def check(request, baseline):
-    """Return `check(figure, again)`, which fails if this test's figure is worse than the baseline's, also `again()`."""
-    name, renew = request.node.name.removeprefix("test_"), request.config.getoption("--benchmark-renew")
+    """Return `check(figure, again)`, which fails if this test's figure is worse than the baseline's. See `slowdown`."""
+    test = request.node.nodeid
 
     def check(figure, again=None):
-        if renew and again:
-            figure = sorted([figure, *(again() for _ in range(RENEWAL_RUNS - 1))])[RENEWAL_RUNS // 2]
-        elif again and name in baseline.figures:
-            for pause in PAUSES_BEFORE_RETRIES:
-                if baseline.complaint(name, figure):
-                    time.sleep(pause)
-                    figure = again()
-        request.config.stash[FIGURES][name] = figure, baseline
-        if not renew and (complaint := baseline.complaint(name, figure)):
-            pytest.fail(complaint, pytrace=False)
+        ratio = None
+        if recorded := baseline and baseline.figures.get(test):
+            ratio = figure.value / recorded.value if figure.value != recorded.value else 1
+            ratio = slowdown(figure, recorded, again, lambda: baseline.measured(test)) if again else ratio
+        request.config.stash[FIGURES][test] = figure, ratio
+        if ratio and ratio > (MOST_MEMORY if figure.noise is None else MOST_TIME):
+            pytest.fail(f"It has regressed, to {ratio:.2f} times the figure of {baseline.commit}.", pytrace=False)
+        if baseline and not recorded:
+            message = f"It does not run on {baseline.commit}: see output.txt in {baseline.folder}. Move the baseline."
+            pytest.fail(message, pytrace=False)
         return figure
 
     return check
@@ -80,11 +79,11 @@ def check_time(request, benchmark, check, scale):
     """Return `check_time(step, reference)`, which checks the time of `step(number)` over that of the reference."""
     benchmark.group = request.node.originalname.removeprefix("test_")
 
-    def check_time(step, reference=timing.numpy_reference):
-        run = timing.finishing(step)
-        figure = timing.time_against(reference, run, scale, benchmark.pedantic)
+    def check_time(step, reference=timing.numpy_reference, seconds=timing.SECONDS_PER_FIGURE):
+        run = timing.stretched(timing.finishing(step), request.config.getoption("--benchmark-slow"))
+        figure = timing.time_against(reference, run, seconds * min(scale, 1), benchmark.pedantic)
         benchmark.extra_info.update(figure._asdict())
-        return check(figure, lambda: timing.time_against(reference, run, scale))
+        return check(figure, lambda: timing.time_against(reference, run, seconds * min(scale, 1)))
 
     return check_time
 
@@ -92,12 +91,9 @@ def check_time(request, benchmark, check, scale):
 def pytest_terminal_summary(terminalreporter, config):
     if figures := config.stash.get(FIGURES, None):
         terminalreporter.section("times as multiples of their references, and memory in MB")
-        for name, (figure, baseline) in figures.items():
-            recorded = baseline.figures.get(name)
-            change = f"{figure.value / recorded.value - 1:+7.0%} from the baseline" if recorded else ""
-            terminalreporter.line(f"{name:<48}{figure.value:10.4g}{change}")
-        if baseline.usable and baseline.processor != processor():
-            terminalreporter.line(f"The baseline is from {baseline.processor}, so only large regressions fail here.")
+        for test, (figure, ratio) in figures.items():
+            change = f"{ratio - 1:+7.0%} from the baseline" if ratio else ""
+            terminalreporter.line(f"{test.partition('::test_')[2]:<72}{figure.value:10.4g}{change}")
     if results := config.stash.get(PEERS, None):
         terminalreporter.section("other libraries")
         terminalreporter.write(report.table(results, config.getoption("--benchmark-scale")))

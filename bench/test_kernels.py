@@ -7,12 +7,9 @@ import numpy as np
 import pytest
 
 import mxcy as mx
-from bench import timing
-from bench.baseline import limit
 from bench.problems import Problem, scaled
 from mxcy import nd
 from mxcy._core import engine
-from mxcy.ops.operator import OPERATORS
 from mxcy.recommend import read_clicks, read_interactions
 
 call = functools.partial
@@ -251,19 +248,3 @@ def test_hundred_calls(name, check_time):
 def test_reader(name, scale, check_time, tmp_path):
     run = READERS[name](Inputs(scale, tmp_path))
     check_time(lambda number: run())
-
-
-def test_a_kernel_slowed_on_purpose_counts_as_a_regression(scale, tmp_path):
-    def figure(context):
-        # A context of its own for each figure, because kernels are chosen once for each set of specs.
-        with context:
-            run = KERNELS["csr_transposed_dot"](Inputs(1, tmp_path))
-        # One thread, or the extra runs would find an idle core.
-        with timing.threads(1):
-            return timing.time_against(timing.numpy_reference, timing.finishing(lambda number: run()), scale)
-
-    # The best of three, since a busy moment of the host can triple a figure too.
-    normal = min(figure(mx.cpu(1)) for _ in range(3))
-    with timing.slowed(OPERATORS["dot"]):
-        slow = figure(mx.cpu(2))
-    assert slow.value > limit(normal, slow)

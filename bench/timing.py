@@ -1,17 +1,14 @@
-"""Timing a step in turns with a reference, and slowing a kernel to see that this notices."""
+"""Timing a step in turns with a reference, and slowing it to see that this notices."""
 
 import contextlib
 import functools
 import itertools
 import time
-from unittest import mock
 
 import numpy as np
 
 import mxcy as mx
 from bench.baseline import Figure
-from mxcy._core import dispatch
-from mxcy._core.kernel import Expansion
 
 SECONDS_PER_FIGURE = 1.0
 FEWEST_ROUNDS = 11
@@ -75,10 +72,10 @@ def _plain_rounds(target, setup, rounds):
         target()
 
 
-def time_against(reference, run, scale, rounds_of=_plain_rounds):
+def time_against(reference, run, seconds, rounds_of=_plain_rounds):
     """Return the time of `run()` as a multiple of the seconds that `reference()` returns.
 
-    `rounds_of` is the loop, such as pytest-benchmark's `pedantic`.
+    It takes about `seconds`. `rounds_of` is the loop, such as pytest-benchmark's `pedantic`.
     """
     ours, theirs = [], []
 
@@ -89,7 +86,7 @@ def time_against(reference, run, scale, rounds_of=_plain_rounds):
     for _ in range(2):
         round_seconds = seconds_of(lambda: (prepare(), run()))
     theirs.clear()
-    rounds = max(FEWEST_ROUNDS, int(SECONDS_PER_FIGURE * min(scale, 1) / round_seconds))
+    rounds = max(FEWEST_ROUNDS, int(seconds / round_seconds))
     rounds_of(lambda: ours.append(seconds_of(run)), setup=prepare, rounds=rounds)
     return Figure.of_rounds(ours, theirs)
 
@@ -103,17 +100,13 @@ def threads(count):
         mx.engine.set_num_threads(previous)
 
 
-def slowed(operator_class):
-    """Return a scope in which calls of an operator on new specs get a kernel that does its work three times.
+def stretched(run, factor):
+    """Return a function that takes `factor` times as long as `run`."""
 
-    A compiled graph sees that two results are unused and drops them, so this slows only eager code.
-    """
-    find_kernel, twin = dispatch.find_kernel, type(operator_class)("Twin", (operator_class,), {})
+    def slower():
+        start = time.perf_counter()
+        deadline = start + factor * seconds_of(run)
+        while time.perf_counter() < deadline:
+            pass
 
-    def thrice(op, *inputs):
-        return [twin(**op.attributes).all_outputs(*inputs) for _ in range(3)][-1]
-
-    def find(op, inputs, outputs):
-        return Expansion(thrice) if type(op) is operator_class else find_kernel(op, inputs, outputs)
-
-    return mock.patch.object(dispatch, "find_kernel", find)
+    return run if factor == 1 else slower

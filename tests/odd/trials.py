@@ -25,11 +25,12 @@ REALS = (0.0, -1.0, 0.5, 1.0, 3.0, -0.5, 1e-30, 2.0**31, 2.0**63, -(2.0**63), 1e
 
 @dataclass
 class Trial:
-    """`inputs` has a pair of NumPy values and a storage type for each input."""
+    """`inputs` has a pair of NumPy values and a storage type for each input. `expect` is the case's answer."""
 
     kind: type
     attributes: dict
     inputs: list
+    expect: object = None
 
     def arrays(self, dense=False):
         return [mx.nd.array(x, dtype=x.dtype).tostype("default" if dense else stype) for x, stype in self.inputs]
@@ -52,7 +53,7 @@ def valid_trials():
         node = cases.as_list(case(mx.sym, *map(mx.sym.var, names)))[0]._heads[0].node
         if node.op and [entry.node.name for entry in node.inputs] == names:
             inputs = list(zip(case.draw(case.dtypes[0]), (each.stype for each in case.inputs)))
-            found[type(node.op)].append(Trial(type(node.op), node.op.attributes, inputs))
+            found[type(node.op)].append(Trial(type(node.op), node.op.attributes, inputs, case.expect))
     return found
 
 
