@@ -155,7 +155,12 @@ def peers_of(trial):
     results = [each.asnumpy() for each in as_list(invoke(trial.kind(**trial.attributes), tuple(trial.arrays())))]
     source = np.ones(sum(x.nbytes for x in values + results) // 2, np.uint8)
     peers = {"copy": source.copy}
-    candidates = {"NumPy": functools.partial(trial.expect, *values)} if trial.expect else {}
+    # A view would be no answer, since the operator makes an array of its own.
+    candidates = (
+        {"NumPy": lambda: [np.require(x, requirements="CO") for x in as_list(trial.expect(*values))]}
+        if trial.expect
+        else {}
+    )
     if importlib.util.find_spec("torch"):
         torch = importlib.import_module("torch")
         if function := getattr(torch, trial.kind.name.removeprefix("broadcast_").removeprefix("elemwise_"), None):

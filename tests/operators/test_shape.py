@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -216,3 +218,21 @@ def test_rules_infer_from_partial_shapes(op, known, inferred):
 def test_a_transposition_is_right_at_the_edges_of_its_blocks(rng, shape):
     values = rng.normal(size=shape).astype("float32")
     np.testing.assert_array_equal(mx.nd.array(values).transpose((0, 2, 1)).asnumpy(), values.mT)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4))))
+@pytest.mark.parametrize("shape", [(3, 17, 2, 35), (300, 3, 2, 2)])
+def test_every_order_of_axes_is_numpys(rng, shape, order):
+    values = rng.integers(-100, 100, shape).astype("int8" if order[0] % 2 else "float64")
+    found = mx.nd.array(values, dtype=values.dtype).transpose(order)
+    np.testing.assert_array_equal(found.asnumpy(), values.transpose(order))
+
+
+def test_long_narrow_arrays_are_joined_cut_and_repeated(rng):
+    parts = [rng.normal(size=(9000, width)).astype("float32") for width in (1, 2, 3)]
+    joined = mx.nd.concat(*map(mx.nd.array, parts))
+    np.testing.assert_array_equal(joined.asnumpy(), np.hstack(parts))
+    np.testing.assert_array_equal([each.asnumpy() for each in joined.split(3)], np.hsplit(np.hstack(parts), 3))
+    np.testing.assert_array_equal(joined[:, 1:3].asnumpy(), parts[1])
+    np.testing.assert_array_equal(joined.repeat(3, 1).asnumpy(), np.hstack(parts).repeat(3, 1))
+    np.testing.assert_array_equal((joined * mx.nd.array(parts[0])).asnumpy(), np.hstack(parts) * parts[0])

@@ -20,6 +20,9 @@ ctypedef fused stored:
     int32_t
     int64_t
 
+cdef enum:
+    SHORT = 7
+
 
 cdef Walk walk_of(shape, strides, Index start) except *:
     """Merge the axes that are stepped through as one, so that the innermost run is as long as it can be."""
@@ -39,9 +42,15 @@ cdef Walk walk_of(shape, strides, Index start) except *:
     return walk
 
 
+cdef inline void copy_column(word* out, Index out_step, const word* data, Index step, Index count) noexcept nogil:
+    cdef Index i
+    for i in range(count):
+        out[i * out_step] = data[i * step]
+
+
 cdef hot_void gather_words(word* out, const word* data, const Walk* walk, Index first, Index count) noexcept nogil:
     cdef Index position[MOST_AXES]
-    cdef Index last = walk.ndim - 1, stride = walk.strides[last], axis, run, i
+    cdef Index last = walk.ndim - 1, stride = walk.strides[last], axis, run, rows, i, j
     cdef word repeated
     data += walk.start
     for axis in range(last, -1, -1):
@@ -49,6 +58,15 @@ cdef hot_void gather_words(word* out, const word* data, const Walk* walk, Index 
         first //= walk.shape[axis]
         data += position[axis] * walk.strides[axis]
     while count:
+        if last and walk.shape[last] <= SHORT and not position[last]:
+            # All but the last of the short runs along the axis before, with none of the bookkeeping below.
+            rows = min(count // walk.shape[last], walk.shape[last - 1] - position[last - 1]) - 1
+            for j in range(walk.shape[last] if rows > 0 else 0):
+                copy_column(out + j, walk.shape[last], data + j * stride, walk.strides[last - 1], rows)
+            if rows > 0:
+                out, data = out + rows * walk.shape[last], data + rows * walk.strides[last - 1]
+                count -= rows * walk.shape[last]
+                position[last - 1] += rows
         run = min(count, walk.shape[last] - position[last])
         if stride == 0:
             repeated = data[0]

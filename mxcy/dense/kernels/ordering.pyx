@@ -23,6 +23,7 @@ from mxcy._core.threads cimport grain_for, parallel_for, thread_count
 from mxcy.dense.kernels.convert cimport convert
 from mxcy.dense.kernels.functions cimport real_of, word_of
 from mxcy.dense.kernels.halves cimport float_to_bits
+from mxcy.dense.kernels.lines cimport extreme_of
 
 from mxcy._core.kernel import Expansion, kernel
 from mxcy.base import MXNetError
@@ -303,6 +304,43 @@ cdef int run_sorting(Call* call) noexcept nogil:
     return fail(call, "out of memory.") if job.out_of_memory else 0
 
 
+cdef hot_void pick_first(const Job* job, number* out, Index begin, Index end) noexcept nogil:
+    """The best value of each contiguous row is found first, and then where it is."""
+    cdef Index length = job.problem.length, row, at, i
+    cdef const number* values
+    cdef number best
+    cdef int hits
+    for row in range(begin, end):
+        values, at = <const number*>job.call.inputs[0].data + row * length, 0
+        best = extreme_of(values, length, True)
+        while best == best and at + 16 < length:
+            hits = 0
+            for i in range(16):
+                hits |= values[at + i] == best
+            if hits:
+                break
+            at += 16
+        while not (values[at] == best or values[at] != values[at]):
+            at += 1
+        out[row], (<int64_t*>job.call.outputs[1].data)[row] = best + 0, at
+
+
+cdef void first_chunk(void* context, Index begin, Index end) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    if job.call.outputs[0].layout.dtype == FLOAT32:
+        pick_first(job, <float*>job.call.outputs[0].data, begin, end)
+    elif job.call.outputs[0].layout.dtype == FLOAT64:
+        pick_first(job, <double*>job.call.outputs[0].data, begin, end)
+    else:
+        pick_first(job, <int64_t*>job.call.outputs[0].data, begin, end)
+
+
+cdef int run_first(Call* call) noexcept nogil:
+    cdef Job job = Job(call, <const Problem*>call.params, 1, NULL, False)
+    parallel_for(job.problem.rows, grain_for(job.problem.length), first_chunk, &job)
+    return 0
+
+
 cdef object from_array(op, data, Index k):
     shape, axis = op.ranked_shape(data.shape)
     length, inner = shape[axis], math.prod(shape[axis + 1:])
@@ -310,7 +348,9 @@ cdef object from_array(op, data, Index k):
     # Neighbouring rows of an inner axis share their cache lines.
     row_tile = max(grain_for(length + 32 * k), 1 if inner == 1 else min(16, MOST_KEPT // max(1, k)))
     params = [rows, length, k, op.is_ascend, row_tile, TILE_COLUMNS if inner == 1 else 512, inner, 0, 0]
-    if data.dtype == np.float32 and 0 < length <= min(32 * k - 32, 2 ** 32) and of_words.sort[0] != NULL:
+    if k == inner == 1 and not op.is_ascend and length <= TILE_COLUMNS:
+        return native(run_first, params, data.size * 0.2 + rows * 10)
+    if data.dtype == np.float32 and 0 < length <= min(48 * k - 48, 2 ** 32) and of_words.sort[0] != NULL:
         return native(run_sorting, params, data.size * 3)
     return native(run_selection, params, data.size * 0.5 + rows * k * 100)
 

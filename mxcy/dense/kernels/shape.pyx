@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport release
 from mxcy._core.platform cimport Index, ceil_div, hot_void
-from mxcy._core.storage cimport Call, Tensor, scratch
+from mxcy._core.storage cimport MOST_AXES, Call, Tensor, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.convert cimport Walk, walk_of
 
@@ -26,6 +26,7 @@ ctypedef fused word:
 
 cdef enum:
     CHUNK_BYTES = 1 << 16
+    NARROW_BYTES = 32
     TILE = 16
     STRIP = 1024
 
@@ -104,9 +105,40 @@ cdef void exchange_chunk(void* context, Index begin, Index end) noexcept nogil:
         within += size
 
 
+cdef inline void copy_rows(char* out, Index out_step, const char* data, Index step, Index rows,
+                           Index size) noexcept nogil:
+    cdef Index row
+    for row in range(rows):
+        memcpy(out + row * out_step, data + row * step, size)
+
+
+cdef void exchange_rows(void* context, Index begin, Index end) noexcept nogil:
+    """Narrow pieces are taken one at a time, so that the loop for the common sizes is a plain move."""
+    cdef Exchange* job = <Exchange*>context
+    cdef const Index* widths = <const Index*>(job.strip + 1)
+    cdef Index column = 0, piece = 0, size, out_step, step
+    cdef char* out
+    cdef char* data
+    while column < job.strip.width:
+        size = widths[piece]
+        out, out_step = job.whole + job.strip.offset + begin * job.strip.pitch + column, job.strip.pitch
+        data, step = job.pieces[piece].data + begin * size, size
+        if not job.joining:
+            out, out_step, data, step = data, step, out, out_step
+        if size == 4:
+            copy_rows(out, out_step, data, step, end - begin, 4)
+        elif size == 8:
+            copy_rows(out, out_step, data, step, end - begin, 8)
+        elif size:
+            copy_rows(out, out_step, data, step, end - begin, size)
+        column, piece = column + size, piece + 1
+
+
 cdef void exchange(Call* call, const Tensor* whole, const Tensor* pieces, bint joining) noexcept nogil:
     cdef Exchange job = Exchange(<const Strip*>call.params, whole.data, pieces, joining)
-    if job.strip.rows and job.strip.width:
+    if 0 < job.strip.width <= NARROW_BYTES * (call.input_count + call.output_count - 1) <= 16 * job.strip.rows:
+        parallel_for(job.strip.rows, max(16, CHUNK_BYTES // 4 // job.strip.width), exchange_rows, &job)
+    elif job.strip.rows and job.strip.width:
         parallel_for(job.strip.rows * job.strip.width, CHUNK_BYTES, exchange_chunk, &job)
 
 
@@ -225,67 +257,69 @@ def place_scalar(op, data):
 
 # Other orders
 
+# The parameters: matrices of the two axes that are contiguous in the input and in the output. Steps count values.
 cdef struct Transposition:
-    char* out
-    const char* data
-    Index itemsize
     Index rows  # Of each input matrix.
     Index columns
+    Index in_step
+    Index out_step
     Index height  # Of each block.
     Index width
+    Index other_count
+    Index others[MOST_AXES][3]  # Each other axis's length, and its steps in the input and the output, innermost first.
 
 
 cdef hot_void transpose_block(word* out, const word* data, const Transposition* job, Index height,
                               Index width) noexcept nogil:
     """A tile at a time, so that each cache line is used whole."""
     cdef word tile[TILE][TILE]
-    cdef Index rows = job.rows, columns = job.columns, top, left, i, j
+    cdef Index in_step = job.in_step, out_step = job.out_step, top, left, i, j
     for top in range(height // TILE):
         for left in range(width // TILE):
             for i in range(TILE):
-                memcpy(&tile[i][0], data + (top * TILE + i) * columns + left * TILE, TILE * sizeof(word))
+                memcpy(&tile[i][0], data + (top * TILE + i) * in_step + left * TILE, TILE * sizeof(word))
             for j in range(TILE):
                 for i in range(TILE):
-                    out[(left * TILE + j) * rows + top * TILE + i] = tile[i][j]
+                    out[(left * TILE + j) * out_step + top * TILE + i] = tile[i][j]
     for j in range(width if height % TILE else 0):
         for i in range(height - height % TILE, height):
-            out[j * rows + i] = data[i * columns + j]
+            out[j * out_step + i] = data[i * in_step + j]
     for j in range(width - width % TILE, width):
         for i in range(height - height % TILE):
-            out[j * rows + i] = data[i * columns + j]
+            out[j * out_step + i] = data[i * in_step + j]
 
 
 cdef void transpose_blocks(void* context, Index begin, Index end) noexcept nogil:
-    cdef Transposition* job = <Transposition*>context
+    cdef const Call* call = <Call*>context
+    cdef const Transposition* job = <const Transposition*>call.params
     cdef Index across = ceil_div(job.columns, job.width), blocks = across * ceil_div(job.rows, job.height)
-    cdef Index block, matrix, top, left, height, width
+    cdef Index itemsize = call.inputs[0].layout.itemsize, block, rest, axis, top, left, height, width, source, target
     cdef char* out
     cdef const char* data
     for block in range(begin, end):
-        matrix = block // blocks * job.rows * job.columns
-        top, left = block % blocks // across * job.height, block % across * job.width
+        top, left, rest = block % blocks // across * job.height, block % across * job.width, block // blocks
         height, width = min(job.height, job.rows - top), min(job.width, job.columns - left)
-        out = job.out + (matrix + left * job.rows + top) * job.itemsize
-        data = job.data + (matrix + top * job.columns + left) * job.itemsize
-        if job.itemsize == 4:
+        source, target = top * job.in_step + left, left * job.out_step + top
+        for axis in range(job.other_count):
+            source += rest % job.others[axis][0] * job.others[axis][1]
+            target += rest % job.others[axis][0] * job.others[axis][2]
+            rest //= job.others[axis][0]
+        out, data = call.outputs[0].data + target * itemsize, call.inputs[0].data + source * itemsize
+        if itemsize == 4:
             transpose_block(<uint32_t*>out, <const uint32_t*>data, job, height, width)
-        elif job.itemsize == 8:
+        elif itemsize == 8:
             transpose_block(<uint64_t*>out, <const uint64_t*>data, job, height, width)
-        elif job.itemsize == 2:
+        elif itemsize == 2:
             transpose_block(<uint16_t*>out, <const uint16_t*>data, job, height, width)
         else:
             transpose_block(<uint8_t*>out, <const uint8_t*>data, job, height, width)
 
 
 cdef int run_transpose(Call* call) noexcept nogil:
-    # A block is a strip along the longer axis. So the rows that are far apart are few, and each is followed for long.
-    cdef Index rows = call.params[1], columns = call.params[2]
-    cdef Transposition job = Transposition(
-        call.outputs[0].data, call.inputs[0].data, call.inputs[0].layout.itemsize, rows, columns,
-        min(rows, TILE if rows < columns else STRIP), min(columns, STRIP if rows < columns else TILE),
-    )
-    cdef Index blocks = call.params[0] * ceil_div(rows, job.height) * ceil_div(columns, job.width)
-    parallel_for(blocks, grain_for(job.height * job.width), transpose_blocks, &job)
+    cdef const Transposition* job = <const Transposition*>call.params
+    cdef Index matrices = call.outputs[0].layout.size // (job.rows * job.columns)
+    cdef Index blocks = matrices * ceil_div(job.rows, job.height) * ceil_div(job.columns, job.width)
+    parallel_for(blocks, grain_for(job.height * job.width), transpose_blocks, call)
     return 0
 
 
@@ -295,12 +329,16 @@ def permute(op, inputs, outputs):
     strides = contiguous_strides(data.shape)
     strides = [strides[axis] for axis in op.order(data.ndim)]
     cdef Walk walk = walk_of(out.shape, strides, 0)
-    cdef Index last = walk.ndim - 1
-    # One matrix, or a batch of them.
-    if out.size and walk.ndim in (2, 3) and walk.strides[last - 1] == 1 and walk.strides[last] == walk.shape[last - 1]:
-        rows, columns = walk.shape[last], walk.shape[last - 1]
-        return native(run_transpose, [out.size // (rows * columns), rows, columns], out.size * 0.6)
-    return strided_copy(data, out, out.shape, strides)
+    lengths, steps = [walk.shape[at] for at in range(walk.ndim)], [walk.strides[at] for at in range(walk.ndim)]
+    *others, (rows, in_step, _) = zip(lengths, steps, contiguous_strides(lengths))
+    columns, _, out_step = next((axis for axis in others if axis[1] == 1), (0, 0, 0))
+    if rows * columns < 2 * TILE or not out.size:
+        return strided_copy(data, out, out.shape, strides)
+    # A block is a strip along the longer axis. So the rows that are far apart are few, and each is followed for long.
+    height, width = (TILE, STRIP) if rows < columns else (STRIP, TILE)
+    params = [rows, columns, in_step, out_step, min(rows, height), min(columns, width), len(others) - 1]
+    params += [number for axis in reversed(others) if axis[1] != 1 for number in axis]
+    return native(run_transpose, params, out.size * 0.6)
 
 
 @kernel(Reverse)
