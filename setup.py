@@ -1,7 +1,6 @@
 """Build every `.pyx` file under `mxcy/` as an extension module."""
 
 import os
-import re
 from pathlib import Path
 
 import numpy
@@ -23,8 +22,6 @@ DIRECTIVES = {
     "binding": False,
     "annotation_typing": False,
 }
-SECTION = "/* #### Code section: {} ### */"
-RETURNS_AN_OBJECT = re.compile(r"^static (?=PyObject \*__pyx_(f|pf|pw|gb)_)", re.MULTILINE)
 
 
 class BuildExtensions(build_ext):
@@ -52,25 +49,7 @@ def extension(source: Path) -> Extension:
     )
 
 
-def spare_the_optimizer(generated: Path, is_kernel: bool) -> None:
-    """Leave cold code unoptimized, which halves the time to compile a typical kernel.
-
-    That is every module's set-up. In a kernel it is also whatever handles Python objects: that runs only while the
-    kernel is chosen. If Cython stops writing these marks, nothing is replaced, and the build is only slower.
-    """
-    text = original = generated.read_text("utf-8")
-    first, last = ("module_exttypes", "end") if is_kernel else ("initfunc_declarations", "utility_code_pragmas")
-    text = text.replace(SECTION.format(first), '#pragma GCC push_options\n#pragma GCC optimize("O0")')
-    text = text.replace(SECTION.format(last), "#pragma GCC pop_options")
-    if is_kernel:
-        text = RETURNS_AN_OBJECT.sub('static __attribute__((optimize("O0"))) ', text)
-    if text != original:
-        generated.write_text(text, "utf-8")
-
-
 if __name__ == "__main__":
     extensions = [extension(source) for source in sorted(Path("mxcy").rglob("*.pyx"))]
     modules = cythonize(extensions, build_dir="build/cython", nthreads=os.cpu_count(), compiler_directives=DIRECTIVES)
-    for module in modules:
-        spare_the_optimizer(Path(module.sources[0]), ".kernels." in module.name)
     setup(ext_modules=modules, cmdclass={"build_ext": BuildExtensions})

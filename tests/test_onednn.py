@@ -7,6 +7,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import scipy
 
 import mxcy as mx
 from mxcy import autograd, nd
@@ -157,7 +158,11 @@ def test_features_and_info_report_it(capsys):
     from mxcy.cli import main
 
     assert main(["info"]) == 0
-    assert library.load().path in capsys.readouterr().out
+    report = capsys.readouterr().out
+    assert library.load().path in report
+    simd = np.show_config(mode="dicts")["SIMD Extensions"]["found"]
+    assert ("AVX" in report) == ("AVX2" in simd or "X86_V3" in simd)
+    assert f"with {64 if 'USE64BITINT' in str(scipy.show_config(mode='dicts')) else 32}-bit integers" in report
     with without_onednn():
         assert not mx.runtime.Features().is_enabled("ONEDNN")
     with pytest.raises(RuntimeError, match="no feature 'warp'"):

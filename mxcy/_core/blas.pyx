@@ -26,11 +26,13 @@ cdef enum:
     STACK_SIZE = 8 << 20
     MOST_THREADS = 64
 
-# Fortran takes everything by address, so one signature serves both precisions.
-ctypedef void (*Gemm)(const char*, const char*, int*, int*, int*, void*, const void*, int*, const void*, int*, void*,
-                      void*, int*) noexcept nogil
-ctypedef void (*Gemv)(const char*, int*, int*, void*, const void*, int*, const void*, int*, void*, void*,
-                      int*) noexcept nogil
+# Fortran takes everything by address, so one signature serves both precisions. It also serves both widths of integer:
+# a BLAS for 32 bits reads the low half of each length, which comes first in memory.
+ctypedef void (*Gemm)(const char*, const char*, Index*, Index*, Index*, void*, const void*, Index*, const void*, Index*,
+                      void*, void*, Index*) noexcept nogil
+ctypedef void (*Gemv)(const char*, Index*, Index*, void*, const void*, Index*, const void*, Index*, void*, void*,
+                      Index*) noexcept nogil
+ctypedef void (*Copy)(Index*, const float*, Index*, float*, Index*) noexcept nogil
 
 cdef Gemm sgemm = NULL, dgemm = NULL
 cdef Gemv sgemv = NULL, dgemv = NULL
@@ -82,6 +84,18 @@ def prepare_blas():
     load_blas()
 
 
+def integer_bits():
+    """Return the width of the integers that the loaded BLAS takes."""
+    load_blas()
+    from scipy.linalg import cython_blas
+
+    # As 32 bits this length is 1. As 64 it is negative, and nothing is copied.
+    cdef Index length = 1 - (<Index>1 << 32), step = 1
+    cdef float source = 1, target = 0
+    (<Copy>address(cython_blas, "scopy"))(&length, &source, &step, &target, &step)
+    return 32 if target else 64
+
+
 cdef int load_blas() except -1:
     global buffer_count
     if not sgemm:
@@ -100,6 +114,8 @@ cdef int load_blas() except -1:
 
 cdef int link_blas() except -1:
     global sgemm, dgemm, sgemv, dgemv, get_threads, set_threads, take_buffer, return_buffer
+    if sys.byteorder != "little":
+        raise MXNetError("BLAS is called with 64-bit lengths, which needs a little-endian processor.")
     if "scipy.linalg" not in sys.modules:
         require_room(LIBRARY_SIZE + own_thread_count() * (BUFFER_SIZE + STACK_SIZE))
     from scipy.linalg import cython_blas
@@ -148,8 +164,8 @@ cdef inline const char* flag(bint transpose) noexcept nogil:
     return <const char*>b"T" if transpose else <const char*>b"N"
 
 
-cdef void gemv(bint transpose, int rows, int columns, const real* matrix, int stride, const real* x, int x_step,
-               real beta, real* y, int y_step) noexcept nogil:
+cdef void gemv(bint transpose, Index rows, Index columns, const real* matrix, Index stride, const real* x, Index x_step,
+               real beta, real* y, Index y_step) noexcept nogil:
     """y = matrix @ x + beta * y, or with the transpose, for a row-major matrix of rows x columns."""
     cdef real one = 1
     (sgemv if real is float else dgemv)(
@@ -159,8 +175,8 @@ cdef void gemv(bint transpose, int rows, int columns, const real* matrix, int st
 
 cdef void held_gemm(bint transpose_a, bint transpose_b, Index m, Index n, Index k, const real* a, Index a_stride,
                     const real* b, Index b_stride, real beta, real* c, Index c_stride) noexcept nogil:
-    cdef int rows = m, columns = n, depth = k
-    cdef int lda = max(1, a_stride), ldb = max(1, b_stride), ldc = max(1, c_stride)
+    cdef Index rows = m, columns = n, depth = k
+    cdef Index lda = max(1, a_stride), ldb = max(1, b_stride), ldc = max(1, c_stride)
     cdef real one = 1
     if not m or not n:
         return

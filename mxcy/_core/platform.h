@@ -6,12 +6,52 @@
 #include <string.h>
 #include <time.h>
 
-// A function with this return type is compiled once for each instruction set, and chosen at load time.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define MXCY_CLONES 1
-#define HOT_VOID __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4"), flatten)) void
-#else
+// A function with this return type is compiled once for each instruction set, and chosen at load time. Before GCC 12,
+// and in clang, a version can name only one feature, so the one for AVX2 has no fused multiply-add.
+#if !defined(__x86_64__) || !defined(__GLIBC__) || (defined(__clang__) && __clang_major__ < 14)
 #define HOT_VOID __attribute__((flatten)) void
+#define HAS_VERSIONS 0
+#elif defined(__clang__)
+#define HOT_VOID __attribute__((target_clones("avx512dq", "avx2", "default"))) void
+#elif __GNUC__ < 12
+#define HOT_VOID __attribute__((target_clones("default", "avx2", "avx512f"), flatten)) void
+#else
+#define HOT_VOID __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4"), flatten)) void
+#endif
+#ifndef HAS_VERSIONS
+#define HAS_VERSIONS 1
+#endif
+
+// What a version calls has its instructions only if it is inlined. GCC's `flatten` sees to that. clang has to be told
+// of each function: of Cython's `inline` ones here, and of a header's between BEGIN_INLINED and END_INLINED.
+#ifdef __clang__
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+#define BEGIN_INLINED _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
+#define END_INLINED _Pragma("clang attribute pop")
+#else
+#define BEGIN_INLINED
+#define END_INLINED
+#endif
+
+// Products have a loop for each width of vector, and choose by `vector_bits`.
+#ifdef __x86_64__
+#define FOR_AVX2 __attribute__((target("avx2,fma,bmi,bmi2"), flatten))
+#define FOR_AVX512 __attribute__((target("avx2,fma,bmi,bmi2,avx512f,avx512vl,avx512dq,avx512bw"), flatten))
+#define HAS(feature) __builtin_cpu_supports(feature)
+static inline int vector_bits() {
+    if (!(HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2"))) return 0;
+    return HAS("avx512f") && HAS("avx512vl") && HAS("avx512dq") && HAS("avx512bw") ? 512 : 256;
+}
+#undef HAS
+#else
+static inline int vector_bits() { return 0; }
+#endif
+
+#ifdef __clang__
+#define COMPILER "clang " __clang_version__
+#else
+#define COMPILER "GCC " __VERSION__
 #endif
 
 #define FULLY_UNROLLED _Pragma("GCC unroll 16")

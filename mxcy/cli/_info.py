@@ -5,9 +5,11 @@ import platform
 from importlib import metadata
 
 from mxcy import runtime
+from mxcy._core.blas import integer_bits
 from mxcy._core.threads import thread_count
 from mxcy.base import __version__
 from mxcy.context import num_gpus
+from mxcy.dense.kernels.primitives import vector_code
 from mxcy.dense.onednn import library
 
 
@@ -16,11 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    onednn = library.load()
+    import scipy
+
+    onednn, blas = library.load(), scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]
     lines = {
         "mxcy": __version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         **{name: metadata.version(name) for name in ("NumPy", "SciPy")},
+        "vectors": vector_code(),
+        "BLAS": f"{blas['name']}, with {integer_bits()}-bit integers",
         "threads": thread_count(),
         "GPUs": num_gpus(),
         "oneDNN": f"{'.'.join(map(str, onednn.version))} from {onednn.path}" if onednn else "not in use",

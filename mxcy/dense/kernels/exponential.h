@@ -2,6 +2,8 @@
 #pragma once
 #include "platform.h"
 
+BEGIN_INLINED
+
 // Returns `part` and sets `twos` so that exp(x) = 2^twos * (1 + part), for |x| <= 104. NaN stays NaN.
 static inline float split_exp(float x, int32_t &twos) {
     // Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits.
@@ -46,7 +48,8 @@ static inline float single_log1p(float x) {
     float series = z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * (2.f / 9))));
     float lost = (x - (sum - 1)) / sum;  // What rounding the sum took from its logarithm.
     float result = twos * 0.693359375f + (f - (s * (f - series) - (lost - twos * 2.12194440e-4f)));
-    return x == -1 ? -__builtin_inff() : x < -1 ? __builtin_nanf("") : (x == 0) | (x == __builtin_inff()) ? x : result;
+    bool is_its_own = (x == 0) | (x == __builtin_inff());
+    return x == -1 ? -__builtin_inff() : x < -1 ? __builtin_nanf("") : is_its_own ? x : result;
 }
 
 // For x <= 0, as softmax has it. What is below exp(-64) is 0, which keeps products with it from becoming subnormal.
@@ -65,7 +68,7 @@ static inline float single_erf(float x) {
     float below = 0.11410936f + z * (0.0149692697f + z * (0.00116254238f + z * 3.80917336e-5f));
     above = 1.12837911f + z * (0.190407068f + z * above), below = 1 + z * (0.502076626f + z * below);
     float size = __builtin_fabsf(x) * above / below;
-    return __builtin_copysignf((z > 3.92f * 3.92f) | (size > 1) ? 1 : size, x);
+    return __builtin_copysignf(((z > 3.92f * 3.92f) | (size > 1)) ? 1 : size, x);
 }
 
 static inline float single_normal_cdf(float x) { return single_erf(x * 0.70710678f) * 0.5f + 0.5f; }
@@ -84,3 +87,5 @@ static inline float single_softrelu(float x) {
     float tail = 2.f / 9 + z * (2.f / 11 + z * (2.f / 13 + z * (2.f / 15)));
     return (x < 0 ? 0 : x) + s * (2 + z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * tail))));
 }
+
+END_INLINED

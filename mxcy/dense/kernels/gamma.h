@@ -3,6 +3,8 @@
 #pragma once
 #include "platform.h"
 
+BEGIN_INLINED
+
 // For normal positive x, to 13 digits: x = 2^twos * m, and log(m) = 2 atanh((m - 1) / (m + 1)).
 static inline double plain_log(double x) {
     int64_t bits;
@@ -20,7 +22,7 @@ static inline float positive_gammaln(float value) {
     const double series = r * (1. / 12 - z * (1. / 360 - z * (1. / 1260 - z * (1. / 1680 - z * (1. / 1188)))));
     const double result = (moved - 0.5) * plain_log(moved) - moved + 0.9189385332046727 + series -
                           plain_log(pair * (pair + 6) * (pair + 10) * (pair + 12));
-    return (value == 1) | (value == 2) ? 0 : (float)result;
+    return ((value == 1) | (value == 2)) ? 0 : (float)result;
 }
 
 static inline float positive_digamma(float value) {
@@ -30,3 +32,5 @@ static inline float positive_digamma(float value) {
     const double series = z * (1. / 12 - z * (1. / 120 - z * (1. / 252 - z * (1. / 240 - z * (1. / 132)))));
     return plain_log(moved) - r / 2 - series - passed;
 }
+
+END_INLINED

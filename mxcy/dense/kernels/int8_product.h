@@ -12,22 +12,41 @@ struct Int8Product {
     bool has_headroom;  // Two pairs of products can be added in 16 bits, which saves one instruction in six.
 };
 
-#ifdef MXCY_CLONES
-template <int BYTES> struct Int8Vectors {
-    typedef int32_t Totals __attribute__((vector_size(BYTES), aligned(1), may_alias));
-    typedef int16_t Pairs __attribute__((vector_size(BYTES)));
-};
+#ifdef __x86_64__
+template <int BYTES> struct Int8Vectors;
+
+// clang takes an instruction only in a function that has its instruction set, so each width has its own.
+#define DEFINE_INT8_VECTORS(BYTES, TARGET)                                                                      \
+    template <> struct Int8Vectors<BYTES> {                                                                     \
+        typedef int32_t Totals __attribute__((vector_size(BYTES), aligned(1), may_alias));                      \
+        typedef int16_t Pairs __attribute__((vector_size(BYTES)));                                              \
+        typedef int32_t Quad __attribute__((aligned(1), may_alias));                                            \
+        TARGET static void keep_in_register(Pairs &values) { asm("" : "+v"(values)); }                          \
+        TARGET static void repeat(Totals &out, const Quad *quad) {                                              \
+            asm("vpbroadcastd %1, %0" : "=v"(out) : "m"(*quad));                                                \
+        }                                                                                                       \
+        TARGET static void multiply(Pairs &out, const Totals &codes, const Totals &weights) {                   \
+            asm("vpmaddubsw %2, %1, %0" : "=v"(out) : "v"(codes), "v"(weights));                                \
+        }                                                                                                       \
+        TARGET static void add(Totals &totals, const Pairs &pairs, const Pairs &ones) {                         \
+            Totals wide;                                                                                        \
+            asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(totals), "=&v"(wide) : "v"(pairs), "v"(ones));  \
+        }                                                                                                       \
+    };
+DEFINE_INT8_VECTORS(32, FOR_AVX2)
+DEFINE_INT8_VECTORS(64, FOR_AVX512)
 
 template <int BYTES, int VECTORS, bool HEADROOM>
 __attribute__((always_inline)) inline void int8_columns(const Int8Product &p, int64_t first) {
-    typedef typename Int8Vectors<BYTES>::Totals Vector;
-    typedef typename Int8Vectors<BYTES>::Pairs Pairs;
-    typedef int32_t Quad __attribute__((aligned(1), may_alias));
+    typedef Int8Vectors<BYTES> Vectors;
+    typedef typename Vectors::Totals Vector;
+    typedef typename Vectors::Pairs Pairs;
+    typedef typename Vectors::Quad Quad;
     constexpr int LANES = BYTES / 4, ROWS = VECTORS == 2 ? 2 : 4;
     Pairs ones = Pairs{} + 1;
-    asm("" : "+v"(ones));  // Keeps it in a register.
+    Vectors::keep_in_register(ones);
     for (int64_t row = 0; row < p.rows; row += ROWS) {
-        Vector totals[ROWS][VECTORS] = {}, weights[VECTORS][2], wide;
+        Vector totals[ROWS][VECTORS] = {}, weights[VECTORS][2];
         for (int64_t k = 0; k < p.depth; k += 8) {
             _Pragma("GCC unroll 4") for (int v = 0; v < VECTORS; v++) {
                 int64_t filter = first + v * LANES;
@@ -37,17 +56,13 @@ __attribute__((always_inline)) inline void int8_columns(const Int8Product &p, in
             _Pragma("GCC unroll 4") for (int i = 0; i < ROWS; i++) {
                 const Quad *quads = (const Quad *)(p.codes + (row + i) * p.depth + k);
                 Vector codes[2];
-                asm("vpbroadcastd %1, %0" : "=v"(codes[0]) : "m"(quads[0]));
-                asm("vpbroadcastd %1, %0" : "=v"(codes[1]) : "m"(quads[1]));
+                Vectors::repeat(codes[0], quads), Vectors::repeat(codes[1], quads + 1);
                 _Pragma("GCC unroll 4") for (int v = 0; v < VECTORS; v++) {
                     Pairs pairs[2];
-                    asm("vpmaddubsw %2, %1, %0" : "=v"(pairs[0]) : "v"(codes[0]), "v"(weights[v][0]));
-                    asm("vpmaddubsw %2, %1, %0" : "=v"(pairs[1]) : "v"(codes[1]), "v"(weights[v][1]));
-                    if (HEADROOM) pairs[0] += pairs[1];
-                    _Pragma("GCC unroll 2") for (int half = 0; half < 2 - HEADROOM; half++) {
-                        asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
-                            : "+v"(totals[i][v]), "=&v"(wide) : "v"(pairs[half]), "v"(ones));
-                    }
+                    Vectors::multiply(pairs[0], codes[0], weights[v][0]);
+                    Vectors::multiply(pairs[1], codes[1], weights[v][1]);
+                    if (HEADROOM) pairs[0] += pairs[1]; else Vectors::add(totals[i][v], pairs[1], ones);
+                    Vectors::add(totals[i][v], pairs[0], ones);
                 }
             }
         }
@@ -59,27 +74,18 @@ __attribute__((always_inline)) inline void int8_columns(const Int8Product &p, in
     }
 }
 
-template <bool HEADROOM> __attribute__((target("arch=x86-64-v4"))) static void int8_avx512(const Int8Product &p) {
+template <bool HEADROOM> FOR_AVX512 static void int8_avx512(const Int8Product &p) {
     if (p.panels == 4) return int8_columns<64, 4, HEADROOM>(p, 0);
     for (int64_t panel = 0; panel < p.panels; panel++) int8_columns<64, 1, HEADROOM>(p, panel * 16);
 }
 
-template <bool HEADROOM> __attribute__((target("arch=x86-64-v3"))) static void int8_avx2(const Int8Product &p) {
+template <bool HEADROOM> FOR_AVX2 static void int8_avx2(const Int8Product &p) {
     for (int64_t panel = 0; panel < p.panels; panel++) int8_columns<32, 2, HEADROOM>(p, panel * 16);
 }
 #endif
 
-// The width in bits of the vectors that the hot loops use on this processor, or 0 for the compiler's default.
-static inline int vector_bits() {
-#ifdef MXCY_CLONES
-    return __builtin_cpu_supports("x86-64-v4") ? 512 : __builtin_cpu_supports("x86-64-v3") ? 256 : 0;
-#else
-    return 0;
-#endif
-}
-
 static void int8_product(const Int8Product &p, int bits) {
-#ifdef MXCY_CLONES
+#ifdef __x86_64__
     if (bits == 512) return p.has_headroom ? int8_avx512<true>(p) : int8_avx512<false>(p);
     if (bits == 256) return p.has_headroom ? int8_avx2<true>(p) : int8_avx2<false>(p);
 #endif

@@ -13,6 +13,8 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+BEGIN_INLINED
+
 template <class T, int COUNT> struct Lanes {
     typedef T Vector __attribute__((vector_size(COUNT * sizeof(T))));
 
@@ -100,3 +102,5 @@ template <class T> static inline T extreme_of(const T *values, int64_t count, bo
     }
     return reduced<T>(count, *values, term, [](auto &best, const auto &x) { best = x < best ? x : best; });
 }
+
+END_INLINED

@@ -21,6 +21,11 @@ cdef extern from "numpy/ufuncobject.h":
         NumpyLoop* functions
         void** data
 
+cdef extern from "platform.h":
+    const char* COMPILER
+    bint HAS_VERSIONS
+    int vector_bits()
+
 cdef extern from "exponential.h" nogil:
     float single_exp(float x)
     float single_tanh(float x)
@@ -259,3 +264,10 @@ cdef bint apply_primitive(const Primitive* primitive, DataType dtype, char* out,
     else:
         apply_common(code, <int64_t*>out, <int64_t*>a, <int64_t*>b, <int64_t*>c, count)
     return True
+
+
+def vector_code():
+    """Say which instructions the loops use on this processor, and what compiled them."""
+    widest = {512: "AVX-512", 256: "AVX2", 0: "the compiler's default"}[vector_bits()]
+    where = " in products only" if vector_bits() and not HAS_VERSIONS else ""
+    return f"{widest}{where}, from {COMPILER.decode().strip()}"

@@ -19,6 +19,8 @@ struct StepProduct {
     int64_t upcoming_bytes;
 };
 
+BEGIN_INLINED
+
 template <int BYTES, int VECTORS> struct StepKernel {
     typedef float Vector __attribute__((vector_size(BYTES), aligned(4)));
     static constexpr int64_t LANES = BYTES / 4, WIDTH = LANES * VECTORS, MOST_ROWS = 6;
@@ -73,25 +75,21 @@ template <int BYTES, int VECTORS> struct StepKernel {
     }
 };
 
-#ifdef MXCY_CLONES
-__attribute__((target("arch=x86-64-v4"), flatten))
-static void step_avx512(const StepProduct &p) { StepKernel<64, 4>::run(p); }
-__attribute__((target("arch=x86-64-v3"), flatten))
-static void step_avx2(const StepProduct &p) { StepKernel<32, 2>::run(p); }
+END_INLINED
+
+#ifdef __x86_64__
+FOR_AVX512 static void step_avx512(const StepProduct &p) { StepKernel<64, 4>::run(p); }
+FOR_AVX2 static void step_avx2(const StepProduct &p) { StepKernel<32, 2>::run(p); }
 #endif
 
 static int64_t panel_width() {
-#ifdef MXCY_CLONES
-    if (__builtin_cpu_supports("x86-64-v4")) return StepKernel<64, 4>::WIDTH;
-    if (__builtin_cpu_supports("x86-64-v3")) return StepKernel<32, 2>::WIDTH;
-#endif
-    return StepKernel<16, 2>::WIDTH;
+    if (vector_bits() == 512) return StepKernel<64, 4>::WIDTH;
+    return vector_bits() ? StepKernel<32, 2>::WIDTH : StepKernel<16, 2>::WIDTH;
 }
 
 __attribute__((flatten)) static void step_product(const StepProduct &p) {
-#ifdef MXCY_CLONES
-    if (__builtin_cpu_supports("x86-64-v4")) return step_avx512(p);
-    if (__builtin_cpu_supports("x86-64-v3")) return step_avx2(p);
+#ifdef __x86_64__
+    if (vector_bits()) return vector_bits() == 512 ? step_avx512(p) : step_avx2(p);
 #endif
     StepKernel<16, 2>::run(p);
 }

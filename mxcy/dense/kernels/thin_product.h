@@ -3,6 +3,7 @@
 #pragma once
 #include <algorithm>
 #include <type_traits>
+#include <utility>
 
 #include "platform.h"
 
@@ -21,7 +22,8 @@ template <class T> struct ThinProduct {
     const T *bias;  // Without `accumulate`, the row that the sums start from, or null.
 };
 
-#ifdef MXCY_CLONES
+#ifdef __x86_64__
+BEGIN_INLINED
 
 template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
     typedef T Vector __attribute__((vector_size(BYTES), aligned(sizeof(T))));
@@ -75,16 +77,26 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
         tile<VECTORS>(p);
     }
 
+    // Take values from `a` and `b` in turn, from the position FIRST on.
+    template <int FIRST, int... AT>
+    static void interleave(Vector &out, const Vector &a, const Vector &b, std::integer_sequence<int, AT...>) {
+#ifdef __clang__
+        out = __builtin_shufflevector(a, b, (FIRST + AT / 2 + AT % 2 * LANES)...);
+#else
+        out = __builtin_shuffle(a, b, Mask{(FIRST + AT / 2 + AT % 2 * LANES)...});
+#endif
+    }
+
     // A square of values, read as rows and written as columns. Each round interleaves the two halves of the rows.
     // The square at `addend`, if there is one, is added as it is.
     static void transpose(T *out, int64_t out_step, const T *in, int64_t in_step, const T *addend = nullptr) {
-        Mask low, high;
-        FULLY_UNROLLED for (int i = 0; i < LANES; i++) low[i] = i / 2 + i % 2 * LANES, high[i] = low[i] + LANES / 2;
+        constexpr std::make_integer_sequence<int, LANES> positions{};
         Vector rows[LANES], mixed[LANES];
         FULLY_UNROLLED for (int i = 0; i < LANES; i++) rows[i] = *(const Vector *)(in + i * in_step);
         FULLY_UNROLLED for (int done = 1; done < LANES; done *= 2) {
-            FULLY_UNROLLED for (int i = 0; i < LANES; i++) {
-                mixed[i] = __builtin_shuffle(rows[i / 2], rows[i / 2 + LANES / 2], i % 2 ? high : low);
+            FULLY_UNROLLED for (int i = 0; i < LANES / 2; i++) {
+                interleave<0>(mixed[2 * i], rows[i], rows[i + LANES / 2], positions);
+                interleave<LANES / 2>(mixed[2 * i + 1], rows[i], rows[i + LANES / 2], positions);
             }
             FULLY_UNROLLED for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
         }
@@ -176,20 +188,17 @@ template <class T, int BYTES, int MOST_VECTORS> struct ThinKernel {
     }
 };
 
-template <class T> __attribute__((target("arch=x86-64-v4"), flatten)) static void thin_avx512(const ThinProduct<T> &p) {
-    ThinKernel<T, 64, 4>::run(p);
-}
+END_INLINED
 
-template <class T> __attribute__((target("arch=x86-64-v3"), flatten)) static void thin_avx2(const ThinProduct<T> &p) {
-    ThinKernel<T, 32, 2>::run(p);
-}
+template <class T> FOR_AVX512 static void thin_avx512(const ThinProduct<T> &p) { ThinKernel<T, 64, 4>::run(p); }
+template <class T> FOR_AVX2 static void thin_avx2(const ThinProduct<T> &p) { ThinKernel<T, 32, 2>::run(p); }
 #endif
 
 // Returns false, and leaves the product to BLAS, if it is empty or narrower than a vector, or on other processors.
 template <class T> static bool thin_product(const ThinProduct<T> &p) {
-#ifdef MXCY_CLONES
-    if (ThinKernel<T, 64, 4>::accepts(p) && __builtin_cpu_supports("x86-64-v4")) return thin_avx512(p), true;
-    if (ThinKernel<T, 32, 2>::accepts(p) && __builtin_cpu_supports("x86-64-v3")) return thin_avx2(p), true;
+#ifdef __x86_64__
+    if (ThinKernel<T, 64, 4>::accepts(p) && vector_bits() == 512) return thin_avx512(p), true;
+    if (ThinKernel<T, 32, 2>::accepts(p) && vector_bits()) return thin_avx2(p), true;
 #endif
     return false;
 }

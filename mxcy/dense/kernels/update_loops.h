@@ -4,6 +4,8 @@
 
 #include "lines.h"
 
+BEGIN_INLINED
+
 #define ON_DEVICE
 #include "update_math.h"
 
@@ -102,3 +104,5 @@ template <class T> static inline void apply_rule(int number, const UpdateRows<T>
         else loops.step(rows.width);
     });
 }
+
+END_INLINED

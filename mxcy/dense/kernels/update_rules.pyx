@@ -1,3 +1,4 @@
+# distutils: depends = mxcy/dense/kernels/lines.h mxcy/dense/kernels/update_math.h mxcy/dense/kernels/_generated_rules.h
 """An optimizer's step on some rows. Dense, lazy and many-table updates of every rule come down to this."""
 
 from libc.stdint cimport uint16_t, uint64_t

@@ -13,6 +13,8 @@ struct CodedBag {
     float *out;
 };
 
+BEGIN_INLINED
+
 template <int BITS> struct CodeSums {
     static constexpr int LANES = 8, HEADER_BYTES = 8, AHEAD = 16;
     typedef float Floats __attribute__((vector_size(4 * LANES)));
@@ -63,3 +65,5 @@ template <int BITS> struct CodeSums {
 static inline void sum_coded_bag(int64_t bits, const CodedBag &bag) {
     bits == 8 ? CodeSums<8>::run(bag) : CodeSums<4>::run(bag);
 }
+
+END_INLINED
