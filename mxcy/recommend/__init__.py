@@ -13,12 +13,16 @@ from mxcy.recommend.metrics import Metrics
 from mxcy.recommend.models.als import ALS
 from mxcy.recommend.models.base import Model, models
 from mxcy.recommend.models.bpr import BPR
+from mxcy.recommend.models.click_blend import ClickBlend  # noqa: F401
 from mxcy.recommend.models.click_model import ClickModel
 from mxcy.recommend.models.closed_form import ClosedForm
+from mxcy.recommend.models.dcn import DCN
 from mxcy.recommend.models.deepfm import DeepFM
 from mxcy.recommend.models.dlrm import DLRM
 from mxcy.recommend.models.ease import EASE
 from mxcy.recommend.models.factorization import Factorization
+from mxcy.recommend.models.ffm import FFM
+from mxcy.recommend.models.final_mlp import FinalMLP
 from mxcy.recommend.models.fm import FM
 from mxcy.recommend.models.gradient import GradientModel
 from mxcy.recommend.models.graph_filter import GraphFilter
@@ -52,8 +56,10 @@ from mxcy.recommend.training.search import Curve, climb
 __all__ = [
     "ALS",
     "BPR",
+    "DCN",
     "DLRM",
     "EASE",
+    "FFM",
     "FM",
     "MF",
     "ClickLog",
@@ -64,6 +70,7 @@ __all__ = [
     "DeepFM",
     "Factorization",
     "Feedback",
+    "FinalMLP",
     "GradientModel",
     "GraphFilter",
     "Histories",

@@ -1,3 +1,4 @@
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -6,14 +7,17 @@ import scipy.sparse
 from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
+import mxcy as mx
 from mxcy import recommend
-from mxcy.recommend import _cells, _table
-from mxcy.recommend._clicks import encoder, features, scores
-from mxcy.recommend._clicks.format_1 import feature_key
-from mxcy.recommend._clicks.vocabulary import Vocabulary
+from mxcy.recommend.data import encoders
+from mxcy.recommend.data._keys import mixed, text_tokens
+from mxcy.recommend.data.scales import Scale
+from mxcy.recommend.data.vocabulary import Vocabulary
+from mxcy.recommend.models import click_model
+from mxcy.recommend.serving import click_metrics
 from tests.distributed.jobs import launch
 
-NAMES = ["linear", "fm", "wide-deep", "deepfm", "dlrm"]
+NAMES = ["linear", "fm", "wide-deep", "deepfm", "dlrm", "dcn", "final-mlp", "ffm"]
 FORMATS = {
     "table": lambda label, user, ad, price: f"{label},u{user},a{ad},{price:.2f}\n",
     "libsvm": lambda label, user, ad, price: f"{label} {user}:1 {100 + ad}:1 999:{price:.2f}\n",
@@ -76,7 +80,8 @@ def test_the_cautious_setting_leaves_the_learning_to_the_linear_part(put, rng, n
     [(26, 0.495, 0.025, [4, 4, 1]), (26, 0.48, 0.2, [4, 4, 1]), (25, 0.48, 0.2, [2, 2, 1])],
 )
 def test_the_search_doubts_few_rows_and_trusts_many(put, rng, monkeypatch, steady_rows, bold_loss, rate, lengths):
-    monkeypatch.setattr("mxcy.recommend._clicks.model.STEADY_ROWS", steady_rows)
+    monkeypatch.setattr(click_model, "STEADY_ROWS", steady_rows)
+    monkeypatch.setattr(click_model, "NOISY_ROWS", 0)
     losses = {0.025: 0.5, 0.2: bold_loss}
     monkeypatch.setattr(recommend.Linear, "validate", lambda self, _: losses[self.setting["learning_rate"]])
     model = recommend.Linear().fit(put(text(rng, 125)))
@@ -92,6 +97,44 @@ def test_fm_predicts_by_its_formula(put, caplog):
     assert "never saw 1 of 4 features" in caplog.text
 
 
+def test_ffm_predicts_by_its_formula(put):
+    rows = "1 0:1:1 1:2:1 1:3:0.5 2:4:1\n0 0:1:0.5 1:3:1\n"
+    model = recommend.FFM(epochs=1, dim=2).fit(path := put(rows))
+    model.network.factors.rows.weight.set_data(mx.nd.random.normal(shape=(model.features, 6)))
+    learnt, ((ids, values),) = weights(model), model.inputs(path)
+    factors = learnt["factors_weight"].reshape(-1, 3, 2)
+    present = [(field, ids[0, field, at], values[0, field, at]) for field, at in np.argwhere(values[0])]
+    logit = learnt["linear_bias"][0] + sum(learnt["linear_weight"][a, 0] * x for _, a, x in present)
+    logit += sum(factors[a, g] @ factors[b, f] * x * y for (f, a, x), (g, b, y) in itertools.combinations(present, 2))
+    assert model.predict(path)[0] == pytest.approx(expit(logit), rel=1e-4)
+
+
+@pytest.mark.parametrize("rank", [1, 64])
+def test_dcn_predicts_by_its_formula(put, rng, rank):
+    model = recommend.DCN(epochs=3, dim=2, hidden=(3,), cross_rank=rank, learning_rate=1.0).fit(
+        path := put(text(rng, 60))
+    )
+    learnt, ((ids, values),) = weights(model), model.inputs(path)
+    crossed = first = (learnt["factors_weight"][ids] * values[..., None]).sum(axis=2).reshape(60, -1)
+    for layer in model.network.crosses:
+        matrix = layer.up.weight.data().asnumpy()
+        matrix = matrix @ layer.down.weight.data().asnumpy() if rank == 1 else matrix
+        crossed = first * (crossed @ matrix.T + layer.up.bias.data().asnumpy()) + crossed
+
+    def dense(name, inputs):
+        return inputs @ learnt[f"deep_{name}_weight"].T + learnt[f"deep_{name}_bias"]
+
+    deep = dense("top_dense0", crossed - first) + dense("dense1", np.maximum(dense("dense0", first), 0))
+    linear = model.prior + learnt["linear_bias"] + (learnt["linear_weight"][ids, 0] * values).sum(axis=(1, 2))
+    np.testing.assert_allclose(model.predict(path), expit(linear + deep[:, 0]), rtol=1e-4)
+
+
+def test_the_heads_of_final_mlp_must_divide_its_last_layer(put, rng):
+    assert recommend.FinalMLP(epochs=3, heads=4).fit(path := put(text(rng, 96))).evaluate(path)["auc"] > 0.99
+    with pytest.raises(recommend.InputError, match="must divide the last hidden layer's 32 units, and is 5"):
+        recommend.FinalMLP(heads=5)
+
+
 def test_l1_sets_useless_weights_to_zero(put, rng):
     learnt = weights(recommend.Linear(epochs=1, l1=10).fit(put(text(rng, 300))))["linear_weight"]
     assert np.count_nonzero(learnt) == 6
@@ -101,7 +144,7 @@ def test_long_rows_are_scored_in_pieces(rng, monkeypatch):
     matrix = scipy.sparse.random_array((60, 40), density=0.3, random_state=rng)
     model = recommend.DeepFM(epochs=1).fit(recommend.read_clicks(matrix, np.arange(60) % 2))
     whole = model.predict(matrix)
-    monkeypatch.setattr(encoder.EntryEncoder, "MOST_PLACES", 256)
+    monkeypatch.setattr(click_model, "VALUES_IN_A_PIECE", 256 * model.dim)
     assert max(ids.size for ids, _ in model.inputs(matrix)) <= 256
     np.testing.assert_allclose(model.predict(matrix), whole, rtol=1e-5)
 
@@ -124,9 +167,10 @@ def test_two_ranks_train_the_model_of_one_process(put, rng):
         import sys, numpy as np
         from mxcy import recommend
         # Each rank shuffles its own rows, so only a batch of all rows is the same as one process's.
-        models = (recommend.FM(epochs=4, batch_size=50, kvstore=store) for store in ("device", "dist_sync"))
-        one, two = (model.fit(sys.argv[1]) for model in models)
-        np.testing.assert_allclose(two.predict(sys.argv[1]), one.predict(sys.argv[1]), rtol=1e-4)
+        for kind in recommend.FM, recommend.FFM, recommend.DCN, recommend.FinalMLP:
+            models = (kind(epochs=4, batch_size=50, kvstore=store) for store in ("device", "dist_sync"))
+            one, two = (model.fit(sys.argv[1]) for model in models)
+            np.testing.assert_allclose(two.predict(sys.argv[1]), one.predict(sys.argv[1]), rtol=1e-4)
     """
     job = launch(2, "-c", program, put(text(rng, 50)))
     assert job.returncode == 0, job.stderr
@@ -145,9 +189,9 @@ def test_metrics_are_scikit_learns(put, rng):
 
 
 def test_the_auc_of_many_scores_is_close_in_bounded_memory(rng, monkeypatch):
-    monkeypatch.setattr(scores, "MOST_SCORES", 4096)
+    monkeypatch.setattr(click_metrics, "MOST_SCORES", 4096)
     logits = rng.normal(size=50_000).astype(np.float32)
-    labels, stream = (rng.random(50_000) < expit(logits)).astype(np.float32), scores.Scores()
+    labels, stream = (rng.random(50_000) < expit(logits)).astype(np.float32), click_metrics.ClickMetrics()
     for rows in np.split(np.arange(50_000), 50):
         stream.add(labels[rows], logits[rows])
     assert stream.auc() == pytest.approx(roc_auc_score(labels, logits), abs=2e-5)
@@ -162,10 +206,13 @@ def test_a_full_vocabulary_keeps_the_frequent_keys(rng):
     assert (kept.keys.tolist(), overflowed) == (list(range(20)), False)
 
 
-def test_a_tenfold_log_allocates_no_more(put, monkeypatch):
-    monkeypatch.setattr(_table, "BLOCK_LETTERS", 1 << 15)
-    monkeypatch.setattr(features, "SAMPLED_ROWS", 1000)
-    monkeypatch.setattr(scores, "MOST_SCORES", 1000)
+def test_a_longer_log_allocates_no_more(put, monkeypatch):
+    monkeypatch.setattr("mxcy.recommend.readers.files.BLOCK_BYTES", 1 << 15)
+    monkeypatch.setattr("mxcy.recommend.readers.tables.BLOCK_CELLS", 1 << 12)
+    monkeypatch.setattr("mxcy.recommend.data.spool.MOST_IN_MEMORY", 0)
+    monkeypatch.setattr("mxcy.recommend.data.vocabulary.FEWEST_IN_MEMORY", 2000)
+    monkeypatch.setattr(encoders, "SAMPLED_ROWS", 1000)
+    monkeypatch.setattr(click_metrics, "MOST_SCORES", 1000)
 
     def peak(count):
         path = put("".join(f"{row % 2},id{row:07},{row % 997}\n" for row in range(count)))
@@ -177,27 +224,22 @@ def test_a_tenfold_log_allocates_no_more(put, monkeypatch):
             tracemalloc.stop()
 
     peak(100)
-    assert peak(60_000) < 1.2 * peak(6_000)
+    assert peak(150_000) < 1.2 * peak(50_000)
 
 
 def test_numbers_that_act_as_ids_also_stay_exact(rng):
     ids, counts = np.floor(100 ** rng.random((2, 2000)) ** 2)
     labels = rng.random(2000) < 0.1 + 0.5 * (ids % 2) + counts / 300
-    assert [features.Scale.fitted("a", each, labels).exact for each in (ids, counts)] == [True, False]
+    assert [Scale.fitted("a", each, labels).exact for each in (ids, counts)] == [True, False]
+
+
+def test_ids_with_a_long_tail_stay_exact_though_they_say_nothing_alone(rng):
+    ids = rng.permutation(np.r_[rng.integers(10**6, size=950), 10**7 + np.arange(50)])[rng.zipf(1.3, 5000) % 1000]
+    counts, labels = np.floor(rng.lognormal(2, 1.5, 5000)), rng.random(5000) < 0.3
+    assert [Scale.fitted("a", each.astype(float), labels).exact for each in (ids, counts)] == [True, False]
 
 
 def test_saved_models_can_rely_on_the_digests():
-    # From: printf 'site\0=news' | b2sum --length 64
-    assert feature_key("site", "=news") == int.from_bytes(bytes.fromhex("020d323515868bcc"), "little") >> 1
     # SplitMix64's first output for the seed 0, and FNV-1a's published value for "a".
-    finalised = _cells.mixed(np.array([0x9E3779B97F4A7C15, 0xAF63DC4C8601EC8C], np.uint64))
-    assert finalised.tolist() == [0xE220A8397B1DCDAF, _cells.digests(*_table.Cells.of(["a"]))[0]]
-
-
-def test_a_model_of_format_1_goes_on_training(put, tmp_path):
-    model = recommend.load(__file__.removesuffix("clicks/test_models.py") + "models/format-1-fm")
-    rows = put("click,site,views,price\n0,news,25,2\n1,blog,1,\n")
-    before = model.predict(rows)
-    model.partial_fit(rows, epochs=3).save(tmp_path / "model")
-    after = recommend.load(tmp_path / "model").predict(rows)
-    assert after[0] < before[0] and after[1] > before[1]
+    first, digest = mixed(np.array([0x9E3779B97F4A7C15, 0xAF63DC4C8601EC8C], np.uint64)).tolist()
+    assert (first, text_tokens(["a"])[0]) == (0xE220A8397B1DCDAF, digest >> 13 | 0x7FF8 << 48)

@@ -208,6 +208,8 @@ SAMPLES = {
     **{f"model-2-{name}": Recommender(name, "table", hidden=(3,), **SMALL) for name in ("wide-deep", "deepfm")},
     "model-2-dlrm": Recommender("dlrm", "table", hidden=(3,), linear=False, **SMALL),
     "model-2-dlrm-linear": Recommender("dlrm", "table", hidden=(3,), **SMALL),
+    **{f"model-3-{name}": Recommender(name, "table", hidden=(3,), **SMALL) for name in ("dcn", "final-mlp")},
+    "model-3-ffm": Recommender("ffm", "libffm", **SMALL),
 }
 
 if __name__ == "__main__":

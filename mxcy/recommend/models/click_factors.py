@@ -25,7 +25,7 @@ class FactorModel(ClickModel):
     def optimizers(self) -> list[Optimizer]:
         """Return lazy AdaGrad for the tables."""
         options = {"learning_rate": self.setting["learning_rate"], "eps": DAMPING**2}
-        return [(self.network.collect_params("linear_|factors_"), "adagrad", options)]
+        return [(self.network.collect_params(".*(linear|factors)_"), "adagrad", options)]
 
 
 class DeepModel(FactorModel):
@@ -38,4 +38,4 @@ class DeepModel(FactorModel):
     def optimizers(self) -> list[Optimizer]:
         """Return lazy AdaGrad for the tables, and Adam for the MLPs."""
         options = {"learning_rate": self.setting["deep_learning_rate"]}
-        return [*super().optimizers(), (self.network.collect_params("deep_"), "adam", options)]
+        return [*super().optimizers(), (self.network.collect_params(".*deep_"), "adam", options)]

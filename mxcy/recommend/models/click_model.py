@@ -43,6 +43,8 @@ STEADY_ROWS = 160_000
 NOISY_ROWS, NOISY_PATIENCE = 20_000, 8
 # Of each log that is being trained on and that every rank has whole: this rank's rows, in a file of their own.
 _PARTS: weakref.WeakKeyDictionary[ClickLog, ClickLog] = weakref.WeakKeyDictionary()
+# Some of a block's rows, and the network's inputs for them.
+Piece = tuple[np.ndarray | slice, tuple[np.ndarray, ...]]
 
 
 class ClickModel(GradientModel):
@@ -63,6 +65,8 @@ class ClickModel(GradientModel):
 
     metric = "log_loss"
     epochs_without_search = 5
+    # What the names of the network's parameters begin with, so that those of a blend's members differ.
+    _scope = ""
 
     @property
     def features(self) -> int:
@@ -113,10 +117,10 @@ class ClickModel(GradientModel):
         _report_unknown(coverage)
 
     @on_snapshot
-    def inputs(self, data: object) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def inputs(self, data: object) -> Iterator[tuple[np.ndarray, ...]]:
         """Yield the `ids` and `values` that `network` takes for the rows, as for a network that was exported."""
         for rows in self._encoded(data, labelled=False).blocks():
-            yield from ((ids, values) for _, ids, values in self._padding(rows, PREDICTION_ROWS).pieces(in_order=True))
+            yield from (inputs for _, inputs in self._pieces(rows, PREDICTION_ROWS, in_order=True))
 
     def scoring(self) -> Scoring:
         """Give the probability of each row of "ids" and "values", which `inputs` makes."""
@@ -158,6 +162,10 @@ class ClickModel(GradientModel):
                 return examples.split(None if by == "last" else share, by, seed)
         return None
 
+    def _build(self) -> None:
+        with mx.gluon.Block(prefix=self._scope).name_scope():
+            super()._build()
+
     def _stopping(self, held_out: ClickLog) -> Stopping:
         # On few rows a bold setting can win by luck, and then overfit in the final training.
         stopping = super()._stopping(held_out)._replace(margin=LUCK / math.sqrt(len(held_out)))
@@ -183,15 +191,13 @@ class ClickModel(GradientModel):
 
     def _batches_of(self, examples: ClickLog, size: int, rng: np.random.Generator) -> Iterator[Batch]:
         for rows in examples.shuffled(size, self.shuffle_buffer, rng):
-            for chosen, ids, values in self._padding(rows, size).pieces():
-                yield weighted(
-                    (ids, values, rows.labels[chosen]), None if rows.weights is None else rows.weights[chosen]
-                )
+            for chosen, inputs in self._pieces(rows, size):
+                yield weighted((*inputs, rows.labels[chosen]), None if rows.weights is None else rows.weights[chosen])
 
     def loss(self, F: ModuleType, *batch: Tensor) -> Tensor:
         """Return the cross-entropy, with the network's penalty."""
-        ids, values, labels = batch
-        logits, penalty = self.network(ids, values)
+        *inputs, labels = batch
+        logits, penalty = self.network(*inputs)
         return F.Activation(logits, "softrelu") - labels * logits + 0.5 * self.setting["regularization"] * penalty
 
     def validate(self, held_out: ClickLog) -> float:
@@ -246,12 +252,13 @@ class ClickModel(GradientModel):
     def _encoded(self, data: object, labelled: bool, coverage: Coverage | None = None) -> ClickLog:
         return self._aligned(data, labelled).view(lambda rows: self._encoder.encode(rows, coverage))
 
-    def _padding(self, rows: Rows, most: int) -> Padding:
-        return Padding(rows, self.fields, lambda width: min(most, VALUES_IN_A_PIECE // self.values_per_row(width)))
+    def _pieces(self, rows: Rows, most: int, in_order: bool = False) -> Iterator[Piece]:
+        padding = Padding(rows, self.fields, lambda width: min(most, VALUES_IN_A_PIECE // self.values_per_row(width)))
+        return ((chosen, (ids, values)) for chosen, ids, values in padding.pieces(in_order))
 
     def _logits(self, rows: Rows) -> np.ndarray:
         logits = np.empty(len(rows.labels), np.float32)
-        for chosen, *inputs in self._padding(rows, PREDICTION_ROWS).pieces():
+        for chosen, inputs in self._pieces(rows, PREDICTION_ROWS):
             with mx.autograd.pause():
                 logits[chosen] = self.network(*(to_ndarray(each, self.context) for each in inputs))[0].asnumpy()
         return logits

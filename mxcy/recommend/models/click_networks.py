@@ -13,7 +13,7 @@ from mxcy.recommend.models.gradient import Tensor
 FACTOR_SCALE = 0.01
 
 
-class _Table(gluon.HybridBlock):
+class Table(gluon.HybridBlock):
     """The row of each feature, times its value."""
 
     def __init__(self, features: int, width: int, start: init.Initializer, prefix: str) -> None:
@@ -22,6 +22,10 @@ class _Table(gluon.HybridBlock):
 
     def hybrid_forward(self, F: ModuleType, ids: Tensor, values: Tensor) -> Tensor:
         return F.broadcast_mul(self.rows(ids), F.expand_dims(values, axis=3))
+
+
+def factor_table(features: int, width: int) -> Table:
+    return Table(features, width, init.Normal(FACTOR_SCALE), "factors_")
 
 
 def mlp(
@@ -36,13 +40,13 @@ def mlp(
     return layers
 
 
-def _squared_norms(F: ModuleType, vectors: Tensor) -> Tensor:
+def squared_norms(F: ModuleType, vectors: Tensor) -> Tensor:
     return F.sum(F.square(F.flatten(vectors)), axis=1)
 
 
 def _pairs(F: ModuleType, vectors: Tensor, norms: Tensor) -> Tensor:
     # The square of a sum holds every pair twice, and each feature once with itself.
-    return 0.5 * (_squared_norms(F, F.sum(vectors, axis=(1, 2))) - norms)
+    return 0.5 * (squared_norms(F, F.sum(vectors, axis=(1, 2))) - norms)
 
 
 class LinearNetwork(gluon.HybridBlock):
@@ -51,7 +55,7 @@ class LinearNetwork(gluon.HybridBlock):
     def __init__(self, features: int, prior: float) -> None:
         super().__init__(prefix="")
         self.prior = prior
-        self.weights = _Table(features, 1, init.Zero(), "linear_")
+        self.weights = Table(features, 1, init.Zero(), "linear_")
         self.bias = self.params.get("linear_bias", shape=(1,), init=init.Zero())
 
     def hybrid_forward(self, F: ModuleType, ids: Tensor, values: Tensor, bias: Tensor) -> Tensor:
@@ -70,12 +74,12 @@ class FactorNetwork(gluon.HybridBlock):
         super().__init__(prefix="")
         self.pairs = pairs
         self.linear = LinearNetwork(features, prior)
-        self.factors = _Table(features, dim, init.Normal(FACTOR_SCALE), "factors_")
+        self.factors = factor_table(features, dim)
         self.deep = mlp(fields * dim, (*hidden, 1), "deep_", init.Zero()) if hidden else None
 
     def hybrid_forward(self, F: ModuleType, ids: Tensor, values: Tensor) -> Tensor:
         logits, vectors = self.linear(ids, values)[0], self.factors(ids, values)
-        norms = _squared_norms(F, vectors)
+        norms = squared_norms(F, vectors)
         if self.pairs:
             logits = logits + _pairs(F, vectors, norms)
         if self.deep is not None:
@@ -95,7 +99,7 @@ class DLRMNetwork(gluon.HybridBlock):
     ) -> None:
         super().__init__(prefix="")
         self.prior, self.numbers = prior, numbers
-        self.factors = _Table(features, dim, init.Normal(FACTOR_SCALE), "factors_")
+        self.factors = factor_table(features, dim)
         # A top that started at 0 would pass no gradient to the products, so its inputs start there instead.
         start = init.Zero() if linear else None
         self.bottom = mlp(numbers, (hidden[0], dim), "deep_bottom_", start) if numbers else None
@@ -106,7 +110,7 @@ class DLRMNetwork(gluon.HybridBlock):
 
     def hybrid_forward(self, F: ModuleType, ids: Tensor, values: Tensor) -> Tensor:
         vectors = self.factors(*(F.slice_axis(each, axis=1, begin=self.numbers, end=None) for each in (ids, values)))
-        norms, vectors = _squared_norms(F, vectors), F.sum(vectors, axis=2)
+        norms, vectors = squared_norms(F, vectors), F.sum(vectors, axis=2)
         inputs = [F.sum(vectors, axis=1)]
         if self.bottom is not None:
             inputs.append(self.bottom(F.slice_axis(values, axis=1, begin=0, end=self.numbers)))

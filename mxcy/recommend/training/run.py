@@ -95,7 +95,9 @@ class Run:
     def finish(self, setting: Setting, epochs: int | None) -> None:
         """Train on all the examples."""
         model = self.model
-        log.info(f"Training {model.name} on all the data{self._length('for', epochs or 1)}{_with(setting)}.")
+        log.info(
+            f"Training {model.name.lstrip('_')} on all the data{self._length('for', epochs or 1)}{_with(setting)}."
+        )
         if model.has_epochs:
             curve = self._curve({**setting, "epochs": epochs})
             self._train(curve, self.examples, None, lambda curve: len(curve.loss) >= (epochs or 1))
