@@ -29,10 +29,16 @@ class Library(NamedTuple):
 
 LIBRARIES = {
     "mxcy": Library("mxcy", "mxcy", "mxcy", "programs", set(WORKLOADS)),
-    "mxnet": Library("MXNet", "mxnet", "mxnet", "programs", set(WORKLOADS)),
-    "torch": Library("PyTorch", "torch", "torch", "programs_torch", WORKLOADS.keys() - {"spmm_t", "libsvm"}),
+    "mxnet": Library("MXNet", "mxnet", "mxnet", "programs", WORKLOADS.keys() - {"attention"}),
+    "torch": Library(
+        "PyTorch", "torch", "torch", "programs_torch", WORKLOADS.keys() - {"spmm_t", "libsvm", "bags_rowwise"}
+    ),
     "fbgemm": Library(
-        "FBGEMM", "fbgemm_gpu", "torch", "programs_torch", {"mf", "mf_eager", "mf_small", "bags", "dlrm"}
+        "FBGEMM",
+        "fbgemm_gpu",
+        "torch",
+        "programs_torch",
+        {"mf", "mf_eager", "mf_small", "bags", "bags_rowwise", "dlrm"},
     ),
     "scipy": Library("SciPy", "scipy", "torch", "programs_scipy", {"spmm", "spmm_t"}),
     "sklearn": Library("scikit-learn", "sklearn", "torch", "programs_scipy", {"libsvm"}),

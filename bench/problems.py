@@ -14,14 +14,25 @@ BATCH_COUNT = 16
 # `tables` are the row counts of embedding tables. MXNet refuses a CSR batch of 2**31 cells or more.
 _LOG = {"features": 1_000_000, "fields": 39, "batch": 2048}
 _RATINGS = {"model": "factorization", "tables": [1_000_000, 200_000], "dim": 64, "batch": 4096}
+_BAGS = {"model": "pooled_bags", "tables": [250_000] * 8, "dim": 64, "bag": 20, "batch": 2048}
 WORKLOADS = {
     "mf": _RATINGS,
     "mf_eager": _RATINGS | {"hybridize": False},
     "mf_small": _RATINGS | {"tables": [100_000, 20_000], "dim": 32, "batch": 128},
     "linear": _LOG | {"model": "click_model", "dim": 0},
     "fm": _LOG | {"model": "click_model", "dim": 16},
-    "bags": {"model": "pooled_bags", "tables": [250_000] * 8, "dim": 64, "bag": 20, "batch": 2048},
+    "bags": _BAGS,
+    "bags_rowwise": _BAGS | {"row_wise": True},
     "dlrm": {"model": "dlrm", "tables": [100_000] * 26, "dim": 32, "numbers": 13, "batch": 2048},
+    "attention": {
+        "model": "next_item",
+        "tables": [10_000],
+        "dim": 64,
+        "heads": 2,
+        "layers": 2,
+        "bag": 101,
+        "batch": 64,
+    },
     "topk": {"model": "best_items", "tables": [512, 100_000], "dim": 64, "k": 10},
     "spmm": _LOG | {"model": "product", "dim": 64},
     "spmm_t": _LOG | {"model": "transposed_product", "dim": 64},
@@ -45,7 +56,8 @@ class Problem(types.SimpleNamespace):
     """
 
     def __init__(self, name, scale=1, spread=1, folder=None):
-        sizes = {"hybridize": True, "bag": 1, "numbers": 0, "tables": [], "kvstore": "device"} | WORKLOADS[name]
+        sizes = {"hybridize": True, "bag": 1, "numbers": 0, "tables": [], "kvstore": "device", "row_wise": False}
+        sizes |= WORKLOADS[name]
         sizes |= {key: scaled(sizes[key], scale) for key in sizes.keys() & {"features", "batch", "lines", "calls"}}
         sizes["tables"] = [scaled(rows, scale) * spread for rows in sizes["tables"]]
         if "features" in sizes:
@@ -72,6 +84,16 @@ class Problem(types.SimpleNamespace):
             [self.values(f"{level} {n}", m, n, bound=n**-0.5) for n, m in itertools.pairwise(tower)]
             for level, tower in enumerate(widths)
         ]
+
+    def transformer(self, layer):
+        """Return the weight matrices of one layer, by their names."""
+        shapes = dict.fromkeys(("query", "key", "value", "out"), (self.dim, self.dim))
+        shapes |= {"up": (4 * self.dim, self.dim), "down": (self.dim, 4 * self.dim)}
+        return {name: self.values(f"{name} {layer}", m, n, bound=n**-0.5) for name, (m, n) in shapes.items()}
+
+    def histories(self):
+        """Return each batch's items as [row, position], and the item that follows each."""
+        return [(ids[0, :, :-1].copy(), ids[0, :, 1:].copy()) for ids, _, _ in self.id_batches()]
 
     def filters(self):
         pairs = itertools.pairwise(self.channels)

@@ -52,7 +52,10 @@ def _train_with_gluon(mx, problem, loss, score, **towers):
         setattr(net, name, _tower(mx, weights))
     net.hybridize(problem.hybridize, static_alloc=True, static_shape=True)
     loss.hybridize(problem.hybridize)
-    trainer = mx.gluon.Trainer(net.collect_params(), "adagrad", dict(ADAGRAD), problem.kvstore)
+    groups = {"adagrad": net.collect_params()}
+    if problem.row_wise:
+        groups = {"groupadagrad": net.tables.collect_params(), "adagrad": net.collect_params("dense")}
+    trainers = [mx.gluon.Trainer(each, name, dict(ADAGRAD), problem.kvstore) for name, each in groups.items()]
 
     batches = []
     for ids, numbers, labels in problem.id_batches():
@@ -64,7 +67,8 @@ def _train_with_gluon(mx, problem, loss, score, **towers):
         with mx.autograd.record():
             losses = loss(net(*inputs), labels)
         losses.backward()
-        trainer.step(batch_size=1)
+        for trainer in trainers:
+            trainer.step(batch_size=1)
         mx.nd.waitall()
         return _mean(losses)
 
@@ -94,6 +98,38 @@ def dlrm(mx, problem):
 
     lower, upper = problem.towers()
     return _train_with_gluon(mx, problem, mx.gluon.loss.SigmoidBCELoss(), score, lower=lower, upper=upper)
+
+
+def next_item(mx, problem):
+    """A causal transformer whose softmax is over its own table. MXNet lacks these layers."""
+    nn, (items,), dim = mx.gluon.nn, problem.tables, problem.dim
+
+    class Net(mx.gluon.HybridBlock):
+        def hybrid_forward(self, F, history, following):
+            return self.loss(self.layers(self.table(history)), following)
+
+    net, layers = Net(), []
+    net.table = _holding(nn.Embedding(items, dim), problem.table(0))
+    net.loss = nn.LinearCrossEntropy(items, use_bias=False, in_units=dim, params=net.table.params)
+    for number in range(problem.layers):
+        layers.append(layer := nn.TransformerEncoderLayer(dim, problem.heads, dropout=0, causal=True))
+        layer.initialize()
+        for name, values in problem.transformer(number).items():
+            getattr(layer if name in ("up", "down") else layer.attention, name).weight.set_data(mx.nd.array(values))
+    net.layers = _stack_of(mx, layers)
+    net.hybridize(static_alloc=True, static_shape=True)
+    trainer = mx.gluon.Trainer(net.collect_params(), "adagrad", dict(ADAGRAD), problem.kvstore)
+    batches = [[mx.nd.array(ids, dtype="int32") for ids in pair] for pair in problem.histories()]
+
+    def step(number):
+        with mx.autograd.record():
+            losses = net(*batches[number % BATCH_COUNT])
+        losses.backward()
+        trainer.step(batch_size=1)
+        mx.nd.waitall()
+        return _mean(losses)
+
+    return step
 
 
 def _csr_batches(mx, problem):

@@ -38,7 +38,7 @@ class FbgemmTables:
         self.shape = problem.batch, len(problem.tables), problem.dim
         self.tables = batched.SplitTableBatchedEmbeddingBagsCodegen(
             [(rows, problem.dim, *on_host) for rows in problem.tables],
-            optimizer=batched.OptimType.EXACT_ADAGRAD,
+            optimizer=batched.OptimType.EXACT_ROWWISE_ADAGRAD if problem.row_wise else batched.OptimType.EXACT_ADAGRAD,
             learning_rate=LEARNING_RATE,
             eps=0.0,
         )
@@ -122,6 +122,33 @@ def dlrm(peer, problem):
         return _click_loss(upper(torch.cat([summary, products.flatten(1)], dim=1)), labels)
 
     return _train_on_ids(peer, problem, loss_of, lower, upper)
+
+
+def _transformer_layer(problem, number):
+    weights = {name: from_numpy(values) for name, values in problem.transformer(number).items()}
+    layer = nn.TransformerEncoderLayer(
+        problem.dim, problem.heads, 4 * problem.dim, 0, batch_first=True, norm_first=True
+    )
+    layer.self_attn.in_proj_weight.data = torch.cat([weights[name] for name in ("query", "key", "value")])
+    for linear, name in ((layer.self_attn.out_proj, "out"), (layer.linear1, "up"), (layer.linear2, "down")):
+        linear.load_state_dict({"weight": weights[name], "bias": torch.zeros(len(weights[name]))})
+    return layer
+
+
+def next_item(peer, problem):
+    table = nn.Embedding.from_pretrained(from_numpy(problem.table(0)), freeze=False)
+    layers = [_transformer_layer(problem, number) for number in range(problem.layers)]
+    future = nn.Transformer.generate_square_subsequent_mask(problem.bag - 1)
+
+    @torch.compile
+    def evaluate(history, following):
+        x = table(history)
+        for layer in layers:
+            x = layer(x, future, is_causal=True)
+        loss = nn.functional.cross_entropy(x.flatten(0, 1) @ table.weight.T, following.flatten(), reduction="sum")
+        return loss, loss.detach() / following.numel()
+
+    return _train([table, *layers], [tuple(map(from_numpy, pair)) for pair in problem.histories()], evaluate)
 
 
 def _log_batches(problem):

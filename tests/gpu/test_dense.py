@@ -205,3 +205,31 @@ def test_a_quantized_network_gives_the_cpus_scores(rng):
 def test_the_loss_of_a_product_adds_up_its_panels(gpu, monkeypatch, rng):
     monkeypatch.setattr(cross_entropy, "PANEL_SCORES", 1)
     test_cross_entropy.test_the_gradients_in_training_are_those_of_the_whole_scores(rng, 40, 9, 3, False)
+
+
+@pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_transformer_with_gelu_and_a_tiled_loss_follows_the_cpu_under_adamw(compiled):
+    def trained(ctx):
+        rng, layer = (
+            np.random.default_rng(0),
+            gluon.nn.TransformerEncoderLayer(4, 2, 6, 0, activation="gelu", causal=True),
+        )
+        loss = gluon.nn.LinearCrossEntropy(5, label_smoothing=0.1)
+        x, labels = nd.array(rng.normal(size=(2, 3, 4)), ctx), nd.array([[0, 4, -1], [2, 2, 1]], ctx)
+        parameters = layer.collect_params()
+        parameters.update(loss.collect_params())
+        parameters.initialize(ctx=ctx)
+        loss(layer(x), labels)
+        for parameter in parameters.values():
+            parameter.set_data(nd.array(rng.uniform(-1, 1, parameter.shape), ctx))
+        layer.hybridize(compiled)
+        trainer = gluon.Trainer(parameters, "adamw", {"learning_rate": 0.1, "wd": 0.1, "epsilon": 1e-3})
+        for _ in range(2):
+            with mx.autograd.record():
+                losses = loss(layer(x), labels)
+            losses.backward()
+            trainer.step(1)
+        return np.concatenate([parameter.data().asnumpy().ravel() for parameter in parameters.values()])
+
+    np.testing.assert_allclose(trained(mx.gpu()), trained(mx.cpu()), 0, 1e-3)
