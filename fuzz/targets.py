@@ -132,9 +132,18 @@ def beside(manifest: Path, data: bytes, pattern: bytes, name: str) -> Iterator[N
         manifest.with_name(name).unlink()
 
 
+def reseal(manifest: Path) -> None:
+    """Give a manifest the checksum that it should have, so that the search gets past that."""
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(content := json.loads(manifest.read_bytes()), dict) and content.pop("checksum", None):
+            checksum = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+            put(manifest, json.dumps(content | {"checksum": checksum}).encode())
+
+
 def model(data: bytes, folder: Path) -> None:
     checksum = hashlib.sha256(data.partition(b"\0")[2]).hexdigest()[:16]
     with beside(folder / "model.json", data, rb"arrays-\w{16}\.\w+", f"arrays-{checksum}.bin"):
+        reseal(folder / "model.json")
         loaded = recommend.load(folder)
     if isinstance(loaded, recommend.ClickModel):
         for text in CLICKS.values():

@@ -12,6 +12,8 @@ import pytest
 import mxcy as mx
 from mxcy import recommend
 from mxcy.cli import main
+from mxcy.recommend.models import base
+from tests.recommend.every_model import KINDS
 
 SAVED = Path(__file__).parent / "models"
 RATINGS = "user,item,rating\nann,007,5\nann,7,4\nbo,007,2\nbo,7,1\ncy,007,4\n"
@@ -126,9 +128,7 @@ def test_an_error_is_one_line_and_saves_nothing(run, command, text, message):
     assert os.listdir() == ["rows"]
 
 
-@pytest.mark.parametrize(
-    "model", ["mf", "bpr", "als", "two-tower", "popular", "skipgram", "linear", "fm", "wide-deep", "deepfm", "dlrm"]
-)
+@pytest.mark.parametrize("model", KINDS)
 def test_every_model_trains_evaluates_and_predicts(run, rng, model):
     rows = "who~what~y~at\n" + "".join(
         f"u{n % 9}~i{rng.integers(30)}~{n % 2}~2024-01-{n // 9 + 1}\n" for n in range(90)
@@ -141,7 +141,7 @@ def test_every_model_trains_evaluates_and_predicts(run, rng, model):
     columns = "--sep ~" if clicks or model == "skipgram" else ""
     evaluation = json.loads(run(f"evaluate m rows --json {columns}")[0])
     assert evaluation == {name: report[name] for name in ("model", "metrics", "errors", "baseline", "baselines")}
-    assert (report["setting"]["epochs"], report["metrics"].keys()) == (1, report["baseline"].keys())
+    assert (report["options"]["epochs"], report["metrics"].keys()) == (1, report["baseline"].keys())
     assert len(run(f"predict m rows {columns}")[0]) == (9 if model == "skipgram" else 90)
 
 
@@ -188,6 +188,76 @@ def test_resume_goes_on_from_the_checkpoint(run, monkeypatch):
         run("train rows --model mf --out cut --epochs 3", status=130)
     assert "Resuming after 1 epoch" in run("train rows --model mf --out cut --epochs 3 --resume")[1]
     assert contents("cut") == contents("whole")
+
+
+def test_a_run_that_was_cut_off_is_not_overwritten_by_mistake(run, monkeypatch):
+    def interrupted(model):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(recommend.MF, "_check", interrupted)
+        run("train rows --model mf --out cut --epochs 3", status=130, rows=RATINGS)
+    before = contents("cut")
+    assert "--overwrite" in run("train rows --model popular --out cut", status=1)[1] and contents("cut") == before
+    run("train rows --model popular --out cut --overwrite")
+    assert "checkpoint.json" not in contents("cut")
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_option_of_a_model_is_a_flag(name, capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+    flags = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+    assert {f"--{each.name.replace('_', '-')}" for each in KINDS[name].declared()} <= flags
+
+
+def test_a_model_of_the_programs_own_gets_flags_too(run, monkeypatch):
+    monkeypatch.setattr(base, "_CLASSES", dict(base._CLASSES))
+
+    class Damped(recommend.Popular, name="damped"):
+        power: float = recommend.option(1.0, 0.0, help="damps the counts")
+
+        def learn(self, examples):
+            return {"counts": examples.popularity**self.power}
+
+    run("train rows --model damped --power 2 --out model", rows=RATINGS)
+    assert run("recommend model --user cy")[0] == "cy\t7\t4\n"
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    ["text.svg", "./text.svg", "symbolic.svg", "hard.svg", "m/model.json", "a.svg --plot a.svg", "a --plot hard.svg"],
+)
+@pytest.mark.parametrize("source", ["text.svg", "text.*", "symbolic.svg"])
+def test_no_output_replaces_an_input_by_any_name(run, source, outputs):
+    Path("text.svg").write_text("a b c\n")
+    os.symlink("text.svg", "symbolic.svg")
+    os.link("text.svg", "hard.svg")
+    assert "Choose another name" in run(f"train {source} --model skipgram --out m --word2vec {outputs}", status=1)[1]
+    assert Path("text.svg").read_text() == "a b c\n" and len(os.listdir()) == 3
+
+
+def test_no_output_replaces_standard_input(tmp_path):
+    (tmp_path / "text").write_text("a b c\n")
+    command = f"-m mxcy train - --model skipgram --out {tmp_path}/m --word2vec {tmp_path}/text"
+    with open(tmp_path / "text") as text:
+        done = subprocess.run([sys.executable, *command.split()], stdin=text, capture_output=True, text=True)
+    assert "is an input" in done.stderr and (tmp_path / "text").read_text() == "a b c\n"
+
+
+def test_compare_prints_the_table_of_the_library_and_draws_it(run):
+    rows = "user,item\n" + "".join(f"{n % 13},{n * n % 31}\n" for n in range(150))
+    line = "compare rows --models popular ease --regularization 2 --folds 2 -k 3"
+    found = json.loads(run(f"{line} --json --plot c.svg", rows=rows)[0])["models"]
+    expected = recommend.compare("rows", ["popular", recommend.EASE(regularization=2)], folds=2, k=3).rows()
+    assert [each | {"seconds": 0} for each in found] == [each | {"seconds": 0} for each in expected]
+    assert f"{found[1]['ndcg@3']:.4f}" in run(line)[0] and "NDCG@3" in Path("c.svg").read_text()
+
+
+def test_the_trials_of_a_model_without_epochs_are_drawn(run):
+    rows = "user,item\n" + "".join(f"{n % 23},{n * n % 61}\n" for n in range(400))
+    run("train rows --model ease --out m --plot c.svg", rows=rows)
+    assert "regularization 200.0" in Path("c.svg").read_text()
 
 
 def test_rows_come_from_a_pipe_and_a_closed_pipe_is_quiet(run):

@@ -111,7 +111,7 @@ def compare(
         for name, model in kinds.items():
             log.info(f"Fold {fold} of {folds}: {name}.")
             start = time.perf_counter()
-            trained = dataclasses.replace(model).fit(train)  # type: ignore[type-var]
+            trained = dataclasses.replace(model).fit(train)
             result.seconds[name].append(time.perf_counter() - start)
             result.metrics[name].append(trained.evaluate(test, **evaluation))
             if not _shared_metrics([each[0] for each in result.metrics.values() if each]):

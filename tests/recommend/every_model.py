@@ -12,7 +12,7 @@ BY_GRADIENTS = [name for name, kind in KINDS.items() if issubclass(kind, recomme
 def small(name, **options):
     declared = {each.name for each in KINDS[name].declared()}
     sizes = {key: value for key, value in {"epochs": 2, "dim": 8, "batch_size": 64}.items() if key in declared}
-    return KINDS[name](**sizes | options)
+    return KINDS[name](**sizes | options | ({} if KINDS[name].has_epochs else {"epochs": 1}))
 
 
 def columns(seed=0, ids=24, count=240):

@@ -91,6 +91,15 @@ def test_a_damaged_count_of_fields_is_refused(tmp_path, fields):
         recommend.load(folder)
 
 
+def test_a_manifest_that_was_changed_is_refused_and_one_that_was_indented_is_not(folder):
+    (model := recommend.load(folder)).save(folder)
+    (folder / "model.json").write_text(json.dumps(json.loads((folder / "model.json").read_text()), indent=2))
+    assert recommend.load(folder).recommend("cy") == model.recommend("cy")
+    edit(folder, ["state", "mean"], model.mean + 1)
+    with pytest.raises(recommend.InputError, match="manifest does not match its checksum"):
+        recommend.load(folder)
+
+
 def test_damaged_arrays_are_refused(folder):
     (arrays,) = folder.glob("*.bin")
     arrays.write_bytes(b"\xff" + arrays.read_bytes()[1:])

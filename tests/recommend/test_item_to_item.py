@@ -99,5 +99,6 @@ def test_the_search_chooses_the_options_that_are_left_open(matrix):
     model = recommend.ItemKNN(shrink=1).fit(Interactions(*matrix.nonzero()))
     *trials, final = model.history
     assert len(trials) > 2 and {curve.setting["shrink"] for curve in trials} == {1}
+    assert {curve.setting["weighting"] for curve in trials} == {"cosine", "bm25", "rp3beta"}
     assert max(curve.validation for curve in trials) == next(c for c in trials if c.setting == final.setting).validation
     assert recommend.ItemKNN(**model.setting).fit(Interactions(*matrix.nonzero())).recommend(0) == model.recommend(0)

@@ -70,6 +70,12 @@ def test_evaluate_gives_at_each_k_what_the_rankings_do(rows, keep_seen):
         assert found[f"coverage@{k}"] == len({item for each in lists.values() for item in each}) / 40
 
 
+def test_popularity_and_novelty_count_users_whatever_their_weights():
+    train, test = Interactions([1, 2, 3, 4], list("abbc"), weights=[900, 1, 1, 1]), Interactions([4], ["b"])
+    baseline = recommend.ItemKNN(epochs=1).fit(train).evaluate(test, k=1).baseline
+    assert (baseline["hit@1"], baseline["novelty@1"]) == (1, 1)
+
+
 def test_the_baseline_is_the_strongest_simple_rule():
     # "old" has the most users, "new" the latest, and each user keeps coming back to an item of their own.
     early = [(user, "old", 0) for user in range(20)] + [(user, f"own {user}", 1) for user in range(30)] * 3

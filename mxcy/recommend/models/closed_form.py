@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from mxcy.recommend import storage
 from mxcy.recommend.data.matrices import matrix_state, stored_matrix
 from mxcy.recommend.data.state import State
+from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.base import Model
 from mxcy.recommend.models.learner import Examples
 from mxcy.recommend.training.run import DivergedError
@@ -23,8 +24,7 @@ Weights = dict[str, np.ndarray | csr_array]
 class ClosedForm(Model):
     """A model that defines `learn`, whose result is kept in `weights`. An update learns anew from all rows so far.
 
-    `fit` searches the options that are None, unless `epochs` is given: any number of those gives the same weights. It
-    computes on the CPU, whatever `ctx` is.
+    `fit` searches the options that are None, unless `epochs` is 1. It computes on the CPU, whatever `ctx` is.
     """
 
     has_epochs = False
@@ -32,6 +32,7 @@ class ClosedForm(Model):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._refuse_epochs(self.epochs)
         self.weights: Weights = {}
 
     @abstractmethod
@@ -42,6 +43,10 @@ class ClosedForm(Model):
     def shapes(self) -> Mapping[str, tuple[int | None, ...]]:
         """Return the shape of each weight, against which a file is checked. A dense one may have a None in it."""
 
+    def _refuse_epochs(self, epochs: int | None) -> None:
+        if epochs not in (None, 1):
+            raise InputError(f"{self.name} learns in one step, so epochs does not apply to it.")
+
     def _needs_validation(self) -> bool:
         return self.epochs is None and any(each.search and getattr(self, each.name) is None for each in self.declared())
 
@@ -49,6 +54,7 @@ class ClosedForm(Model):
         return Stopping(0, 1, self.higher_is_better)
 
     def _update(self, examples: Examples, epochs: int | None) -> None:
+        self._refuse_epochs(epochs)
         super()._update(examples, 1)
 
     def _start(self, epochs_done: int = 0) -> None:

@@ -108,8 +108,8 @@ class UserModel(InteractionModel):
 
     @derived
     def _counts(self) -> np.ndarray:
-        positives = self.polarity.confidence(self.seen)
-        return np.bincount(positives.indices, positives.data, len(self.items)).astype(np.float32)
+        """How many users have each item as a positive."""
+        return np.bincount(self.seen.indices, self.seen.data > 0, len(self.items)).astype(np.float32)
 
     @derived
     def _recent_counts(self) -> np.ndarray:

@@ -70,15 +70,20 @@ def spelled(setting: Setting) -> str:
 
 
 def climb(trial: Trial, start: Setting, ladders: Mapping[str, Sequence[object]], rounds: int = 1) -> None:
-    """Search one option after the other: step along its ladder from the best setting so far while that gains."""
+    """Search one option after the other: step along its ladder from the best setting so far while that gains.
+
+    Words have no order, so each of a ladder of those is tried.
+    """
     best = dict(start)
     lowest = trial(best)
     for name, ladder in list(ladders.items()) * rounds:
         origin = ladder.index(best[name])
+        is_ordered = not isinstance(best[name], str)
         for rungs in (ladder[origin + 1 :], ladder[:origin][::-1]):
             for value in rungs:
-                if not (error := trial({**best, name: value})) < lowest:
+                if (error := trial({**best, name: value})) < lowest:
+                    best[name], lowest = value, error
+                elif is_ordered:
                     break
-                best[name], lowest = value, error
-            if best[name] != ladder[origin]:
+            if is_ordered and best[name] != ladder[origin]:
                 break
