@@ -29,7 +29,8 @@ build: .venv/built
 	touch $@
 
 demo: build
-	$(BIN)/mxcy demo
+	$(BIN)/pip install --quiet matplotlib
+	$(BIN)/mxcy demo --plot build/demo.png
 
 # One file or folder for each layer, with no subprocesses and no GPU emulation.
 quick: build .venv/dev

@@ -272,11 +272,12 @@ def test_rows_come_from_a_pipe_and_a_closed_pipe_is_quiet(run):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-def test_the_demo_says_that_it_is_generated_and_beats_the_mean(run):
-    out, messages = run("demo")
-    assert [line.split("\t")[0] for line in out.splitlines()] == ["user 1"] * 3 + ["user 2"] * 3
-    assert "generated ratings" in messages
-    assert figure("RMSE", messages) < 0.7 * figure("gives", messages)
+def test_the_demo_says_that_it_is_generated_and_beats_the_baselines(run):
+    out, messages = run("demo --plot demo.svg")
+    assert [line.split("\t")[0] for line in out.splitlines()[-6:]] == ["c1"] * 3 + ["c2"] * 3
+    assert "generated shop" in messages and "seconds to fit" in Path("demo.svg").read_text()
+    ndcg = {name.strip(): float(value) for name, value in re.findall(r"^(\D+?) +(0\.\d+)", out, re.MULTILINE)}
+    assert ndcg["auto"] > max(value for name, value in ndcg.items() if name.startswith("("))
 
 
 def test_the_package_runs_as_a_program():

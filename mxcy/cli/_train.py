@@ -42,6 +42,8 @@ def run(options: argparse.Namespace) -> None:
         log.setLevel(logging.ERROR)
     evaluation, plot = _check(model, options), options.plot and recommend.Plot(options.plot)
     rows, test_rows = _read(model, options)
+    if isinstance(rows, recommend.ClickLog):
+        refuse(options, evaluation, "a click log")
     log.info(f"{options.file}: {rows!r}.")
     model.fit(rows, checkpoint=options.out, resume=options.resume, overwrite=options.overwrite)
     if model.rank > 0:

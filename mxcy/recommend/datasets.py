@@ -9,9 +9,9 @@ from mxcy import gluon
 from mxcy.recommend.data.interactions import Interactions
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.readers.interactions import read_interactions
-from mxcy.recommend.shop import write_shop
+from mxcy.recommend.shop import shop_events, write_shop
 
-__all__ = ["movielens", "write_shop"]
+__all__ = ["movielens", "shop_events", "write_shop"]
 
 _RATINGS_FILES = {
     "ml-100k": "u.data",

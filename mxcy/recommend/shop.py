@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mxcy.recommend.data.interactions import Interactions
+
 CATEGORIES = "books", "coffee", "games", "garden", "kitchen", "music", "sports", "toys"
 BRANDS = "acme", "birch", "cobalt", "dune", "ember"
 CUSTOMERS, PRODUCTS, UNRELEASED, DAYS = 500, 240, 8, 60
@@ -48,6 +50,13 @@ def write_shop(folder: str | os.PathLike[str] = ".", seed: int = 0) -> None:
     for name, rows in tables.items():
         with Path(folder, name).open("x", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+def shop_events(seed: int = 0) -> Interactions:
+    """Return the customers, products and times of the `events.csv` that `write_shop` writes."""
+    rng = np.random.default_rng(seed)
+    times, customers, _, products, _ = zip(*_events(_shop(rng), range(DAYS), PRODUCTS - UNRELEASED, rng))
+    return Interactions(customers, products, times=np.array(times, "datetime64[s]"))
 
 
 def _shop(rng: np.random.Generator) -> Shop:

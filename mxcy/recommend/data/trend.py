@@ -7,8 +7,9 @@ import numpy as np
 from mxcy.recommend.data.feedback import Feedback
 from mxcy.recommend.data.state import State
 
-# Unless a half-life is given, it is this share of the time that the training rows span.
-HALF_LIFE_SHARE = 1 / 32
+# Unless a half-life is given, it is the time in which a typical row's item gets this many rows, since fewer are noise.
+# It stays within these shares of the time that the training rows span.
+ROWS_IN_A_HALF_LIFE, HALF_LIFE_SHARES = 10, (1 / 32, 1 / 4)
 
 
 class Trend(NamedTuple):
@@ -23,7 +24,9 @@ class Trend(NamedTuple):
         """Return the trend of some rows, if they have different times."""
         if feedback.times is None or not (span := float(np.ptp(feedback.times))):
             return None
-        start = cls(np.zeros(0, np.float32), float(feedback.times.max()), half_life or HALF_LIFE_SHARE * span)
+        counts = np.bincount(feedback.items).astype(np.float64)
+        share = float(np.clip(ROWS_IN_A_HALF_LIFE * counts.sum() / np.square(counts).sum(), *HALF_LIFE_SHARES))
+        start = cls(np.zeros(0, np.float32), float(feedback.times.max()), half_life or share * span)
         return start.updated(feedback)
 
     def updated(self, feedback: Feedback) -> "Trend":

@@ -4,21 +4,30 @@ import contextlib
 import logging
 import threading
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
+from mxcy.recommend.data.clicks import ClickLog
 from mxcy.recommend.data.feedback import Feedback
 from mxcy.recommend.data.histories import Histories
-from mxcy.recommend.messages import InputError, counted, listed, log
+from mxcy.recommend.data.interactions import Interactions
+from mxcy.recommend.data.state import State
+from mxcy.recommend.messages import InputError, counted, listed, log, refuse
 from mxcy.recommend.models.blend import Blend
+from mxcy.recommend.models.click_blend import ClickBlend
 from mxcy.recommend.models.closed_form import Weights
 from mxcy.recommend.models.members import Member, members_for
 from mxcy.recommend.models.options import option
 from mxcy.recommend.models.recommender import VALIDATION_K, Recommender
 from mxcy.recommend.models.sasrec import REPEATS
+from mxcy.recommend.readers.kinds import holds_clicks
+from mxcy.recommend.readers.sources import Dialect, Source
 from mxcy.recommend.serving.blend import CANDIDATES, FEATURES_OF_A_SIGNAL
 from mxcy.recommend.serving.evaluation import Truth, by_counts
 from mxcy.recommend.serving.scores import batch_rows
+from mxcy.recommend.storage import Savable
 from mxcy.recommend.training import validation
 from mxcy.recommend.training.reranker import Lists, judged, learn_reranker, linear_reranker
 
@@ -40,12 +49,43 @@ class Auto(Blend, name="auto"):
     """
 
     effort: int = option(2, 1, 3, help="how much work it may do; each step is about four times as much")
+    kvstore: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.epochs is not None:
             raise InputError("auto chooses the epochs of its members. Give it an effort, or name a model.")
         self.gains: dict[str, float] = {}
+
+    def read_training(self, source: object, like: object = None, **options: Any) -> Any:
+        """Return interactions, or a click log if the source has labels and features."""
+        opened = Source.of(source, self.kvstore, **{name: options.get(name) for name in Dialect.__annotations__})
+        named = {role: options[role] for role in ("user", "item", "rating") if options.get(role) is not None}
+        wants_ranking = self.min_rating is not None or self.use_ratings or options.get("event_weights")
+        if like is None and not wants_ranking and (options.get("ignore") or holds_clicks(opened, named)):
+            return self._for_clicks().read_training(opened, **options)
+        return (self._for_clicks() if isinstance(like, ClickLog) else super()).read_training(opened, like, **options)
+
+    def _fit(self, data: object, folder: Path | None = None, resume: bool = False) -> None:
+        rows = data if isinstance(data, Interactions | ClickLog) else self.read_training(data)
+        if isinstance(rows, ClickLog):
+            (clicks := self._for_clicks())._fit(rows, folder, resume)
+            self.__class__, self.__dict__ = type(clicks), clicks.__dict__  # type: ignore[assignment]
+        elif self._team.size > 1:
+            raise InputError(
+                "On interactions, auto runs in one process. On several ranks, use als, two-tower or sasrec."
+            )
+        else:
+            super()._fit(rows, folder, resume)
+
+    def _publish(self, draft: Self) -> Self:
+        super()._publish(draft)
+        self.__class__ = type(draft)
+        return self
+
+    def _for_clicks(self) -> "AutoClicks":
+        refuse("a click log", min_rating=self.min_rating, use_ratings=self.use_ratings)
+        return AutoClicks(effort=self.effort, seed=self.seed, ctx=self.ctx, kvstore=self.kvstore or "device")
 
     def learn(self, examples: Feedback) -> Weights:
         """Choose the members and learn the reranker on held-out rows, and then fit those members to all."""
@@ -149,6 +189,17 @@ class Auto(Blend, name="auto"):
         columns = np.isin(owners, [-1, *chosen])
         weights = learn_reranker(lists, columns, steps, self.seed)
         return chosen, weights | {name: weights[name][columns] for name in ("first", "direct")}
+
+
+class AutoClicks(ClickBlend, name="_auto-clicks"):
+    """What `Auto` becomes when it is fitted to a click log."""
+
+    def _stored(self) -> tuple[State, dict[str, Savable]]:
+        description, arrays = super()._stored()
+        return description | {"class": "_auto-clicks"}, arrays
+
+
+AutoClicks.name = Auto.name
 
 
 def _evenly(owners: np.ndarray) -> np.ndarray:
