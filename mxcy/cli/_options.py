@@ -52,6 +52,10 @@ def add_count(parser: argparse._ActionsContainer, purpose: str) -> None:
     parser.add_argument("-k", type=whole_number(1, 10**9), default=10, metavar="N", help=f"{purpose} (default: 10)")
 
 
+def add_table(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write a table with ranks: .parquet, .csv or .tsv")
+
+
 def add_evaluation(parser: argparse._ActionsContainer) -> None:
     lengths = "the length of the rankings that are tested, or several such as 5,10 (default: 10)"
     parser.add_argument(
@@ -116,14 +120,18 @@ def reading(options: argparse.Namespace) -> dict[str, Any]:
 def rules(options: argparse.Namespace) -> dict[str, Any]:
     found = given(options, ["items", "exclude", "cap", "keep_seen", "only_seen"])
     if options.items_from:
-        try:
-            lines = options.items_from.read_text("utf-8-sig").splitlines()
-        except UnicodeDecodeError:
-            raise InputError(f"{options.items_from} is not UTF-8 text.") from None
-        found["items"] = [*found.get("items", ()), *filter(str.strip, lines)]
+        found["items"] = [*found.get("items", ()), *ids_in(options.items_from)]
     for column, value in options.where or ():
         found.setdefault("where", {}).setdefault(column, []).append(value)
     return found
+
+
+def ids_in(path: Path) -> list[str]:
+    """Return the ids of a file that has one on each line."""
+    try:
+        return list(filter(str.strip, path.read_text("utf-8-sig").split("\n")))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text.") from None
 
 
 def flag(name: str) -> str:

@@ -13,7 +13,8 @@ from mxcy.recommend.data.features import FeatureMatrix
 from mxcy.recommend.data.feedback import Polarity
 from mxcy.recommend.data.histories import Histories, Past
 from mxcy.recommend.data.ids import Id, Ids, several
-from mxcy.recommend.messages import InputError, counted, log
+from mxcy.recommend.data.interactions import LARGEST_RATING
+from mxcy.recommend.messages import InputError, UnknownIdError, counted, log
 from mxcy.recommend.models.base import Model, on_snapshot
 from mxcy.recommend.serving._ranking import named
 from mxcy.recommend.serving.catalogue import Catalogue
@@ -41,13 +42,9 @@ class ItemModel(Model):
         return self._ranking(self._likeness, Histories(self._themselves, code), k, rules)
 
     @on_snapshot
-    def similar_many(self, items: Iterable[Id] | None = None, k: int = 10, **rules: Unpack[RuleOptions]) -> Rankings:
-        """Return what `similar` gives for each of some items, by default all."""
-        asked = (
-            self._themselves.everyone()
-            if items is None
-            else Histories(self._themselves, self.items.codes(items, "item"))
-        )
+    def similar_many(self, of: Iterable[Id] | None = None, k: int = 10, **rules: Unpack[RuleOptions]) -> Rankings:
+        """Return what `similar` gives for each `of` some items, by default all."""
+        asked = self._themselves.everyone() if of is None else Histories(self._themselves, self.items.codes(of, "item"))
         batches = self._batches(self._likeness, asked, k, rules)
         return Rankings(("item", "similar"), self.items, asked.rows, self.items, batches)
 
@@ -91,12 +88,14 @@ class ItemModel(Model):
         if hasattr(history, "to_dict") and np.asarray(history).dtype.kind in "iuf":
             raise InputError("A Series of numbers may hold weights or items. Give its to_dict(), or its tolist().")
         codes, numbers = self.items.find(list(history) if isinstance(history, Mapping) else several(history)), None
-        if isinstance(history, Mapping) and not np.isfinite(numbers := np.array(list(history.values()), float)).all():
-            raise InputError("The numbers of a history must be finite.")
+        if isinstance(history, Mapping):
+            numbers = np.array(list(history.values()), float)
+            if not (np.abs(numbers) <= LARGEST_RATING).all():
+                raise InputError(f"The numbers of a history must be finite, and within {LARGEST_RATING:g} of 0.")
         if (known := codes >= 0).all() and len(codes):
             return codes, numbers
         if not known.any():
-            raise InputError("The history has no item that training saw.")
+            raise UnknownIdError("The history has no item that training saw.")
         log.warning(f"Training never saw {(~known).sum():,} of the history's {counted(len(codes), 'item')}.")
         return codes[known], None if numbers is None else numbers[known]
 

@@ -86,6 +86,11 @@ class Recommender(UserModel):
         return self._ranking(self.scores, self._stranger(*self._history(history)), k, rules)
 
     @on_snapshot
+    def recommend_popular(self, k: int = 10, **rules: Unpack[RuleOptions]) -> Ranking:
+        """Return the `k` most popular items, of late if the rows had times: the fallback for an unknown user."""
+        return self._ranking(by_counts(self._recent_counts), self._nobody, k, rules)
+
+    @on_snapshot
     def explain(self, user: Id, item: Id, k: int = 5) -> Ranking:
         """Return the `k` items of the user's history that add most to the score of `item`, and what each adds.
 
@@ -143,7 +148,8 @@ class Recommender(UserModel):
             raise InputError(
                 f"{self.name} cannot place {counted(unknown, 'new item')} by features. two-tower and sasrec can."
             )
-        draft._widen()
+        if len(draft.items) > len(self.items) or "item" in self.feature_sides:
+            draft._widen()
         return self._publish(draft)
 
     # Rows
@@ -208,12 +214,16 @@ class Recommender(UserModel):
         return Truth(Histories(Past.of(kept, self.sequential), users), relevant, counts, ANY if repeats else UNSEEN)
 
     def _widen(self) -> None:
-        """Make room for items that have no rows."""
-        if len(self.items) == self.seen.shape[1]:
-            return
+        """Make room for items and features that have no rows. Their weights are 0, since nothing has trained them."""
+        if self._bits:
+            raise InputError("A quantized model cannot take items. Add them to the model that it was made from.")
         self.seen = merged(self.seen, type(self.seen)((len(self.users), len(self.items)), dtype=np.float32))
         if self.trend:
             self.trend = self.trend._replace(
                 counts=np.pad(self.trend.counts, (0, len(self.items) - len(self.trend.counts)))
             )
+        old = {} if self.network is None else self.network.collect_params()
         self._grow(sum(len(curve.loss) for curve in self.history))
+        for name, parameter in old.items():
+            if len(grown := self.network.collect_params()[name].data()) > parameter.shape[0]:
+                grown[parameter.shape[0] :] = 0

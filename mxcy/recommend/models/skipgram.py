@@ -12,6 +12,7 @@ import numpy as np
 from mxcy.gluon.utils import atomic_write
 from mxcy.ndarray import NDArray
 from mxcy.recommend.data.arrays import PREDICTION_ROWS
+from mxcy.recommend.data.features import FeatureMatrix
 from mxcy.recommend.data.feedback import Polarity
 from mxcy.recommend.data.histories import Past
 from mxcy.recommend.data.ids import Ids
@@ -26,6 +27,7 @@ from mxcy.recommend.models.factorization import Factorization, squared_norms, ta
 from mxcy.recommend.models.gradient import GradientModel, Optimizer, Tensor
 from mxcy.recommend.models.item_model import History, ItemModel
 from mxcy.recommend.models.options import LARGEST_DIM, option
+from mxcy.recommend.readers.features import read_features
 from mxcy.recommend.readers.interactions import Columns
 from mxcy.recommend.readers.sequences import read_text_or_rows, sequences_of
 from mxcy.recommend.serving.onnx import Scoring, scoring_pairs
@@ -150,8 +152,14 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def read_training(self, source: object, like: object = None, **options: Any) -> Sequences | Interactions:
         """See `Model.read_training`. A table stays interactions, which can be split."""
-        refuse(self.name, **{name: options.pop(name, None) for name in ("ignore", "user_features", "item_features")})
-        return read_text_or_rows(source, {}, Columns(**options), self._team.kvstore)  # type: ignore[typeddict-item]
+        refuse(self.name, **{name: options.pop(name, None) for name in ("ignore", "user_features")})
+        table = options.pop("item_features", None)
+        rows = read_text_or_rows(source, {}, Columns(**options), self._team.kvstore)  # type: ignore[typeddict-item]
+        if not isinstance(rows, Interactions):
+            refuse("text", item_features=table)
+        elif table is not None and not like:
+            return rows.with_features(items=read_features(table, encoding=options.get("encoding")))
+        return rows
 
     def item_vectors(self, codes: np.ndarray | None = None) -> NDArray:
         """Return the vectors of the centres."""
@@ -245,17 +253,16 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def prepare(self, data: object) -> Tokens:
         """Learn the tokens and their counts from the beginning."""
-        sequences = _sequences(self.read_training(data))
-        self._columns = sequences.columns
-        return self._absorb(sequences, Ids(), np.empty(0, np.int64))
+        rows = self.read_training(data)
+        self._columns, self.item_features = rows.columns, FeatureMatrix.empty()
+        return self._absorb(rows, Ids(), np.empty(0, np.int64))
 
     def extend(self, data: object) -> Tokens:
         """Add the new tokens after the known ones."""
-        return self._absorb(
-            _sequences(read_text_or_rows(data, self._columns, {}, self._team.kvstore)), self.items, self.counts
-        )
+        return self._absorb(read_text_or_rows(data, self._columns, {}, self._team.kvstore), self.items, self.counts)
 
-    def _absorb(self, sequences: Sequences, known: Ids, known_counts: np.ndarray) -> Tokens:
+    def _absorb(self, rows: Sequences | Interactions, known: Ids, known_counts: np.ndarray) -> Tokens:
+        sequences = _sequences(rows)
         counts = np.bincount(sequences.codes, minlength=len(sequences.ids))
         items = known.extended(sequences.ids.take(np.flatnonzero(counts >= self.min_count)))
         codes, tokens = items.find(sequences.ids), _encoded(sequences, items)
@@ -265,6 +272,8 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
             log.info(f"{(codes < 0).sum():,} of {counted(len(codes), 'distinct token')} are too rare, and left out.")
         self.items, self.counts = items, np.pad(known_counts, (0, len(items) - len(known)))
         self.counts[codes[codes >= 0]] += counts[codes >= 0]
+        if (given := getattr(rows, "item_features", {})) or self.item_features.names:
+            self.item_features = self.item_features.updated(items, given)
         return tokens
 
     def _tokens(self, sequences: Sequences) -> Tokens:
@@ -295,12 +304,14 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     def state(self) -> State:
         """Return the tokens and their counts, and the columns that were named for a table."""
-        return {"items": self.items.stored(), "counts": self.counts, "columns": self._columns}
+        state = {"items": self.items.stored(), "counts": self.counts, "columns": self._columns}
+        return state | self.item_features.state("item_features")
 
     def restore(self, state: State) -> None:
         """Take over what `state` returned."""
         self.items, self.counts = Ids.checked(state["items"]), state["counts"]
         self._columns = {k: v for k, v in state.get("columns", {}).items() if k in Columns.__annotations__}
+        self.item_features = FeatureMatrix.stored(state, "item_features", len(self.items))
         if self.counts.shape != (len(self.items),) or self.counts.dtype != np.int64 or self.counts.min() < 1:
             raise ValueError("its counts are not those of its tokens")
 

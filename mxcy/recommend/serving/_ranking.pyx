@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.math cimport INFINITY, fabsf, rintf, sqrt
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 from numpy cimport PyArray_DATA
 
-from mxcy._core.platform cimport Index, hot_void
+from mxcy._core.platform cimport Index, atomic_get, atomic_set, cpu_relax, hot_void, now_ns, prefetch
 from mxcy._core.threads cimport Body, parallel_for
 from mxcy.recommend.data._products cimport Csr, Heap, SparseRows, entry_score, is_worse, offer, sort_best_first
+
+cdef extern from "byte_products.h" nogil:
+    int best_instructions()
+    int trailing_zeros "__builtin_ctzll"(uint64_t bits)
+    void byte_products(int instructions, int count, const uint8_t* block, const int8_t* queries, Index quads,
+                       int32_t* sums)
 
 cpdef enum:
     BLOCK = 64
@@ -17,6 +23,13 @@ cpdef enum:
 cdef enum:
     GROUP = 4  # This many queries share each pass over the items.
     LANES = 16
+    AHEAD = 8  # A candidate's vector is fetched this many places before its turn.
+    PYTHON_NS = 30_000  # The Python between two requests of a thread takes less than this.
+
+# Of the instruction sets in byte_products.h, the last that this processor has.
+INSTRUCTIONS = best_instructions()
+# When a thread last came back from ranking to Python, or 0 if one has left it since.
+cdef Index in_python_since = 0
 
 # `seen` has what the user of each query has met, in the query's row of `rows`.
 cdef struct Job:
@@ -29,15 +42,27 @@ cdef struct Job:
     float* scores
     Index k, items, dim
     const float* inputs
+    # If there are `candidates`, each query has `listed` of them, which start `stride` after those of the one before.
+    const int32_t* candidates
+    Index listed, stride
     # For a scan. By code: `vectors`, `biases`, `weights`. By place: `order`, `bytes`, and in each block's `facts`
     # the scales, the errors and the biases. `bounds` has the largest norm and bias from each block on.
     const float* vectors
     const float* biases
     const float* weights
     const int32_t* order
-    const int8_t* bytes
+    const uint8_t* bytes
     const float* facts
     const float* bounds
+    int8_t* query_bytes
+    Index quads
+    int instructions
+
+# A query is its bytes times `scale`, give or take a vector of the length `error`. The items' bytes are 128 too high,
+# which adds `excess` to each product.
+cdef struct Rounded:
+    float norm, scale, error
+    int32_t excess
 
 
 cdef inline bint is_allowed(const Job* job, Index query, int32_t code) noexcept nogil:
@@ -64,6 +89,13 @@ cdef inline bint any_reach(const float* values, float lowest) noexcept nogil:
     for lane in range(BLOCK):
         found |= values[lane] >= lowest
     return found
+
+
+cdef inline uint64_t which_reach(const float* values, float lowest) noexcept nogil:
+    cdef uint64_t bits = 0, lane
+    for lane in range(<uint64_t>BLOCK):
+        bits |= <uint64_t>(values[lane] >= lowest) << lane
+    return bits
 
 
 cdef hot_void select_rows(void* context, Index begin, Index end) noexcept nogil:
@@ -108,46 +140,88 @@ cdef inline float exact_score(const Job* job, Index query, Index code) noexcept 
     return (score * job.weights[code] if job.weights else score) + (job.biases[code] if job.biases else 0)
 
 
+cdef inline void offer_exactly(const Job* job, Heap* heap, Index query, int32_t code) noexcept nogil:
+    cdef float score = exact_score(job, query, code)
+    if score > -INFINITY and score >= entry_score(heap) and is_allowed(job, query, code):
+        offer(heap, score, code)
+
+
+cdef hot_void score_candidates(void* context, Index begin, Index end) noexcept nogil:
+    """Score only the candidates, or without those what each user has seen."""
+    cdef const Job* job = <Job*>context
+    cdef const int32_t* codes
+    cdef Index query, count, at, j
+    cdef Heap heap
+    for query in range(begin, end):
+        heap = heap_of(job, query)
+        if job.candidates:
+            codes, count = job.candidates + query * job.stride, job.listed
+        else:
+            codes = job.seen.indices + job.seen.indptr[job.rows[query]]
+            count = job.seen.indptr[job.rows[query] + 1] - job.seen.indptr[job.rows[query]]
+        for at in range(count):
+            for j in range((job.dim + LANES - 1) // LANES):
+                prefetch(job.vectors + codes[min(at + AHEAD, count - 1)] * job.dim + j * LANES)
+            if 0 <= codes[at] < job.items:
+                offer_exactly(job, &heap, query, codes[at])
+        sort_best_first(&heap)
+
+
+cdef inline Rounded rounded(const Job* job, Index query) noexcept nogil:
+    cdef const float* values = job.inputs + query * job.dim
+    cdef int8_t* bytes = job.query_bytes + query * job.quads * 4
+    cdef float largest = 1e-30, scale, level
+    cdef double squares = 0, errors = 0
+    cdef int32_t total = 0
+    cdef Index j
+    for j in range(job.dim):
+        largest = max(largest, fabsf(values[j]))
+    scale = largest / (63 if job.instructions == 1 else 127)
+    for j in range(job.dim):
+        level = rintf(values[j] / scale)
+        bytes[j] = <int8_t>level if level == level else 0
+        total += bytes[j]
+        squares += <double>values[j] * values[j]
+        errors += (<double>values[j] - level * scale) * (<double>values[j] - level * scale)
+    return Rounded(sqrt(squares), scale, sqrt(errors), 128 * total)
+
+
 cdef inline void scan_group(const Job* job, Index first, const Index count) noexcept nogil:
-    """Bound each score from above by the int8 copy, and compute only those exactly that may get in."""
+    """Bound each score from above by the int8 copies, and compute only those exactly that may get in."""
     cdef Heap[GROUP] heaps
-    cdef float[GROUP] norms
-    cdef float[GROUP][BLOCK] sums
+    cdef Rounded[GROUP] queries
+    cdef int32_t[GROUP][BLOCK] sums
     cdef float[BLOCK] upper
-    cdef const float* queries = job.inputs + first * job.dim
     cdef const float* facts
-    cdef const int8_t* bytes
-    cdef Index q, block, j, lane
-    cdef int32_t code
+    cdef const float* bound
+    cdef Rounded own
+    cdef Index q, block, lane
+    cdef uint64_t reaching
     cdef bint may_gain
-    cdef float score
     for q in range(count):
-        heaps[q] = heap_of(job, first + q)
-        norms[q] = sqrt(inner(queries + q * job.dim, queries + q * job.dim, job.dim))
+        heaps[q], queries[q] = heap_of(job, first + q), rounded(job, first + q)
     for block in range((job.items + BLOCK - 1) // BLOCK):
-        may_gain = False
+        facts, bound, may_gain = job.facts + block * 3 * BLOCK, job.bounds + 2 * block, False
         for q in range(count):
-            may_gain |= norms[q] * job.bounds[2 * block] + job.bounds[2 * block + 1] >= entry_score(&heaps[q])
+            may_gain |= queries[q].norm * bound[0] + bound[1] >= entry_score(&heaps[q])
         if not may_gain:
             break
-        bytes, facts = job.bytes + block * BLOCK * job.dim, job.facts + block * 3 * BLOCK
+        byte_products(job.instructions, count, job.bytes + block * BLOCK * job.quads * 4,
+                      job.query_bytes + first * job.quads * 4, job.quads, &sums[0][0])
         for q in range(count):
+            own = queries[q]
             for lane in range(BLOCK):
-                sums[q][lane] = 0
-        for j in range(job.dim):
-            for lane in range(BLOCK):
-                for q in range(count):
-                    sums[q][lane] += queries[q * job.dim + j] * <float>bytes[j * BLOCK + lane]
-        for q in range(count):
-            for lane in range(BLOCK):
-                upper[lane] = sums[q][lane] * facts[lane] + norms[q] * facts[BLOCK + lane] + facts[2 * BLOCK + lane]
-            if any_reach(upper, entry_score(&heaps[q])):
-                for lane in range(min(<Index>BLOCK, job.items - block * BLOCK)):
-                    code = job.order[block * BLOCK + lane]
-                    if upper[lane] >= entry_score(&heaps[q]) and is_allowed(job, first + q, code):
-                        score = exact_score(job, first + q, code)
-                        if score > -INFINITY:
-                            offer(&heaps[q], score, code)
+                upper[lane] = (<float>(sums[q][lane] - own.excess) * own.scale * facts[lane] + own.error * bound[0]
+                               + (own.norm + own.error) * facts[BLOCK + lane] + facts[2 * BLOCK + lane])
+            if not any_reach(upper, entry_score(&heaps[q])):
+                continue
+            reaching = which_reach(upper, entry_score(&heaps[q]))
+            while reaching:
+                lane = trailing_zeros(reaching)
+                reaching &= reaching - 1
+                if block * BLOCK + lane < job.items and upper[lane] >= entry_score(&heaps[q]):
+                    if not job.allowed or job.allowed[job.order[block * BLOCK + lane]]:
+                        offer_exactly(job, &heaps[q], first + q, job.order[block * BLOCK + lane])
     for q in range(count):
         sort_best_first(&heaps[q])
 
@@ -159,6 +233,13 @@ cdef hot_void scan_rows(void* context, Index begin, Index end) noexcept nogil:
     while begin < end:
         scan_group(<Job*>context, begin, 1)
         begin += 1
+
+
+cdef inline void await_python() noexcept nogil:
+    """Spin while another request runs its few microseconds of Python. To sleep on the GIL would take far longer."""
+    while now_ns() - atomic_get(&in_python_since) < PYTHON_NS:
+        cpu_relax()
+    atomic_set(&in_python_since, now_ns())
 
 
 cdef tuple ranked(Job* job, Body body, Index queries, Index k, mask):
@@ -175,7 +256,9 @@ cdef tuple ranked(Job* job, Body body, Index queries, Index k, mask):
     job.seen, job.rows, job.only_seen = <Csr*>NULL if seen is None else &seen.csr, &rows[0], mask.only_seen
     job.codes, job.scores = <int32_t*>PyArray_DATA(codes), <float*>PyArray_DATA(scores)
     with nogil:
+        atomic_set(&in_python_since, 0)
         parallel_for(queries, 2 * GROUP, body, job)
+        await_python()
     return codes, scores
 
 
@@ -196,13 +279,14 @@ cdef class Scan:
     cdef tuple arrays
 
     def __cinit__(self, const float[:, ::1] vectors not None, const float[::1] biases, const float[::1] weights,
-                  const int32_t[::1] order not None, const int8_t[:, :, ::1] bytes not None,
-                  const float[:, :, ::1] facts not None, const float[:, ::1] bounds not None):
+                  const int32_t[::1] order not None, const uint8_t[:, :, :, ::1] bytes not None,
+                  const float[:, :, ::1] facts not None, const float[:, ::1] bounds not None, int instructions):
         self.arrays = vectors, biases, weights, order, bytes, facts, bounds
         self.job.items, self.job.dim, self.job.vectors = vectors.shape[0], vectors.shape[1], &vectors[0, 0]
         self.job.biases = <const float*>NULL if biases is None else &biases[0]
         self.job.weights = <const float*>NULL if weights is None else &weights[0]
-        self.job.order, self.job.bytes = &order[0], &bytes[0, 0, 0]
+        self.job.order, self.job.bytes, self.job.quads = &order[0], &bytes[0, 0, 0, 0], bytes.shape[1]
+        self.job.instructions = instructions
         self.job.facts, self.job.bounds = &facts[0, 0, 0], &bounds[0, 0]
 
     cdef Job job_for(self, const float[:, ::1] queries) except *:
@@ -212,9 +296,18 @@ cdef class Scan:
         job.inputs = &queries[0, 0]
         return job
 
-    def best(self, const float[:, ::1] queries not None, Index k, mask):
-        """Like `select`, for the scores of the queries."""
+    def best(self, const float[:, ::1] queries not None, Index k, mask, const int32_t[:, ::1] candidates=None):
+        """Like `select`, for the scores of the queries. `candidates` has distinct codes, for all or for each."""
         cdef Job job = self.job_for(queries)
+        if candidates is not None:
+            if candidates.shape[0] not in (1, queries.shape[0]) or not candidates.shape[1]:
+                raise ValueError("The candidates do not fit the queries.")
+            job.candidates, job.listed = &candidates[0, 0], candidates.shape[1]
+            job.stride = job.listed if candidates.shape[0] > 1 else 0
+        if candidates is not None or (mask.only_seen and mask.seen is not None):
+            return ranked(&job, score_candidates, queries.shape[0], k, mask)
+        room = bytearray(queries.shape[0] * job.quads * 4)
+        job.query_bytes = <int8_t*><char*>room
         return ranked(&job, scan_rows, queries.shape[0], k, mask)
 
     def scores_at(self, const float[:, ::1] queries not None, const int32_t[::1] rows not None,

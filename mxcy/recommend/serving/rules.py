@@ -1,6 +1,6 @@
 """Business rules: which items a ranking may have. They apply before the top k is cut."""
 
-import collections
+import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
@@ -14,8 +14,13 @@ from mxcy.recommend.data.features import FeatureMatrix
 from mxcy.recommend.data.histories import Histories
 from mxcy.recommend.data.ids import Id, Ids, id_text, several
 from mxcy.recommend.data.matrices import row_numbers
+from mxcy.recommend.data.missing import TRUTHS
 from mxcy.recommend.messages import InputError, listed, shown
+from mxcy.recommend.serving._caps import within_caps
 
+# If at most one item in this many is allowed, it is quicker to score those than to scan all.
+FEW = 16
+_UNCAPPED = 2**31
 Where = Mapping[str, Id | bool | Iterable[Id]] | Iterable[str] | str
 
 
@@ -32,13 +37,17 @@ class RuleOptions(TypedDict, total=False):
 
 
 class Mask(NamedTuple):
-    """What the queries of a batch may get: the `allowed` items, less those in their `rows` of `seen`, or only those."""
+    """What the queries of a batch may get: the `allowed` items, less those in their `rows` of `seen`, or only those.
+
+    Where few items are allowed, `few` has their codes in one row.
+    """
 
     rows: np.ndarray
     seen: SparseRows | None = None
     allowed: np.ndarray | None = None
     only_seen: bool = False
     matrix: csr_array | None = None
+    few: np.ndarray | None = None
 
     def seen_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the query and the item of each pair that is seen."""
@@ -48,53 +57,56 @@ class Mask(NamedTuple):
         return row_numbers(seen.indptr), seen.indices
 
 
+class Caps(NamedTuple):
+    """The most items of each feature, the `categories` of each item that have a cap, and the `longest` list."""
+
+    limits: np.ndarray
+    categories: SparseRows
+    items: int
+    longest: int
+
+    @classmethod
+    def of(cls, limits: np.ndarray, features: csr_array, allowed: np.ndarray | None) -> "Caps":
+        kept = (limits < _UNCAPPED)[features.indices] & (features.data != 0)
+        own = csr_array(
+            (features.data[kept], features.indices[kept], np.append(0, kept.cumsum())[features.indptr]), features.shape
+        )
+        open_rows = own if allowed is None else own[allowed]
+        capped = np.minimum(limits, np.bincount(open_rows.indices, minlength=len(limits))).sum()
+        return cls(limits, SparseRows(own), own.shape[0], int(capped + (np.diff(open_rows.indptr) == 0).sum()))
+
+
 class Filter(NamedTuple):
-    """Rules in a model's codes. An item's `categories` are the features that have `caps`."""
+    """Rules in a model's codes."""
 
     allowed: np.ndarray | None = None
     keep_seen: bool = False
     only_seen: bool = False
-    categories: csr_array | None = None
-    caps: np.ndarray | None = None
+    caps: Caps | None = None
+    few: np.ndarray | None = None
 
     def mask(self, histories: Histories) -> Mask:
         if self.keep_seen and not self.only_seen:
-            return Mask(histories.rows, None, self.allowed)
-        return Mask(histories.rows, histories.past.rows, self.allowed, self.only_seen, histories.past.seen)
+            return Mask(histories.rows, None, self.allowed, few=self.few)
+        return Mask(histories.rows, histories.past.rows, self.allowed, self.only_seen, histories.past.seen, self.few)
 
     def best(
         self, best: Callable[[int, Mask], tuple[np.ndarray, np.ndarray]], k: int, mask: Mask
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return what `best` gives, within the caps. It is asked for more until each list is full or has all items."""
-        if self.categories is None:
+        if (caps := self.caps) is None:
             return best(k, mask)
-        wanted, items = 4 * k, self.categories.shape[0]
+        k = min(k, caps.items)
+        full = max(min(k, caps.longest), 1)
+        wanted = 4 * full
         while True:
-            codes, scores = best(min(wanted, items), mask)
-            kept = [self._within_caps(row, k) for row in codes.tolist()]
-            if wanted >= items or all(len(own) == k or row[-1] < 0 for own, row in zip(kept, codes)):
+            codes, scores = best(min(wanted, caps.items), mask)
+            places = within_caps(codes, k, caps.categories, caps.limits)
+            if wanted >= caps.items or ((places[:, full - 1] >= 0) | (codes[:, -1] < 0)).all():
                 break
             wanted *= 8
-        places = np.array([own + [-1] * (min(k, items) - len(own)) for own in kept], int).reshape(len(kept), -1)
         codes, scores = np.take_along_axis(codes, places, 1), np.take_along_axis(scores, places, 1)
         return np.where(places < 0, np.int32(-1), codes), scores
-
-    def _within_caps(self, codes: list[int], k: int) -> list[int]:
-        assert self.categories is not None and self.caps is not None
-        indptr, indices, counts, places = (
-            self.categories.indptr,
-            self.categories.indices,
-            collections.Counter[int](),
-            [],
-        )
-        for place, code in enumerate(codes):
-            if code < 0 or len(places) == k:
-                break
-            own = indices[indptr[code] : indptr[code + 1]].tolist()
-            if all(counts[each] < self.caps[each] for each in own):
-                counts.update(own)
-                places.append(place)
-        return places
 
 
 UNSEEN, ANY = Filter(), Filter(keep_seen=True)
@@ -112,8 +124,15 @@ class Rules:
     def __init__(self, **options: Unpack[RuleOptions]) -> None:
         if unknown := options.keys() - RuleOptions.__annotations__.keys():
             raise TypeError(f"A ranking has no rule {listed(map(repr, sorted(unknown)), 'or')}.")
-        self._options, self._prepared = options, options.get("rules")
+        if not isinstance(prepared := options.get("rules"), Rules | None):
+            raise TypeError(f"rules must be a Rules, not a {type(prepared).__name__}.")
+        self._prepared, self._where, self._cap = (
+            prepared,
+            _conditions(options.get("where")),
+            _limits(options.get("cap")),
+        )
         self._items, self._exclude = _kept(options.get("items")), _kept(options.get("exclude"))
+        self._keep_seen, self._only_seen = bool(options.get("keep_seen")), bool(options.get("only_seen"))
         self._latest: tuple[Ids, FeatureMatrix, Filter] | None = None
 
     def filter(self, items: Ids, features: FeatureMatrix) -> Filter:
@@ -123,28 +142,25 @@ class Rules:
         return latest[2]
 
     def _filter(self, items: Ids, features: FeatureMatrix) -> Filter:
-        found, options = self._prepared.filter(items, features) if self._prepared else UNSEEN, self._options
+        found = self._prepared.filter(items, features) if self._prepared else UNSEEN
         masks = [] if found.allowed is None else [found.allowed]
         for ids, is_wanted in (self._items, True), (self._exclude, False):
             if ids is not None:
                 # The last place takes the ids that are unknown.
                 (mask := np.full(len(items) + 1, not is_wanted))[items.find(ids)] = is_wanted
                 masks.append(mask[:-1])
-        if (where := options.get("where")) is not None:
-            masks += [features.matrix @ _marks(features, names) != 0 for names in _alternatives(where, features)]
-        if (cap := options.get("cap")) is not None:
-            caps = np.minimum(_caps(cap, features), np.inf if found.caps is None else found.caps)
-            (categories := features.matrix.multiply(np.isfinite(caps)).tocsr()).eliminate_zeros()
-            found = found._replace(categories=categories, caps=caps)
-        return found._replace(
-            allowed=masks[0] if len(masks) == 1 else np.logical_and.reduce(masks) if masks else None,
-            keep_seen=found.keep_seen or bool(options.get("keep_seen")),
-            only_seen=found.only_seen or bool(options.get("only_seen")),
-        )
+        masks += [_having(column, values, features) for column, values in self._where]
+        allowed, caps, few = functools.reduce(np.logical_and, masks) if masks else None, found.caps, None
+        if self._cap:
+            limits = np.minimum(_caps(self._cap, features), caps.limits if caps else _UNCAPPED)
+            caps = Caps.of(limits, features.matrix, allowed)
+        if allowed is not None and 0 < np.count_nonzero(allowed) <= len(items) // FEW:
+            few = np.flatnonzero(allowed).astype(np.int32)[None]
+        return Filter(allowed, found.keep_seen or self._keep_seen, found.only_seen or self._only_seen, caps, few)
 
 
 def filter_of(options: RuleOptions, items: Ids, features: FeatureMatrix) -> Filter:
-    if len(options) == 1 and (prepared := options.get("rules")):
+    if len(options) == 1 and isinstance(prepared := options.get("rules"), Rules):
         return prepared.filter(items, features)
     return Rules(**options).filter(items, features) if options else UNSEEN
 
@@ -159,56 +175,75 @@ def _kept(ids: Iterable[Id] | None) -> Iterable[Id] | None:
     return None if ids is None else np.array(ids) if isinstance(ids, np.ndarray) else list(several(ids))
 
 
-def _alternatives(where: Where, features: FeatureMatrix) -> list[list[str]]:
-    """Return lists of features, of each of which an item needs one."""
-    _require(features)
+def _conditions(where: Where | None) -> list[tuple[str | None, list[str]]]:
+    """Return columns with the values of which an item needs one. Without a column, the value is a whole feature."""
     if not isinstance(where, Mapping):
-        names = [id_text(name) for name in ([where] if isinstance(where, str) else where)]
-        for name in names:
-            if name not in features.names:
-                _column(name.partition("=")[0], features)
-        return [[name] for name in names]
-    values = {
-        key: [each] if isinstance(each, str) or not isinstance(each, Iterable) else each for key, each in where.items()
-    }
-    return [[_column(key, features) + _value(value) for value in each] for key, each in values.items()]
+        return [
+            (None, [id_text(name)]) for name in ([where] if isinstance(where, str) else () if where is None else where)
+        ]
+    return [
+        (column, list(map(_value, [each] if isinstance(each, str) or not isinstance(each, Iterable) else each)))
+        for column, each in where.items()
+    ]
 
 
-def _value(value: Id | bool) -> str:
-    return (
-        str(value).lower()
-        if isinstance(value, bool)
-        else f"{value:.15g}"
-        if isinstance(value, float)
-        else id_text(value)
-    )
+def _value(value: object) -> str:
+    """Return a value as `read_features` spells it."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    text = f"{value:.15g}" if isinstance(value, float | np.floating) else id_text(value)
+    return TRUTHS.get(text, text)
 
 
-def _column(name: str, features: FeatureMatrix) -> str:
-    """Return what the features of a column begin with."""
+def _limits(cap: Mapping[str, int] | int | None) -> dict[str | None, int]:
+    """Return the cap of each column or feature, or under None that of all."""
+    limits: dict = {} if cap is None else dict(cap) if isinstance(cap, Mapping) else {None: cap}
+    for most in limits.values():
+        if not isinstance(most, Integral) or isinstance(most, bool) or int(most) < 0:
+            raise InputError(f"A cap is a whole number of at least 0, not {most!r}.")
+    return limits
+
+
+def _column(name: str, features: FeatureMatrix) -> tuple[str, list[int]]:
+    """Return what the features of a column begin with, and their codes."""
+    _require(features)
     for start in f"{name}=", re.sub(r"[\s_]", "", name).casefold() + "=":
-        if any(feature.startswith(start) for feature in features.names):
-            return start
+        if codes := [at for at, feature in enumerate(features.names) if feature.startswith(start)]:
+            return start, codes
     raise InputError(f"No item has the feature or the column {shown(name)}.")
 
 
-def _marks(features: FeatureMatrix, names: list[str]) -> np.ndarray:
-    (marks := np.zeros(len(features.names) + 1, np.float32))[features.names.find(names)] = 1
-    return marks[:-1]
+def _having(column: str | None, values: list[str], features: FeatureMatrix) -> np.ndarray:
+    """Mark the items that have one of the values."""
+    if column is None and values[0] not in features.names:
+        column, _, value = values[0].partition("=")
+        values = [TRUTHS.get(value, value)]
+    names = values if column is None else [f"{column}={value}" for value in values]
+    if column is not None and (features.names.find(names) < 0).any():
+        start, codes = _column(column, features)
+        names = [start + value for value in values]
+        is_binned = all(features.names[code].startswith(f"{start}decile ") for code in codes)
+        if is_binned and not all(value.startswith("decile ") for value in values):
+            raise InputError(
+                f"Of the column {shown(column)}, the model keeps only 'decile 1' to 'decile 10'. Use items."
+            )
+    found = features.names.find(names)
+    (marks := np.zeros(len(features.names), np.float32))[found[found >= 0]] = 1
+    return abs(features.matrix) @ marks != 0
 
 
-def _caps(cap: Mapping[str, int] | int, features: FeatureMatrix) -> np.ndarray:
+def _caps(limits: dict[str | None, int], features: FeatureMatrix) -> np.ndarray:
     _require(features)
-    caps = np.full(len(features.names), np.inf)
-    for name, most in cap.items() if isinstance(cap, Mapping) else [(None, cap)]:
-        if not isinstance(most, Integral) or most < 0:
-            raise InputError(f"A cap is a whole number, not {most!r}.")
-        if name is None or name in features.names:
-            chosen: slice | list[int] = slice(None) if name is None else [features.names.index(name)]
-        else:
-            start = _column(name, features)
-            chosen = [at for at, feature in enumerate(features.names) if feature.startswith(start)]
-        caps[chosen] = np.minimum(caps[chosen], min(most, 2**31))
+    caps = np.full(len(features.names), _UNCAPPED)
+    for name, most in limits.items():
+        chosen = (
+            slice(None)
+            if name is None
+            else [features.names.index(name)]
+            if name in features.names
+            else _column(name, features)[1]
+        )
+        caps[chosen] = np.minimum(caps[chosen], min(most, _UNCAPPED))
     return caps
 
 
