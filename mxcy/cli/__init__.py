@@ -7,7 +7,19 @@ import sys
 from collections.abc import Sequence
 
 from mxcy.base import MXNetError, __version__
-from mxcy.cli import _compare, _demo, _evaluate, _info, _predict, _quantize, _recommend, _similar, _train, _update
+from mxcy.cli import (
+    _compare,
+    _demo,
+    _evaluate,
+    _info,
+    _predict,
+    _quantize,
+    _recommend,
+    _serve,
+    _similar,
+    _train,
+    _update,
+)
 from mxcy.cli._options import flag
 from mxcy.cli._output import log
 from mxcy.recommend import InputError, OptionError
@@ -24,6 +36,7 @@ _COMMANDS = {
     "predict": _predict,
     "recommend": _recommend,
     "similar": _similar,
+    "serve": _serve,
     "quantize": _quantize,
     "demo": _demo,
     "info": _info,
