@@ -57,6 +57,15 @@ class Auto(Blend, name="auto"):
             raise InputError("auto chooses the epochs of its members. Give it an effort, or name a model.")
         self.gains: dict[str, float] = {}
 
+    def state(self) -> State:
+        """Add the `gains`."""
+        return super().state() | {"gains": self.gains}
+
+    def restore(self, state: State) -> None:
+        """Take over what `state` returned."""
+        super().restore(state)
+        self.gains = {name: float(gain) for name, gain in state["gains"].items()}
+
     def read_training(self, source: object, like: object = None, **options: Any) -> Any:
         """Return interactions, or a click log if the source has labels and features."""
         opened = Source.of(source, self.kvstore, **{name: options.get(name) for name in Dialect.__annotations__})
@@ -89,7 +98,7 @@ class Auto(Blend, name="auto"):
 
     def learn(self, examples: Feedback) -> Weights:
         """Choose the members and learn the reranker on held-out rows, and then fit those members to all."""
-        self.ranks_repeats, self.members = examples.repeats > REPEATS, []
+        self.ranks_repeats, self.members, self.gains = examples.repeats > REPEATS, [], {}
         has_features = bool(self.user_features.names or self.item_features.names)
         wanted, parts, trials = members_for(examples, self.effort, has_features), list[Lists](), list[Recommender]()
         for kept, truth in self._folds(examples):

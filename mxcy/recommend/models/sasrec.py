@@ -119,6 +119,8 @@ class SASRec(Recommender, GradientModel, name="sasrec"):
         for places, is_real in training_windows(timeline, self.length, tokens, rng):
             items, following = timeline.items[places], timeline.items[places + 1]
             candidates, labels, corrections = self._candidates(following[is_real], shares, rng)
+            # An item that has no rows yet is no negative, so that its features alone place it.
+            corrections[examples.popularity[candidates] == 0] = -1e4
             (targets := np.full(places.shape, -1, np.int32))[is_real] = labels
             same = [np.tril(following[:, :, None] == items[:, None]).astype(np.float32)] if self.ranks_repeats else []
             batch = (

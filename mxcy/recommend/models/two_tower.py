@@ -17,12 +17,15 @@ from mxcy.recommend.models.options import LARGEST_DIM, option
 from mxcy.recommend.models.recommender import Queries, Recommender
 from mxcy.recommend.models.tower import Tower, described
 from mxcy.recommend.serving.onnx import Scoring, scoring_pairs
+from mxcy.recommend.threads import derived
 from mxcy.recommend.training.search import Trial, climb
 
 # This many rows share their negatives, so that one small product of matrices scores them all.
 GROUP = 32
 # A step sees this many random items of each user's history. Their mean, times `HISTORY_SCALE`, is part of the user.
 HISTORY_SAMPLE, HISTORY_SCALE = 6, 2.5
+# The length of a stranger's step, whose curvature is estimated from this many positives.
+STRANGER_STEP, SPREAD_SAMPLE = 7.0, 1 << 15
 
 
 class Towers(Factorization):
@@ -73,13 +76,8 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
             drawn = pairs.items[rng.integers(len(pairs.items), size=(len(users) // GROUP, self.negatives))]
             codes = np.concatenate([items.reshape(-1, GROUP), drawn], 1).ravel()
             history = [_sampled_history(examples.positives, users, items, rng)] if self.use_history else []
-            yield [
-                *described(self.user_features, users),
-                *history,
-                *described(self.item_features, codes),
-                log_counts[codes],
-                weights,
-            ]  # type: ignore[list-item]
+            towers = *described(self.user_features, users), *history, *described(self.item_features, codes)
+            yield *towers, log_counts[codes], np.asarray(weights)
 
     def loss(self, F: ModuleType, *batch: Tensor) -> Tensor:
         """Return the cross-entropy of each user's item among the negatives, and the penalty on the vectors."""
@@ -97,6 +95,12 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
         penalty = 0.5 * self.setting["regularization"] * (squared_norms(F, user) + squared_norms(F, item))
         return (entropy.reshape((-1,)) + penalty.reshape((-1,))) * weights
 
+    def train_epoch(self, examples: Feedback, rng: np.random.Generator) -> float:
+        """Train, and then place the items that have no rows."""
+        loss = super().train_epoch(examples, rng)
+        self._place_cold_items(examples.popularity == 0)
+        return loss
+
     def optimizers(self) -> list[Optimizer]:
         """Use AdaGrad, with an epsilon that keeps the steps of rare ids small."""
         options = {"learning_rate": self.setting["learning_rate"], "eps": 0.1}
@@ -113,7 +117,7 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
         )
 
     def queries(self, histories: Histories) -> Queries:
-        """Return what the user tower makes of some users. A stranger has only a history."""
+        """Return what the user tower makes of some users. A stranger has no id, and gets a step towards the history."""
         if histories.users is not None:
             return self.network.user(*self._user_inputs(histories)).asnumpy(), None
         if not self.use_history:
@@ -121,13 +125,20 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
         means = _means(histories.positives())
         items, places = np.unique(means.indices, return_inverse=True)
         means = csr_array((means.data, places, means.indptr), (len(histories.rows), len(items)))
-        table = self.network.user.history
-        rows = (
-            table.row_sparse_data(self.on_ctx(items)).data
-            if table.is_sharded
-            else table.data().take(self.on_ctx(items))
-        )
-        return self.network.user.finish(self.on_ctx(means @ rows.asnumpy())).asnumpy(), None
+        table, codes = self.network.user.history, self.on_ctx(items)
+        rows = table.row_sparse_data(codes).data if table.is_sharded else table.data().take(codes)
+        vectors = self.network.user.finish(self.on_ctx(means @ rows.asnumpy())).asnumpy()
+        centre, whitening = self._spread_of_items
+        return vectors + (means @ (self.item_vectors(items).asnumpy() - centre)) @ whitening, None
+
+    @derived
+    def _spread_of_items(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of the positives' vectors, and what turns a history's distance from it into a damped Newton step."""
+        items = self.seen.indices[:: 1 + self.seen.nnz // SPREAD_SAMPLE]
+        centre = (vectors := self.item_vectors(items).asnumpy()).mean(axis=0)
+        covariance = (vectors - centre).T @ (vectors - centre)
+        curvature = covariance * (self.dim / (covariance.trace() + 1e-12)) + np.eye(self.dim) * 0.1
+        return centre, (np.linalg.inv(curvature) * (STRANGER_STEP / HISTORY_SCALE)).astype(np.float32)
 
     def user_vectors(self, codes: np.ndarray) -> NDArray:
         """Return what the user tower makes of some users."""
@@ -148,6 +159,18 @@ class TwoTower(Recommender, GradientModel, name="two-tower"):
             return self.network.with_biases(sym, sym.sum(user * item, axis=-1), *codes)
 
         return scoring_pairs(score)._replace(tables=tables)
+
+    def _widen(self) -> None:
+        super()._widen()
+        self._forget()
+        self._place_cold_items(self._counts == 0)
+
+    def _place_cold_items(self, is_cold: np.ndarray) -> None:
+        """Give items that have only features the bias of the mean count, since theirs is unknown, and not 0."""
+        if self.item_features.names and is_cold.any() and not (weight := self.network.item_bias.weight).is_sharded:
+            biases = weight.data().asnumpy()
+            biases[is_cold] = np.logaddexp.reduce(biases[~is_cold]) - np.log((~is_cold).sum())
+            weight.set_data(self.on_ctx(biases))
 
     def _user_inputs(self, histories: Histories) -> list[NDArray]:
         history = [_means(histories.positives())] if self.use_history else []

@@ -19,7 +19,8 @@ from mxcy.ops.matrix import Dot
 cdef enum:
     TILE = 32
     LANES = 16
-    AHEAD = 4
+    AHEAD = 12
+    SIDE_BY_SIDE = 4  # Columns whose products do not wait for each other.
 
 cdef enum:
     DATA, FACTORS, START, RIDGE, GRAM
@@ -56,24 +57,32 @@ cdef inline void add_scaled(real* out, real scale, const real* values, Index wid
 
 cdef hot_void add_stored(const Call* call, Index row, const real* x, real target, real* out,
                          double* loss) noexcept nogil:
-    """Add the stored columns' part of `A x - target * b` to `out`, and what they add to the loss to `loss`."""
+    """Add the stored columns' part of `A x - target * b` to `out`, and with a target their part of the loss."""
     cdef const Storage* csr = call.inputs[DATA].storage
     cdef const real* values = <const real*>call.inputs[DATA].data
     cdef const real* factors = <const real*>call.inputs[FACTORS].data
-    cdef const real* y
-    cdef Index width = call.inputs[FACTORS].layout.width, entry, line
-    cdef real score
-    cdef double total = 0
-    for entry in range(csr.indptr[row], csr.indptr[row + 1]):
-        if target and entry + AHEAD < csr.count:
-            y = factors + csr.indices[entry + AHEAD] * width
-            for line in range(width * <Index>sizeof(real) // 64):
-                prefetch(<const char*>y + 64 * line)
-        y = factors + csr.indices[entry] * width
-        score = inner(x, y, width)
-        add_scaled(out, values[entry] * score - target * (1 + values[entry]), y, width)
-        total += (1 + values[entry]) * (1 - score) * (1 - score) - score * score
-    loss[0] += total
+    cdef const real* y[SIDE_BY_SIDE]
+    cdef const char* later
+    cdef real[SIDE_BY_SIDE] scores, scales
+    cdef Index width = call.inputs[FACTORS].layout.width, entry = csr.indptr[row], end = csr.indptr[row + 1], at, j
+    cdef real value, total = 0
+    while entry < end:
+        # The last column fills up the last group, and adds nothing there.
+        for at in range(SIDE_BY_SIDE):
+            y[at] = factors + csr.indices[min(entry + at, end - 1)] * width
+            scores[at] = inner(x, y[at], width)
+        for at in range(SIDE_BY_SIDE):
+            value = values[min(entry + at, end - 1)]
+            scales[at] = value * scores[at] - target * (1 + value) if entry + at < end else 0
+        for j in range(width):
+            out[j] += (scales[0] * y[0][j] + scales[1] * y[1][j]) + (scales[2] * y[2][j] + scales[3] * y[3][j])
+        for at in range(min(<Index>SIDE_BY_SIDE, end - entry) if target else 0):
+            total += (1 + values[entry + at]) * (1 - scores[at]) * (1 - scores[at]) - scores[at] * scores[at]
+            later = <const char*>(factors + csr.indices[min(entry + at + AHEAD, csr.count - 1)] * width)
+            for j in range(width * <Index>sizeof(real) // 64):
+                prefetch(later + 64 * j)
+        loss[0] += total
+        entry, total = entry + SIDE_BY_SIDE, 0
 
 
 cdef hot_void descend(real* x, real* residual, real* direction, const real* product, Index width, real* norm,

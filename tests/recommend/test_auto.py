@@ -1,0 +1,67 @@
+import logging
+
+import numpy as np
+import pytest
+
+from mxcy import recommend
+from mxcy.cli import main
+from mxcy.recommend import Interactions
+from tests.recommend.test_recommenders import kinds, tastes
+
+
+@pytest.fixture(scope="module")
+def shop():
+    train, test = recommend.datasets.shop_events().split(by="time")
+    return recommend.Auto(effort=1).fit(train), train, test
+
+
+def test_it_beats_the_baselines_and_knows_what_each_member_adds(shop):
+    model, _, test = shop
+    figures = model.evaluate(test, keep_seen=True)
+    assert figures["ndcg@10"] > 1.05 * figures.baseline["ndcg@10"]
+    assert list(model.gains) == [member.name for member in model.members] and len(model.members) > 1
+
+
+def test_a_score_does_not_depend_on_the_request(shop):
+    model = shop[0]
+    best = model.recommend("c1", 20, keep_seen=True)
+    items = [item for item, _ in best]
+    assert dict(model.recommend("c1", 20, items=items[5:], keep_seen=True)) == pytest.approx(dict(best[5:]), abs=1e-4)
+    np.testing.assert_allclose(model.predict(Interactions(["c1"] * 20, items)), [score for _, score in best], atol=1e-4)
+    assert dict(dict(model.recommend_many(k=20, keep_seen=True))["c1"]) == pytest.approx(dict(best), abs=1e-4)
+    assert len(model.recommend("c1", 1000, keep_seen=True)) == len(model.items)
+
+
+def test_it_is_saved_and_updated(shop, tmp_path):
+    model, _, test = shop
+    model.save(tmp_path)
+    loaded = recommend.load(tmp_path, mmap=True)
+    assert (loaded.recommend("c1"), loaded.gains) == (model.recommend("c1"), model.gains)
+    loaded.partial_fit(test).partial_fit(Interactions(["new"], ["p7"]))
+    assert "p7" in dict(loaded.recommend("new", 20, keep_seen=True)) and "new" not in model.users
+
+
+def test_it_holds_up_on_50_rows(caplog):
+    caplog.set_level(logging.INFO, "mxcy")
+    rows = tastes(range(16), range(20))[:50]
+    model = recommend.Auto().fit(rows)
+    assert kinds(model.recommend(rows.user_ids[0], 1)) == {int(rows.user_ids[0]) % 4} and "too few rows" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "is_clicks"),
+    [
+        ("user,item,rating\n" + "".join(f"{n % 5},{n % 7},{1 + n % 5}\n" for n in range(30)), False),
+        ("user,item,label\n" + "".join(f"{n % 5},{n % 7},{n % 2}\n" for n in range(30)), False),
+        ("".join(f"{n // 20},{n % 7},{1 + n % 5}\n" for n in range(30)), False),
+        ("user,item,hour,clicked\n" + "".join(f"{n % 5},{n % 7},{n % 3},{n % 2}\n" for n in range(30)), True),
+        ("".join(f"{n % 2},a{n % 7},b{n % 5}\n" for n in range(30)), True),
+        ("1 1:1\n0 2:1\n" * 9, True),
+    ],
+)
+def test_the_command_takes_it_by_default_and_it_tells_clicks_from_interactions(tmp_path, text, is_clicks):
+    (path := tmp_path / "rows").write_text(text)
+    assert main(["train", str(path), "--out", str(tmp_path / "model")]) == 0
+    model = recommend.load(tmp_path / "model")
+    assert (model.name, isinstance(model, recommend.ClickModel)) == ("auto", is_clicks)
+    np.testing.assert_allclose(recommend.Auto().fit(path).predict(path), model.predict(path))
