@@ -53,7 +53,16 @@ def libffm(data: bytes, folder: Path) -> None:
 
 
 def interactions(data: bytes, folder: Path) -> None:
-    recommend.read_interactions(put(folder / "rows", data))
+    rows = recommend.read_interactions(put(folder / "rows", data))
+    assert rows.user_codes.max(initial=-1) == len(rows.user_ids) - 1
+
+
+def features(data: bytes, folder: Path) -> None:
+    recommend.read_features(put(folder / "rows", data))
+
+
+def sequences(data: bytes, folder: Path) -> None:
+    recommend.read_sequences(put(folder / "rows", data))
 
 
 def clicks(data: bytes, folder: Path) -> None:
@@ -169,12 +178,20 @@ RATINGS = (
     'user,item,rating,time\nann,"a, ""b""",4.5,2024-01-31 18:30:00+05:30\nbo,007,3,2024-02-01 01:00:00Z\n',
     "sep=;\r\nTitle\r\nuser;item;rating;date\r\n1;2;4,5;31 Jan 2024\r\n\r\n2;2;1e0;1 Feb 2024\r\n",
     "1::10::5::978300760\n2::11::3::978300761\n",
+    'ann\t"Open\t1\nbo\t"a \\"b\\""\t0\nNA\tRemix 7"\t1\n',
+    '{"user": {"id": 1}, "item": "a", "rating": 4.5}\n{"user": {"id": 2}, "item": 3, "rating": 1, "ts": "2024"}\n',
+    "1 10 11 12\n2 10\n3 11 12\n",
+    "%%MatrixMarket matrix coordinate real general\n2 3 2\n1 1 4\n2 3 1.5\n",
 )
+BAGS = "id,tags,price,label,day\n1,a|b,1.5,1,31/01/2024\n2,NULL,2,0,01/02/2024\n"
+VOWPAL = "1 2 'tag|user:3 age:0.5 ann |ad x\n-1 | y\n"
 TARGETS = {
     "libsvm": Target(libsvm, texts(CLICKS["libsvm"], "\ufeff-1 qid:3 9:1e-3 2:+.5 # a\r\n\n2.5"), CORE, ("mxcy.io",)),
     "libffm": Target(libffm, texts(CLICKS["libffm"]), CORE, ("mxcy.io",)),
     "interactions": Target(interactions, texts(*RATINGS), INPUT, ("mxcy.recommend",)),
-    "clicks": Target(clicks, texts(*CLICKS.values()), INPUT, ("mxcy.recommend",)),
+    "clicks": Target(clicks, texts(*CLICKS.values(), BAGS, VOWPAL), INPUT, ("mxcy.recommend",)),
+    "features": Target(features, texts(BAGS, *RATINGS[:3]), INPUT, ("mxcy.recommend",)),
+    "sequences": Target(sequences, texts("a b\u2003c\n\nzoé a\n"), INPUT, ("mxcy.recommend",)),
     "params": Target(
         params, lambda: contents("saved/arrays-*/*.params", "fixtures/*.nd"), CORE, ("mxcy.ndarray.ser", "mxcy.sparse")
     ),

@@ -2,23 +2,26 @@
 
 import numpy as np
 
-from libc.math cimport fabsf
-from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from mxcy._core.memory cimport allocate, release
-from mxcy._core.platform cimport Index, bit_length, prefetch
+from mxcy._core.platform cimport Index, bit_length, ceil_div, prefetch
 from mxcy._core.threads cimport parallel_for, thread_count
 
 cdef enum:
     MOST_SHARDS = 8
     AHEAD = 24
     RUN = 2048
+    HISTOGRAM = 1024
+    # Bits of float32 numbers.
+    MAGNITUDE = 0x7FFFFFFF
+    ONE = 0x3F800000
 
-cdef packed struct Tally:
+cdef struct Tally:
     uint64_t key
     uint32_t count  # 0 in a free slot. It stops at its largest value.
-    float largest
+    uint32_t largest  # The bits of a float, which are in the same order as long as it is not negative.
 
 # Open addressing, in 2**bits slots.
 cdef struct Shard:
@@ -33,7 +36,7 @@ cdef struct Job:
     uint64_t last_shard
     Index count
     const uint64_t* keys
-    const float* values
+    const uint32_t* values
     const Tally* tallies
 
 TALLY = np.dtype([("key", np.uint64), ("count", np.uint32), ("largest", np.float32)])
@@ -52,7 +55,7 @@ cdef inline Tally* slot_of(Tally* slots, int bits, uint64_t key) noexcept nogil:
 
 
 cdef bint reserve(Shard* shard, Index count) noexcept nogil:
-    if shard.slots and 8 * count <= 5LL << shard.bits:
+    if shard.slots and 4 * count <= 3LL << shard.bits:
         return True
     # Small tables grow fourfold, since to move a key costs more than to clear its room.
     cdef int bits = bit_length(2 * count) + (count < 1 << 18)
@@ -61,54 +64,69 @@ cdef bint reserve(Shard* shard, Index count) noexcept nogil:
         return False
     memset(slots, 0, sizeof(Tally) << bits)
     cdef Index i
-    for i in range(compact(shard, shard.slots)):
+    for i in range(compact(shard, shard.slots, 1)):
         slot_of(slots, bits, shard.slots[i].key)[0] = shard.slots[i]
     release(shard.slots)
     shard.slots, shard.bits = slots, bits
     return True
 
 
-cdef Index compact(const Shard* shard, Tally* out) noexcept nogil:
-    """Copy the slots that are in use. It may write one more."""
+cdef Index compact(const Shard* shard, Tally* out, Index least) noexcept nogil:
+    """Copy the tallies whose count is at least `least`. It may write one more."""
     cdef Index found = 0, i
+    cdef Tally tally
     for i in range(1LL << shard.bits if shard.slots else 0):
-        out[found] = shard.slots[i]
-        found += out[found].count != 0
+        tally = shard.slots[i]
+        out[found] = tally
+        found += tally.count >= least
     return found
 
 
-cdef void count_run(Shard* shard, const Tally* run, Index count) noexcept nogil:
+cdef void count_run(Shard* shard, Tally* run, Index count) noexcept nogil:
+    """Each round probes once for each key, and keeps those that met another, so that no branch is mispredicted."""
     cdef Tally* slots = shard.slots
     cdef Tally* slot
-    cdef int bits = shard.bits
-    cdef Index i, added = 0
-    for i in range(count):
-        prefetch(slots + (hashed(run[min(i + AHEAD, count - 1)].key) >> (64 - bits)))
-        slot = slot_of(slots, bits, run[i].key)
-        added += slot.count == 0
-        slot.key, slot.largest = run[i].key, max(slot.largest, run[i].largest)
-        slot.count = min(<uint64_t>slot.count + run[i].count, <uint64_t>UINT32_MAX)
+    cdef Tally own
+    cdef int shift = 64 - shard.bits
+    cdef uint64_t mask = (1ULL << shard.bits) - 1, probe = 0, fits
+    cdef Index i, left, added = 0
+    while count:
+        left = 0
+        for i in range(count):
+            prefetch(slots + ((hashed(run[i + AHEAD].key) >> shift) + probe & mask))
+            own = run[i]
+            slot = slots + ((hashed(own.key) >> shift) + probe & mask)
+            added += slot.count == 0
+            slot.key |= own.key & -<uint64_t>(slot.count == 0)
+            fits = -<uint64_t>(slot.key == own.key)
+            slot.count = min(slot.count + (own.count & fits), <uint64_t>UINT32_MAX)
+            slot.largest = max(slot.largest, <uint32_t>(own.largest & fits))
+            run[left] = own
+            left += fits + 1
+        count, probe = left, probe + 1
     shard.size += added
 
 
 cdef void count_shards(void* context, Index begin, Index end) noexcept nogil:
     cdef Job job = (<Job*>context)[0]
-    cdef Tally run[RUN]
-    cdef Index own, i, filled
+    cdef Tally run[RUN + AHEAD]
+    cdef Tally tally
+    cdef Index own, part, i, filled
+    memset(run, 0, sizeof(run))
     for own in range(begin, end):
-        filled = 0
-        for i in range(job.count):
-            if job.tallies:
-                run[filled] = job.tallies[i]
-            else:
-                run[filled] = Tally(job.keys[i], 1, fabsf(job.values[i]) if job.values else 1)
-            filled += (hashed(run[filled].key) >> 28 & job.last_shard) == <uint64_t>own
-            if filled == RUN or i + 1 == job.count:
-                if not reserve(&job.shards[own], job.shards[own].size + filled + 1):
-                    job.shards[own].is_out_of_memory = True
-                    break
-                count_run(&job.shards[own], run, filled)
-                filled = 0
+        for part in range(ceil_div(job.count, RUN)):
+            filled = 0
+            for i in range(part * RUN, min((part + 1) * RUN, job.count)):
+                if job.tallies:
+                    tally = job.tallies[i]
+                else:
+                    tally = Tally(job.keys[i], 1, job.values[i] & MAGNITUDE if job.values else ONE)
+                run[filled] = tally
+                filled += (hashed(tally.key) >> 28 & job.last_shard) == <uint64_t>own
+            if not reserve(&job.shards[own], job.shards[own].size + filled + 1):
+                job.shards[own].is_out_of_memory = True
+                break
+            count_run(&job.shards[own], run, filled)
 
 
 cdef class Counter:
@@ -133,21 +151,35 @@ cdef class Counter:
         if values is not None:
             if values.shape[0] != keys.shape[0]:
                 raise ValueError("Each key needs a value.")
-            job.values = &values[0]
+            job.values = <const uint32_t*>&values[0]
         self.run(&job)
 
-    def merge(self, const Tally[::1] tallies not None):
-        cdef Job job = Job(&self.shards[0], self.count - 1, tallies.shape[0], NULL, NULL, &tallies[0])
+    def merge(self, tallies):
+        """Add records of the type `TALLY`."""
+        cdef const uint64_t[::1] words = np.require(tallies, TALLY, "C").view(np.uint64)
+        cdef Job job = Job(&self.shards[0], self.count - 1, len(tallies), NULL, NULL, <const Tally*>&words[0])
         self.run(&job)
 
-    def tallies(self):
-        """Return a record of the type `TALLY` for each key, in no certain order."""
+    def histogram(self):
+        """Return how many keys have each count. The last also stands for those above it."""
+        cdef int64_t[::1] sizes = np.zeros(HISTOGRAM, np.int64)
+        cdef Index at, i
+        with nogil:
+            for at in range(self.count):
+                for i in range(1LL << self.shards[at].bits if self.shards[at].slots else 0):
+                    sizes[min(self.shards[at].slots[i].count, <uint32_t>HISTOGRAM - 1)] += 1
+        sizes[0] = 0
+        return np.asarray(sizes)
+
+    def tallies(self, Index least=1):
+        """Return a record of the type `TALLY` for each key that has `least` counts, in no certain order."""
+        least = max(least, 1)
         result = np.empty(len(self) + 1, TALLY)
-        cdef Tally[::1] out = result
+        cdef uint64_t[::1] words = result.view(np.uint64)
         cdef Index found = 0, at
         with nogil:
             for at in range(self.count):
-                found += compact(&self.shards[at], &out[found])
+                found += compact(&self.shards[at], <Tally*>&words[0] + found, least)
         return result[:found]
 
     cdef run(self, Job* job):

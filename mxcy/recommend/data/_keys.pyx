@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memset
 
-from mxcy._core.platform cimport Index, prefetch
+from mxcy._core.platform cimport Index, ceil_div, prefetch
 
 cdef packed struct Slot:
     uint64_t key
@@ -12,7 +13,7 @@ cdef packed struct Slot:
 
 cdef enum:
     AHEAD = 24
-    RUN = 8192
+    RUN = 2048
 
 SLOT = np.dtype([("key", np.uint64), ("successor", np.int32)])
 
@@ -76,11 +77,30 @@ cdef class KeyTable:
             at = (at + 1) & mask
         return &self.slots[at]
 
+    cdef void find_run(self, const uint64_t* keys, int32_t* codes, Index count) noexcept nogil:
+        """Each round probes once for each key, and keeps those that met another, so that no branch is mispredicted."""
+        cdef const Slot* slots = &self.slots[0]
+        cdef const Slot* slot
+        cdef int32_t rows[RUN]
+        cdef uint32_t places[RUN + AHEAD]
+        cdef Index mask = self.slots.shape[0] - 1, left, row, i
+        for i in range(count):
+            rows[i], places[i] = i, self.home(keys[i])
+        memset(places + count, 0, AHEAD * sizeof(uint32_t))
+        while count:
+            left = 0
+            for i in range(count):
+                prefetch(slots + places[i + AHEAD])
+                slot, row = slots + places[i], rows[i]
+                codes[row], rows[left], places[left] = slot.successor - 1, row, places[i] + 1 & mask
+                left += (slot.successor != 0) & (slot.key != keys[row])
+            count = left
+
     cdef reserve(self, Index count):
         if count >= 1 << 31:
             raise MemoryError("There are more than 2**31 distinct values.")
         cdef Slot[::1] old = self.slots if self.size else None
-        cdef int bits = int(2 * count + 1).bit_length()
+        cdef int bits = int(2 * max(count, 1) - 1).bit_length()
         cdef Index i
         self.slots, self.shift = np.zeros(<Index>1 << bits, SLOT), 64 - bits
         if old is not None:
@@ -113,13 +133,11 @@ cdef class KeyTable:
 
     def find(self, const uint64_t[::1] keys not None):
         """Return each key's code, or -1."""
-        cdef Index count = keys.shape[0], i
-        cdef int32_t[::1] codes = np.empty(count, np.int32)
+        cdef int32_t[::1] codes = np.empty(keys.shape[0], np.int32)
+        cdef Index run
         with nogil:
-            for i in range(count):
-                if i + AHEAD < count:
-                    prefetch(&self.slots[self.home(keys[i + AHEAD])])
-                codes[i] = self.slot_of(keys[i]).successor - 1
+            for run in range(ceil_div(keys.shape[0], RUN)):
+                self.find_run(&keys[run * RUN], &codes[run * RUN], min(<Index>RUN, keys.shape[0] - run * RUN))
         return np.asarray(codes)
 
     def get(self, uint64_t key):

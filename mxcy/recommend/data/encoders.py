@@ -185,7 +185,10 @@ class TableEncoder(Encoder):
             raise ValueError("its columns of numbers do not match their percentiles")
         self.spreads, self.numbers = dict(zip(numeric, spreads)), len(numeric)
         self._missing = {"in_numbers": list(in_numbers), "in_categories": list(in_categories), "truths": truths}
-        self._in_numbers, self._in_categories = _synonyms(in_numbers, {}), _synonyms(in_categories, TRUTHS if truths else {})
+        self._in_numbers, self._in_categories = (
+            _synonyms(in_numbers, {}),
+            _synonyms(in_categories, TRUTHS if truths else {}),
+        )
         self._bags = np.flatnonzero([field.kind == BAGS for field in layout.fields])
         self._numeric = np.array(numeric, np.int64)
         self._percentiles = np.array([each.percentiles for each in spreads], np.float64).reshape(-1, 99)

@@ -60,7 +60,11 @@ class Ids(Sequence[str]):
         if isinstance(stored, np.ndarray) and stored.dtype == np.int64 and stored.ndim == 1:
             if len((ids := cls(stored))._table) == len(ids):
                 return ids
-        elif isinstance(stored, list) and set(map(type, stored)) <= {str} and len((ids := cls(stored))._codes) == len(ids):
+        elif (
+            isinstance(stored, list)
+            and set(map(type, stored)) <= {str}
+            and len((ids := cls(stored))._codes) == len(ids)
+        ):
             return ids
         raise ValueError("its ids are not distinct texts or integers")
 

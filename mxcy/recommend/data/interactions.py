@@ -53,7 +53,9 @@ class Interactions:
     def from_matrix(cls, matrix: sparray) -> Self:
         """Return the entries of a SciPy matrix that are not zero. Ids are the numbers of its rows and columns."""
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
-            raise InputError(f"The matrix needs rows of real numbers, and is {matrix.dtype} of the shape {matrix.shape}.")
+            raise InputError(
+                f"The matrix needs rows of real numbers, and is {matrix.dtype} of the shape {matrix.shape}."
+            )
         if not getattr(matrix, "has_canonical_format", False) or matrix.format != "csr":
             # CSR has an entry for each row, even for an empty one.
             matrix = matrix.tocsr(copy=True) if matrix.shape[0] <= 8 * matrix.nnz else matrix.tocoo(copy=True)
@@ -165,4 +167,4 @@ def seconds(times: ArrayLike) -> ArrayLike:
     if dtype.kind != "M":
         return times
     # pandas gives times with a zone as datetime64, in UTC, only if it is asked for that type.
-    return (np.asarray(times, dtype.base) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return (np.asarray(times, getattr(dtype, "base", "M8[us]")) - np.datetime64(0, "s")) / np.timedelta64(1, "s")

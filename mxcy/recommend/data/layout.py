@@ -47,7 +47,9 @@ class Layout:
         columns = [*layout.fields, *filter(None, [layout.label, layout.weight])]
         placed = all(type(each.position) is int and 0 <= each.position < layout.width for each in columns)
         named = all(isinstance(name, str) for name in (*layout.namespaces, *(each.name for each in columns)))
-        typed = all(each.kind in (CATEGORIES, NUMBERS, DATES, BAGS) and type(each.month_first) is bool for each in columns)
+        typed = all(
+            each.kind in (CATEGORIES, NUMBERS, DATES, BAGS) and type(each.month_first) is bool for each in columns
+        )
         whole = bool(layout.fields and layout.label) == (layout.format == TABLE)
         if not (placed and named and typed and whole and layout.format in (TABLE, LIBSVM, LIBFFM, VOWPAL)):
             raise ValueError("its columns make no sense")

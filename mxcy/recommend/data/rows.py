@@ -83,7 +83,9 @@ class Rows(NamedTuple):
 
     def select(self, rows: np.ndarray | slice) -> "Rows":
         # `take` copies whole rows, which is several times as fast as indexing.
-        cells = self.cells.take(rows, axis=0) if isinstance(rows, np.ndarray) and rows.dtype != bool else self.cells[rows]
+        cells = (
+            self.cells.take(rows, axis=0) if isinstance(rows, np.ndarray) and rows.dtype != bool else self.cells[rows]
+        )
         optional = (None if part is None else part[rows] for part in self[3:])
         return Rows(self.labels[rows], cells, self.entries.select(rows), *optional)
 

@@ -50,8 +50,10 @@ class Vocabulary:
         and however the ranks of a `team` share them.
         """
         room, frequent, kept = max(most - len(self), 0), 0, np.empty(0, TALLY)
-        for tallies in self._totals(occurrences, max(2 * room, FEWEST_IN_MEMORY), team):
-            tallies = tallies.compress(tallies["count"] >= min_count) if min_count > 1 else tallies
+        for counter in self._totals(occurrences, max(2 * room, FEWEST_IN_MEMORY), team):
+            # The highest count that still leaves more keys than there is room for. Rarer ones need no copy.
+            least = int((counter.histogram()[::-1].cumsum() > room).sum()) - 1
+            tallies = counter.tallies(max(min_count, least))
             frequent += len(tallies)
             kept = _most_frequent(np.concatenate([kept, tallies]) if len(kept) else tallies, room)
         if team.size > 1:
@@ -63,8 +65,8 @@ class Vocabulary:
         scales = np.where(kept["largest"] > 0, kept["largest"], 1)
         return Vocabulary(np.concatenate([self.keys, kept["key"]]), np.concatenate([self.scales, scales])), overflowed
 
-    def _totals(self, occurrences: Iterable[Occurrences], in_memory: int, team: Team) -> Iterator[np.ndarray]:
-        """Yield the tallies of the new keys. Each comes once, to one rank."""
+    def _totals(self, occurrences: Iterable[Occurrences], in_memory: int, team: Team) -> Iterator[Counter]:
+        """Yield the counts of the new keys. Each comes once, to one rank."""
         with scratch_file() as file:
             runs, counter = _Runs(file), Counter()
             for keys, values in occurrences:
@@ -73,12 +75,11 @@ class Vocabulary:
                 if len(counter) > in_memory:
                     runs.add(counter.tallies())
                     counter = Counter()
-            tallies = counter.tallies()
-            del counter
             if team.size == 1 and not file.tell():
-                yield tallies
+                yield counter
                 return
-            runs.add(tallies)
+            runs.add(counter.tallies())
+            del counter
             yield from runs.totals(in_memory, team)
 
 
@@ -106,15 +107,15 @@ class _Runs:
         self._file.write(tallies.take(buckets.argsort(kind="stable")).view(np.uint8).data)
         self._length += len(buckets)
 
-    def totals(self, size: int, team: Team) -> Iterator[np.ndarray]:
-        """Yield the tallies in the runs of all ranks, about `size` keys at a time. Each key comes once, to one rank."""
+    def totals(self, size: int, team: Team) -> Iterator[Counter]:
+        """Yield the counts in the runs of all ranks, about `size` keys at a time. Each key comes once, to one rank."""
         rounds = -(-min(-(-sum(team.gather(self._length)) // size), _BUCKETS) // team.size)
         spans = itertools.pairwise(np.linspace(0, _BUCKETS, rounds * team.size + 1).astype(int).tolist())
         for _ in range(rounds):
             counter = Counter()
             for tallies in team.exchange([self._read(*next(spans)) for _ in range(team.size)]):
                 counter.merge(tallies)
-            yield counter.tallies()
+            yield counter
 
     def _read(self, first: int, end: int) -> np.ndarray:
         parts = []

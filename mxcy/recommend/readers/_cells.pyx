@@ -9,7 +9,7 @@ from libc.string cimport memchr, memcmp, memcpy, memset
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from mxcy._core.platform cimport Index, ceil_div
+from mxcy._core.platform cimport Index, ceil_div, prefetch
 from mxcy.recommend.data._keys cimport FNV_OFFSET, FNV_PRIME, digest, mix, text_token, token_of
 
 from mxcy.recommend.data._keys import KeyTable
@@ -42,6 +42,8 @@ cdef enum:
     LONGEST_MISSING = 4
     LONGEST_INTEGER = 20
     LONGEST_PADDED = 16
+    FILTER = 4096
+    AHEAD = 16
     # So many rows fit in the fastest cache, so that going through them column by column costs little.
     TILE = 64
 
@@ -50,7 +52,7 @@ cdef struct Column:
     const char* stop
     const int32_t* begins
     const int32_t* ends
-    const uint8_t* filter  # By its last byte, whether a token may be that of a missing value.
+    const uint8_t* filter  # By its last bits, whether a token may be that of a missing value.
     Index begin_step, end_step, position
     Index numbers, texts, empty, first_text, first_comma, first_point, decimal
     double largest_whole
@@ -157,7 +159,7 @@ cdef void read_tile(Column* column, Index first, Index last, double* out, Index 
         else:
             token = text_token(at, at + length)
         memcpy(out + i * step, &token, 8)
-        if c.filter[token & 255] and is_among(token, missing, missing_count):
+        if c.filter[token % FILTER] and is_among(token, missing, missing_count):
             c.empty += length == 0
         else:
             c.first_text = c.first_text if c.texts else i
@@ -174,10 +176,10 @@ def read(list columns not None, double[:, :] out not None, bint ids_are_text, co
     cdef const int32_t[:] begins, ends
     cdef vector[Column] states
     cdef Index rows = out.shape[0], position, tile, at
-    cdef uint8_t filter[256]
-    memset(filter, 0, 256)
+    cdef uint8_t filter[FILTER]
+    memset(filter, 0, FILTER)
     for at in range(missing.shape[0]):
-        filter[missing[at] & 255] = True
+        filter[missing[at] % FILTER] = True
     for text, begins, ends, position in columns:
         if not (begins.shape[0] == ends.shape[0] == rows and 0 <= position < out.shape[1]):
             raise ValueError("A column does not fit its place.")
@@ -335,7 +337,11 @@ cdef class Words:
             for i in range(begins.shape[0]):
                 keys[i] = digest(letters + begins[i], letters + ends[i])
         cdef int32_t[::1] codes = self.table.add(keys)
+        cdef size_t known = self.bounds.size() - 1
         for i in range(begins.shape[0]):
+            if i + 2 * AHEAD < begins.shape[0]:
+                prefetch(self.bounds.data() + codes[i + 2 * AHEAD])
+                prefetch(self.letters.data() + self.bounds[min(<size_t>codes[i + AHEAD], known)])
             code, length = codes[i], ends[i] - begins[i]
             if code + 1 == self.bounds.size():
                 self.letters.append(letters + begins[i], length)

@@ -97,7 +97,9 @@ class TextCells:
 
     def read(self, out: np.ndarray, ids_are_text: bool = False) -> Census:
         """Write the cells as `layout.py` keeps them. With `ids_are_text`, 007 and long whole numbers count as text."""
-        return Census._make(_cells.read([(self.text, self.begins, self.ends, 0)], out[:, None], ids_are_text, MISSING)[0])
+        return Census._make(
+            _cells.read([(self.text, self.begins, self.ends, 0)], out[:, None], ids_are_text, MISSING)[0]
+        )
 
     def missing(self) -> np.ndarray:
         return _cells.are_missing(self.text, self.begins, self.ends, MISSING)
@@ -200,7 +202,10 @@ def read_columns(columns: list[Cells], out: np.ndarray) -> list[Census]:
     """Like `read` with `ids_are_text`, for each column of `out`."""
     texts = [(each.text, each.begins, each.ends, at) for at, each in enumerate(columns) if isinstance(each, TextCells)]
     censuses = map(Census._make, _cells.read(texts, out, True, MISSING))
-    return [next(censuses) if isinstance(each, TextCells) else each.read(out[:, at], True) for at, each in enumerate(columns)]
+    return [
+        next(censuses) if isinstance(each, TextCells) else each.read(out[:, at], True)
+        for at, each in enumerate(columns)
+    ]
 
 
 def truths_of(cells: Cells) -> tuple[np.ndarray, Census]:

@@ -13,7 +13,7 @@ from mxcy.recommend.data.layout import BAGS, CATEGORIES, DATES, NUMBERS, Field, 
 from mxcy.recommend.data.rows import Entries, Rows
 from mxcy.recommend.data.spool import Spool
 from mxcy.recommend.messages import counted, log, shown
-from mxcy.recommend.readers.cells import Cells, Census, TextCells, read_columns, filled, numbers_of, truths_of
+from mxcy.recommend.readers.cells import Cells, Census, TextCells, filled, numbers_of, read_columns, truths_of
 from mxcy.recommend.readers.columns import Marks, NumberColumn, date_order, refuse_rounded
 from mxcy.recommend.readers.headers import MOST, holds_dates
 from mxcy.recommend.readers.labels import Labels

@@ -76,7 +76,7 @@ def read_like(like: Layout, source: Source, labelled: bool) -> ClickLog:
         return read_matrix(matrix_in(source), None)
     if like.format == TABLE and source.format not in LAYOUTS:
         expected = [field.name for field in (*like.fields, like.label) if field and like.named]
-        roles = Roles(open_table(source, expected), {})
+        roles = Roles(open_table(source, expected, usual=False), {})
         layout = match_columns(roles.table, like, labelled)
         if labelled:
             choose_split_columns(roles)

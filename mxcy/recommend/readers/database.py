@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation as Relation
     from duckdb.sqltypes import DuckDBPyType
 
+MOST_EXPECTED_ROWS = 1 << 28
 _INTEGERS = {"tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger"}
 
 
@@ -40,7 +41,7 @@ class DatabaseTable(Table):
     """
 
     def __init__(self, source: Source) -> None:
-        self.source, self._database = source, connect()
+        self.source, self._database, self._top = source, connect(), list[Cells]()
         with self._blaming():
             if not source.files:
                 self._rows = self._scan(source.origin)
@@ -50,35 +51,37 @@ class DatabaseTable(Table):
             own = (_Column(name, f"#{at}", kind) for at, (name, kind) in enumerate(_typed(self._rows), 1))
             self._columns = [part for column in own for part in _flattened(column)]
         super().__init__(source, [column.name for column in self._columns], len(self._columns))
+        if source.format == "parquet":
+            # A file may claim any number, and memory that is never written costs nothing.
+            self.expected_rows = min(len(range(*self.team.share(self._count()))), MOST_EXPECTED_ROWS)
 
     def _sample(self, position: int) -> Cells:
+        if not self._top:
+            batches = list(self._batches(self._rows.limit(TOP_ROWS), range(self.width)))
+            self._top = batches[0] if batches else [TextCells.of([])] * self.width
         return self._top[position]
 
     def holds_lists(self, position: int) -> bool:
         return self._columns[position].type.id in ("list", "array", "map")
 
-    @functools.cached_property
-    def _top(self) -> list[Cells]:
-        batches = list(self._batches(self._rows.limit(TOP_ROWS), range(self.width)))
-        return batches[0] if batches else [TextCells.of([])] * self.width
-
     def pending(self, positions: Sequence[int]) -> Iterator[Callable[[], Block]]:
-        return self._pending(*self._own_rows, positions)
+        return self._pending(*self._own_rows(), positions)
 
-    @functools.cached_property
     def _own_rows(self) -> tuple["Relation", int]:
-        """This rank's rows, and how many come before them."""
+        """Return this rank's rows, and how many come before them."""
         if self.team.size == 1:
             return self._rows, 0
-        with self._blaming():
-            ((count,),) = self._rows.count("*").fetchall()
-        require_same(self.source, count)
+        require_same(self.source, count := self._count())
         first, end = self.team.share(count)
         if self.source.format != "parquet" or len(self.source.files) > 1 or "filerownumber" in self.keys:
             return self._rows.limit(end - first, first), first
         # This filter keeps DuckDB from reading the row groups of other ranks.
         rows = self._read_parquet(numbered=True)
         return rows.filter(f"file_row_number >= {first} AND file_row_number < {end}"), first
+
+    def _count(self) -> int:
+        with self._blaming():
+            return self._rows.count("*").fetchall()[0][0]
 
     def _pending(self, rows: "Relation", done: int, positions: Sequence[int]) -> Iterator[Callable[[], Block]]:
         step = block_rows(len(positions))
@@ -109,7 +112,7 @@ class DatabaseTable(Table):
             columns={name: _as_written(kind) for name, kind in _typed(found)}, hive_partitioning=self._is_partitioned
         )
 
-    @functools.cached_property
+    @property
     def _is_partitioned(self) -> bool:
         folders = [os.path.dirname(os.path.abspath(file.path)) for file in self.source.files]
         return all("=" in os.path.relpath(folder, os.path.commonpath(folders)) for folder in folders[:1] + folders[-1:])

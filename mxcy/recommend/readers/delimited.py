@@ -113,6 +113,7 @@ class TextTable(Table):
         super().__init__(source, None, first.width)
         self._first, self.records, self.separator = first, first.records, first.separator
         self.top = first.file.place(first.top)
+        self._parts: list[tuple[File, Part]] | None = None
 
     def use_header(self, header: Record) -> None:
         super().use_header(header)
@@ -125,11 +126,9 @@ class TextTable(Table):
 
     def pending(self, positions: Sequence[int]) -> Iterator[Callable[[], Block]]:
         # Ranks agree on their parts before any of them can meet a fault.
+        if self._parts is None:
+            self._parts = own_parts(self.source, self._first.open_row)
         return self._pending(self._parts, positions)
-
-    @functools.cached_property
-    def _parts(self) -> list[tuple[File, Part]]:
-        return own_parts(self.source, self._first.open_row)
 
     def _pending(self, parts: list[tuple[File, Part]], positions: Sequence[int]) -> Iterator[Callable[[], Block]]:
         # Each column of a block costs some calls, so a wide table needs longer blocks.

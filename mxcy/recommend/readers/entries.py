@@ -34,6 +34,7 @@ LAYOUTS = {"libsvm": LIBSVM, "libffm": LIBFFM, "vw": VOWPAL}
 def read_entries(source: Source, layout: Layout | None, labelled: bool, part: tuple[int, int] = (0, 1)) -> ClickLog:
     """Read files in the `layout` of a model's training rows, or else in their own."""
     layout, labels = layout or Layout(LAYOUTS[str(source.format)]), Labels()
+    blocks: Iterator[Rows]
     if layout.format == VOWPAL:
         parts = own_parts(source)
         layout = layout if layout.namespaces else Layout(VOWPAL, namespaces=_namespaces(source))
@@ -77,7 +78,7 @@ def read_matrix(matrix: sparray, labels: ArrayLike | None, part: tuple[int, int]
 
 def _libsvm_blocks(source: Source, layout: Layout, labels: Labels, labelled: bool) -> Iterator[Rows]:
     team, is_shared = source.team, len(source.files) == 1
-    shape = (MOST_FIELDS, 2**INDEX_BITS) if layout.format == LIBFFM else LIBSVM_WIDTH
+    shape = (MOST_FIELDS, 2**INDEX_BITS) if layout.format == LIBFFM else (LIBSVM_WIDTH,)
     kind = mx.io.LibFFMIter if layout.format == LIBFFM else mx.io.LibSVMIter
     share = (team.size, team.rank) if is_shared else (1, 0)
 
@@ -90,7 +91,7 @@ def _libsvm_blocks(source: Source, layout: Layout, labels: Labels, labelled: boo
             with mx.cpu():
                 batches = kind(
                     file.path,
-                    shape,  # type: ignore[arg-type]
+                    shape,
                     num_parts=share[0],
                     part_index=share[1],
                     batch_size=BLOCK_ROWS,
@@ -99,13 +100,12 @@ def _libsvm_blocks(source: Source, layout: Layout, labels: Labels, labelled: boo
                     label_name="label" if labelled else None,
                 )
             for number, batch in enumerate(batches):
-                matrix, count = batch.data[0], BLOCK_ROWS - batch.pad
+                matrix, count = batch.data[0], BLOCK_ROWS - (batch.pad or 0)
                 keys, truth = matrix.indices.asnumpy().view(np.uint64), np.zeros(count)
                 entries = Entries(matrix.indptr.asnumpy()[: count + 1], keys, matrix.data.asnumpy())
                 truth = batch.label[0].asnumpy()[:count] if labelled else truth
-                yield Rows.of_entries(
-                    labels.binary(truth, functools.partial(fault, file, number * BLOCK_ROWS)), entries
-                )
+                truth = labels.binary(truth, functools.partial(fault, file, number * BLOCK_ROWS))
+                yield Rows.of_entries(truth, entries)
         except mx.MXNetError as error:
             raise InputError(str(error).replace(file.path, file.name, 1)) from None
 

@@ -83,11 +83,11 @@ def cells_of(column: _Column) -> Cells:
         return NumberCells(values, nulls)
     if _is_arrow_text(column):
         return _arrow_text(column, np.arange(len(column)))
-    values = list(column) if isinstance(column, list | tuple) else np.asarray(column, object).tolist()
+    objects = list(column) if isinstance(column, list | tuple) else np.asarray(column, object).tolist()
     try:
-        return TextCells.of(values)
+        return TextCells.of(objects)
     except TypeError:
-        return _mixed_cells(values)
+        return _mixed_cells(objects)
 
 
 def _category_cells(codes: np.ndarray, categories: _Column) -> Cells:

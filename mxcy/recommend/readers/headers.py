@@ -10,7 +10,7 @@ from mxcy.recommend.readers.cells import Cells, TextCells, filled, truths_of
 from mxcy.recommend.readers.database import DatabaseTable
 from mxcy.recommend.readers.delimited import TextTable
 from mxcy.recommend.readers.frames import FrameTable, is_frame
-from mxcy.recommend.readers.names import is_known
+from mxcy.recommend.readers.names import is_known, rank_of
 from mxcy.recommend.readers.sources import Source
 from mxcy.recommend.readers.tables import Record, Table, name_key
 
@@ -20,11 +20,11 @@ MOST = 0.9
 LONGEST_TITLE = 10
 
 
-def open_table(source: Source, expected: Iterable[object] = (), presumed: bool = False) -> Table:
+def open_table(source: Source, expected: Iterable[object] = (), presumed: bool = False, usual: bool = True) -> Table:
     """Return a source's table with its header in use, if it has one.
 
     `expected` are columns that the user or a model names. If a header is `presumed`, a first row of text is one
-    unless its cells come again below.
+    unless its cells come again below. The `usual` names of roles are signs of a header too.
     """
     if source.format in ("parquet", "json"):
         return DatabaseTable(source)
@@ -42,7 +42,7 @@ def open_table(source: Source, expected: Iterable[object] = (), presumed: bool =
     table, names = TextTable(source), {name_key(name) for name in expected if isinstance(name, str)}
     names = {name for name in names if not name.isdecimal()}
     said = source.dialect.get("header")
-    if said is not False and (header := _header_of(table.records, names, presumed, bool(said))):
+    if said is not False and (header := _header_of(table.records, names, usual, presumed, bool(said))):
         table.use_header(header)
     return table
 
@@ -60,12 +60,15 @@ def holds_numbers(cells: Cells) -> bool:
     return not cells.are_dates and np.isfinite(values).sum() > MOST * len(values)
 
 
-def _header_of(records: list[Record], names: set[str], presumed: bool, certain: bool) -> Record | None:
+def _header_of(records: list[Record], names: set[str], usual: bool, presumed: bool, certain: bool) -> Record | None:
     """Lines above a header are a title, which fills fewer cells, or else is a few lines of text."""
     counts = [sum(map(bool, record.cells)) for record in records]
 
     def is_name(cell: str) -> bool:
-        return name_key(cell) in names or is_known(cell)
+        return name_key(cell) in names or (usual and is_known(cell))
+
+    def is_certain_name(cell: str) -> bool:
+        return name_key(cell) in names or bool(rank_of(cell, "label"))
 
     def is_clear(at: int) -> bool:
         cells = records[at].cells
@@ -84,7 +87,7 @@ def _header_of(records: list[Record], names: set[str], presumed: bool, certain: 
             break
     record = records[first]
     is_named = any(name_key(cell) in names for cell in record.cells)
-    if certain or (is_named and presumed) or _is_above_values(records, first, is_name):
+    if certain or (is_named and presumed) or _is_above_values(records, first, is_certain_name):
         return record
     if not _is_text(record):
         return None

@@ -64,8 +64,8 @@ class InteractionTable:
         missing = {role: block.columns[self._roles[role]].missing() for role in self._ids}
         if not (lacking := missing["user"] | missing["item"]).any():
             return block
-        self._lacking["user"] += np.count_nonzero(missing["user"])
-        self._lacking["item"] += np.count_nonzero(lacking & ~missing["user"])
+        self._lacking["user"] += int(missing["user"].sum())
+        self._lacking["item"] += int((lacking & ~missing["user"]).sum())
         return block.take(~lacking)
 
     def _values(self, block: Block) -> dict[str, np.ndarray]:
@@ -86,7 +86,7 @@ class InteractionTable:
         return weights
 
     def _report_lacking(self, kept: int) -> None:
-        counts = map(sum, zip(*self._table.team.gather(list(map(int, self._lacking.values())))))
+        counts = map(sum, zip(*self._table.team.gather(list(self._lacking.values()))))
         parts = [
             f"{counted(count, 'row')} without {what}" for count, what in zip(counts, ("a user", "an item")) if count
         ]

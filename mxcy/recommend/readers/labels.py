@@ -57,7 +57,7 @@ class Labels:
             fault = error.args[0]
         except InputError as error:
             fault = functools.partial(InputError, str(error))
-        before = team.gather([self.rows, self._negative])[: team.rank]
+        before = team.gather((self.rows, self._negative))[: team.rank]
         self.rows_before = sum(rows for rows, _ in before)
         if self._first_fault and any(negative not in (None, self._negative) for _, negative in before):
             fault = self._first_fault

@@ -2,11 +2,11 @@
 
 import collections
 import errno
-import functools
 import glob
 import io
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Literal, TypedDict, Unpack, cast, get_args
 
@@ -65,6 +65,7 @@ class Source:
         if self.dialect.get("format", "csv") not in FORMATS:
             raise InputError(f"format must be {listed(FORMATS, 'or')}, not {shown(str(dialect['format']))}.")
         self.files: list[File] = []
+        self.format: Format | None = None
         if isinstance(origin, io.IOBase):
             self.files = [File(cast(IO, origin), dialect.get("encoding"))]
         elif names := names_in(origin):
@@ -74,6 +75,7 @@ class Source:
             refuse("rows that are in memory", **self.dialect)
             return
         self.name = self.files[0].name if len(self.files) == 1 else names[0] + " and the others" * (len(names) > 1)
+        self.format = self._format()
         if self.format != "csv":
             refuse(self.title, **{name: dialect.get(name) for name in ("sep", "quote", "header")})
 
@@ -89,10 +91,9 @@ class Source:
     def title(self) -> str:
         return TITLES[self.format]
 
-    @functools.cached_property
-    def format(self) -> Format | None:
-        """The format that was given, or else the one that the files' names and first lines show."""
-        if "format" in self.dialect or not self.files:
+    def _format(self) -> Format | None:
+        """Return the format that was given, or else the one that the files' names and first lines show."""
+        if "format" in self.dialect:
             return self.dialect.get("format")
         named = {SUFFIXES.get(file.suffix) for file in self.files}
         if len(named) > 1:
@@ -106,13 +107,8 @@ class Source:
 
 def names_in(origin: object) -> list[str]:
     """Return the paths and globs that `origin` consists of, or else none."""
-    names = origin if isinstance(origin, list | tuple) else [origin]
-    return list(map(os.fspath, names)) if all(isinstance(each, str | os.PathLike) for each in names) else []
-
-
-def is_path(origin: object) -> bool:
-    """Whether `origin` names files."""
-    return bool(names_in(origin))
+    names: Sequence = origin if isinstance(origin, list | tuple) else [origin]
+    return [os.fspath(each) for each in names] if all(isinstance(each, str | os.PathLike) for each in names) else []
 
 
 def is_matrix(origin: object) -> bool:
@@ -132,7 +128,7 @@ def paths_of(name: str) -> list[str]:
     elif not (paths := list(filter(os.path.isfile, glob.glob(name, recursive=True)))):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
     # Day 9 comes before day 10, since without times the order of the rows is their time.
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(30), path))
+    return sorted(sorted(paths), key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(30), path))
 
 
 def _format_of(file: File) -> Format | None:

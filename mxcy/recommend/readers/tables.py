@@ -1,6 +1,6 @@
 """What every table offers, wherever it comes from: the top of each column, and all rows a block at a time."""
 
-import functools
+import itertools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -59,6 +59,8 @@ class Table(ABC):
     def __init__(self, source: Source, names: list[str] | None, width: int) -> None:
         self.source, self.name, self.team = source, source.name, source.team
         self.names, self.width = names, width
+        # The names as they are compared.
+        self.keys = list(map(name_key, names or ()))
         self.records: list[Record] = []
         self._samples: dict[int, Cells] = {}
         # How a message names the place of the header, or of the first row.
@@ -86,6 +88,7 @@ class Table(ABC):
     def use_header(self, header: Record) -> None:
         """Take one of `records` as the names of the columns, and those above it as a title."""
         self.names, self.width = header.cells, len(header.cells)
+        self.keys = list(map(name_key, header.cells))
         if header != self.records[0]:
             log.info(f"{self.name}: the header is on line {header.line}, and the lines above it are not data.")
 
@@ -95,12 +98,7 @@ class Table(ABC):
         def apply(make: Callable[[], Block]) -> list[_Result]:
             return [function(block)] if len((block := make()).lines) else []
 
-        return (result for results in ordered_map(apply, self.pending(positions)) for result in results)
-
-    @functools.cached_property
-    def keys(self) -> list[str]:
-        """The names as they are compared. Any header is in use by now."""
-        return list(map(name_key, self.names or ()))
+        return itertools.chain.from_iterable(ordered_map(apply, self.pending(positions)))
 
     def position(self, column: Name) -> int:
         """Return the position of a column that a user gave."""
