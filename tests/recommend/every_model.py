@@ -12,8 +12,6 @@ BY_GRADIENTS = [name for name, kind in KINDS.items() if issubclass(kind, recomme
 def small(name, **options):
     declared = {each.name for each in KINDS[name].declared()}
     sizes = {key: value for key, value in {"epochs": 2, "dim": 8, "batch_size": 64}.items() if key in declared}
-    if name == "auto":
-        return KINDS[name](effort=1, **options)
     return KINDS[name](**sizes | options | ({} if KINDS[name].has_epochs else {"epochs": 1}))
 
 

@@ -229,3 +229,11 @@ def test_a_model_reads_files_as_it_read_the_training_file(tmp_path):
     make("mf").fit(rows).save(tmp_path / "model")
     model = recommend.load(tmp_path / "model")
     assert model.evaluate(path) == model.evaluate(rows) and (model.predict(path) == model.predict(rows)).all()
+
+
+def test_an_item_that_has_only_features_reaches_the_lists_of_its_kind():
+    features = {id: [f"kind {id % KINDS}"] for id in range(61)}
+    model = make("two-tower").fit(tastes().with_features(items=features)).add_items({"late": ["kind 1"]})
+    lists = {int(user): dict(ranking) for user, ranking in model.recommend_many()}
+    for kind, item in enumerate(["60", "late"]):
+        assert np.mean([item in ranking for user, ranking in lists.items() if user % KINDS == kind]) > 0.8

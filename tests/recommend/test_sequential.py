@@ -78,7 +78,7 @@ def test_repeat_ranks_own_items_by_decayed_counts_and_then_popular_ones():
     rows = Interactions([1, 1, 1, 2, 2, 3], list("aabcdd"), times=[0, 10, 20, 0, 20, 5])
     # The histories of the rows span 20, 20, 20, 20, 20 and 0.
     ranking = recommend.Repeat(memory=0.6).fit(rows).recommend(1, keep_seen=True)
-    assert ranking == [("b", 1), ("a", pytest.approx(0.25 + 0.5)), ("d", 0), ("c", 0)]
+    assert ranking == [("b", 1), ("a", pytest.approx(0.25 + 0.5)), ("d", pytest.approx(-1 / 3)), ("c", -0.5)]
 
 
 def test_popular_with_a_half_life():

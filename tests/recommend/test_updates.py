@@ -15,6 +15,8 @@ from tests.recommend.toy import weights_of
 
 
 def after_each_epoch(monkeypatch, name, action):
+    name = "als" if name == "auto" else name  # One of its members.
+
     def epoch(*arguments, original=KINDS[name]._epoch):
         losses = original(*arguments)
         action()
@@ -41,7 +43,8 @@ def test_an_interrupted_fit_or_update_leaves_the_model_as_it_was(name, tmp_path,
     assert answers(model) != before[0]
 
 
-@pytest.mark.parametrize("name", BY_GRADIENTS)
+# A loss on cosines has a bound, whatever the steps.
+@pytest.mark.parametrize("name", [name for name in BY_GRADIENTS if name != "lightgcn"])
 def test_training_that_explodes_replaces_no_model(name, tmp_path):
     model = small(name).fit(rows_for(name), checkpoint=tmp_path)
     files, model.learning_rate = files_of(model, tmp_path), 1e4

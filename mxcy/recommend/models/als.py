@@ -146,7 +146,7 @@ class ALS(Recommender, name="als"):
             climb(trial, {"alpha": 12.0, "step": 0}, {"step": range(-12, 9, 2), "alpha": ALPHAS})
             _, setting["alpha"], setting["regularization"] = min(tried)
         self.history = []
-        Run(self, rows).finish(setting, 6)
+        Run(self, rows).finish(setting, self.epochs or 6)
 
     def _starts(self) -> State:
         starts = super()._starts()

@@ -46,6 +46,8 @@ class Auto(Blend, name="auto"):
     Validation follows the way that the rows were split, or else, given times, is on the latest. Where pairs come again
     it learns that too, for `keep_seen=True`. `members` are the models that it kept, and `gains` what each adds to the
     validation NDCG. `effort` is counted in work, so a seed gives one model. On a click log, it blends click models.
+
+    With `epochs` there is no validation: the members that have epochs train that long, and all count alike.
     """
 
     effort: int = option(2, 1, 3, help="how much work it may do; each step is about four times as much")
@@ -53,8 +55,6 @@ class Auto(Blend, name="auto"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.epochs is not None:
-            raise InputError("auto chooses the epochs of its members. Give it an effort, or name a model.")
         self.gains: dict[str, float] = {}
 
     def state(self) -> State:
@@ -94,21 +94,24 @@ class Auto(Blend, name="auto"):
 
     def _for_clicks(self) -> "AutoClicks":
         refuse("a click log", min_rating=self.min_rating, use_ratings=self.use_ratings)
-        return AutoClicks(effort=self.effort, seed=self.seed, ctx=self.ctx, kvstore=self.kvstore or "device")
+        return AutoClicks(
+            effort=self.effort, epochs=self.epochs, seed=self.seed, ctx=self.ctx, kvstore=self.kvstore or "device"
+        )
 
     def learn(self, examples: Feedback) -> Weights:
         """Choose the members and learn the reranker on held-out rows, and then fit those members to all."""
         self.ranks_repeats, self.members, self.gains = examples.repeats > REPEATS, [], {}
         has_features = bool(self.user_features.names or self.item_features.names)
         wanted, parts, trials = members_for(examples, self.effort, has_features), list[Lists](), list[Recommender]()
-        for kept, truth in self._folds(examples):
+        for kept, truth in self._folds(examples) if self.epochs is None else ():
             fold = self._before(kept)
             fold.members = [fold._refitted(each, kept) for each in trials] or fold._tried(wanted, kept, truth)
             trials, owners = trials or fold.members, fold.owners()
             parts.append(fold._lists(truth))
         lists = Lists(*map(np.concatenate, zip(*parts))) if len(parts) > 1 else parts[0] if parts else None
         if lists is None or len(lists.gains) < FEWEST_LISTS:
-            log.info("There are too few rows to learn a blend from, so all members count alike.")
+            cause = "Nothing is held out" if self.epochs else "There are too few rows to learn a blend from"
+            log.info(f"{cause}, so all members count alike.")
             self.members = [self._fitted(each, examples, None) for each in wanted if not each.deferred]
             return {**linear_reranker(_evenly(self.owners()))}
         chosen, weights = self._select(lists, owners, [each.name for each in trials])
@@ -145,7 +148,8 @@ class Auto(Blend, name="auto"):
         return members
 
     def _fitted(self, wanted: Member, rows: Feedback, truth: Truth | None) -> Recommender:
-        member = self._sharing(wanted.kind(**wanted.options, seed=self.seed, ctx=self.ctx))
+        options = {**wanted.options, **({"epochs": self.epochs} if self.epochs and wanted.kind.has_epochs else {})}
+        member = self._sharing(wanted.kind(**options, seed=self.seed, ctx=self.ctx))
         with _quietly():
             member.join(rows, truth)
         return member

@@ -115,7 +115,10 @@ class Blend(Recommender, ClosedForm):
     def _update(self, examples: Feedback, epochs: int | None) -> None:
         self.members = list(map(self._sharing, self.members))
         for member in self.members:
-            member._update(examples, epochs)
+            member._update(examples, epochs if member.has_epochs else None)
+
+    def _refuse_epochs(self, epochs: int | None) -> None:
+        """They are those of the members."""
 
     def _grow(self, epochs_done: int) -> None:
         raise InputError(f"{self.name} takes new items with rows: give their features to partial_fit.")

@@ -43,16 +43,17 @@ class Repeat(Recommender, ClosedForm, name="repeat"):
         return {"spans": (2,)}
 
     def scores(self, histories: Histories) -> Scores:
-        """Return the decayed counts."""
+        """Return the decayed counts, and for the other items a number below 0 that grows with their popularity."""
         timeline = histories.timeline()
-        return self._sums(timeline, timeline.weights * np.exp2(-self._ages(timeline) / self.setting["memory"]))
+        sums = self._sums(timeline, timeline.weights * np.exp2(-self._ages(timeline) / self.setting["memory"]))
+        return self.dense(np.where(sums > 0, sums, -1 / (1 + self._counts)))
 
     def signals(self, histories: Histories) -> list[Scores]:
         """Return the counts at several half-lives, in time and in rows."""
         timeline = histories.timeline()
         ages, rows = self._ages(timeline), timeline.recency / self.weights["spans"][0]
         decays = [ages / 0.3, ages / 0.08, ages / 0.02, 0 * ages, rows / 0.2]
-        return [self._sums(timeline, timeline.weights * np.exp2(-each)) for each in decays]
+        return [self.dense(self._sums(timeline, timeline.weights * np.exp2(-each))) for each in decays]
 
     def likeness(self, codes: np.ndarray) -> Scores:
         """Refuse: counts say nothing of likeness."""
@@ -65,7 +66,7 @@ class Repeat(Recommender, ClosedForm, name="repeat"):
             return timeline.recency / rows
         return (timeline.times[np.arange(len(timeline.times)) + timeline.recency] - timeline.times) / span
 
-    def _sums(self, timeline: Timeline, values: np.ndarray) -> Scores:
+    def _sums(self, timeline: Timeline, values: np.ndarray) -> np.ndarray:
         # However old, an own item goes before one that the user has not seen.
         entries = np.maximum(values, 1e-30).astype(np.float32), timeline.items, timeline.indptr
-        return self.dense(csr_array(entries, (len(timeline.indptr) - 1, len(self.items))).toarray())
+        return csr_array(entries, (len(timeline.indptr) - 1, len(self.items))).toarray()
