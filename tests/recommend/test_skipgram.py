@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import mxcy as mx
 from mxcy import recommend
 
 
@@ -36,13 +37,41 @@ def test_text_lists_and_interactions_are_the_same_sequences(tmp_path):
         recommend.read_sequences(["a sentence that is not split"])
 
 
-def test_pairs_stay_within_the_window_and_the_sequence(rng):
-    model = recommend.SkipGram(window=2, subsample=0)
-    tokens = model.prepare(np.arange(600).reshape(-1, 5))
-    centres, others = map(np.concatenate, zip(*model.batches(tokens, rng)))
-    assert (centres // 5 == others[:, 0] // 5).all()
-    distances = np.bincount(np.abs(centres - others[:, 0]))
-    assert distances[:2].tolist() == [0, 2 * 480] and len(distances) == 3 and 300 < distances[2] < 420
+@pytest.mark.parametrize("cbow", [False, True])
+def test_the_loss_is_word2vecs_averaged_over_the_reach(rng, cbow):
+    """Each token is its own code and place, in sequences of 7."""
+    model = recommend.SkipGram(dim=4, window=3, negatives=2, subsample=0, epochs=1, batch_size=64, cbow=cbow)
+    tokens = model.fit(data := np.arange(42).reshape(-1, 7))._draft().prepare(data)
+    inputs, outputs = rng.normal(size=(2, 42, 4)).astype(np.float32)
+    model.network.user.weight.set_data(mx.nd.array(inputs))
+    model.network.item.weight.set_data(mx.nd.array(outputs))
+    (batch,), expected = model.batches(tokens, rng), 0
+    for run, noise in zip(batch[0].reshape(-1, 16), batch[3]):
+        for token in run[: 1 + run.argmax()]:
+            others = [other for other in range(42) if other // 7 == token // 7 and 0 < abs(other - token) <= 3]
+            chances = np.array([(4 - abs(other - token)) / 3 for other in others])
+            vector = chances @ inputs[others] / chances.sum() if cbow else inputs[token]
+            targets, chances = ([token], np.ones(1)) if cbow else (others, chances)
+            real, false = np.logaddexp(0, -outputs[targets] @ vector), np.logaddexp(0, outputs[noise] @ vector)
+            expected += chances @ (real + 2 * false.mean())
+    assert model._loss_of(batch).asscalar() == pytest.approx(expected, rel=1e-5)
+
+
+def test_cbow_brings_words_of_one_topic_together():
+    model = recommend.SkipGram(dim=8, window=2, epochs=2, batch_size=256, cbow=True).fit(sentences())
+    assert topics(model.similar("a1é", 7)) == {"a"} and model.evaluate(sentences(seed=1))["auc"] > 0.8
+
+
+@pytest.mark.parametrize("cbow", [False, True])
+def test_subwords_place_a_word_that_was_never_seen(tmp_path, cbow):
+    options = {"dim": 8, "window": 2, "epochs": 2, "batch_size": 256, "subwords": True, "cbow": cbow}
+    recommend.SkipGram(**options).fit(sentences(topics=["apple", "berry", "cherry"])).save(tmp_path / "model")
+    model = recommend.load(tmp_path / "model")
+    assert topics(model.similar("apples", 8)) == {"a"} and topics(model.similar("cherries", 8)) == {"c"}
+    known = model.item_embeddings(["apples", "berry1é"])[1]
+    np.testing.assert_allclose(known, model.item_embeddings()[model.items.index("berry1é")], rtol=1e-6)
+    model.partial_fit(sentences(topics=["apple", "damson"]))
+    assert topics(model.similar("damsons", 8)) == {"d"} and topics(model.similar("apples", 8)) == {"a"}
 
 
 @pytest.mark.parametrize("binary", [False, True])

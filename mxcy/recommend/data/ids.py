@@ -1,5 +1,6 @@
 """The ids of users, items and words, and the codes that stand for them."""
 
+import collections
 import functools
 import itertools
 import re
@@ -60,7 +61,11 @@ class Ids(Sequence[str]):
         if isinstance(stored, np.ndarray) and stored.dtype == np.int64 and stored.ndim == 1:
             if len((ids := cls(stored))._table) == len(ids):
                 return ids
-        elif isinstance(stored, list) and set(map(type, stored)) <= {str} and len((ids := cls(stored))._codes) == len(ids):
+        elif (
+            isinstance(stored, list)
+            and set(map(type, stored)) <= {str}
+            and len((ids := cls(stored))._codes) == len(ids)
+        ):
             return ids
         raise ValueError("its ids are not distinct texts or integers")
 
@@ -186,8 +191,13 @@ def encode(values: Iterable[Id]) -> tuple[Ids, np.ndarray]:
         codes = (table := KeyTable()).add(_keys(numbers))
         return Ids(table.keys().view(np.int64)), codes
     known: dict[str, int] = {}
+    places: np.ndarray | slice = slice(None)
+    if isinstance(values, list) and set(map(type, values)) == {str}:
+        # Each spelling is checked once. Values of other types may be equal and yet not all ids, as 1 and True are.
+        spellings = collections.defaultdict[Id, int](itertools.count().__next__)
+        places, values = np.fromiter(map(spellings.__getitem__, values), np.int32, len(values)), spellings
     codes = np.fromiter((known.setdefault(id_text(value), len(known)) for value in values), np.int32)
-    return Ids(known), codes
+    return Ids(known), codes[places]
 
 
 def occurring(ids: Ids, codes: np.ndarray) -> tuple[Ids, np.ndarray]:

@@ -10,8 +10,8 @@ from mxcy.recommend.data.clicks import ClickLog
 from mxcy.recommend.messages import counted, log
 from mxcy.recommend.models.click_factors import FactorModel
 from mxcy.recommend.models.click_model import FEATURE_BYTES, ClickModel
-from mxcy.recommend.training.run import progress, spelled
-from mxcy.recommend.training.search import Curve, Setting
+from mxcy.recommend.training.run import progress
+from mxcy.recommend.training.search import Curve, Setting, spelled
 
 # The work of a value in a row's embeddings, of a weight of an MLP for each row, and of a step of any size.
 VALUE_WORK, WEIGHT_WORK, STEP_WORK = 5, 1 / 16, 200_000
@@ -64,9 +64,8 @@ class Audition:
         model.history, best = curves, stopping.winner(curves)
         result = Result(best.setting, self.epochs or stopping.best(best)[1], logits[curves.index(best)])
         loss = best.validation[result.epochs - 1]
-        log.info(
-            f"{name}: validation log loss {loss:.4f} after {counted(result.epochs, 'epoch')}{spelled(best.setting)}."
-        )
+        length = counted(result.epochs, "epoch")
+        log.info(f"{name}: validation log loss {loss:.4f} after {length} with {spelled(best.setting)}.")
         return result if math.isfinite(loss) else None
 
     def _loss(self, logits: np.ndarray) -> float:

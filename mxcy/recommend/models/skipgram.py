@@ -3,19 +3,22 @@
 import contextlib
 import gzip
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+import mxcy as mx
+from mxcy import gluon
 from mxcy.gluon.utils import atomic_write
 from mxcy.ndarray import NDArray
 from mxcy.recommend.data.arrays import PREDICTION_ROWS
+from mxcy.recommend.data.contexts import TOKENS_IN_A_PIECE, Tokens, nearness
 from mxcy.recommend.data.features import FeatureMatrix
 from mxcy.recommend.data.feedback import Polarity
 from mxcy.recommend.data.histories import Past
-from mxcy.recommend.data.ids import Ids
+from mxcy.recommend.data.ids import Id, Ids, several
 from mxcy.recommend.data.interactions import Interactions
 from mxcy.recommend.data.sequences import Sequences
 from mxcy.recommend.data.state import State
@@ -24,9 +27,10 @@ from mxcy.recommend.messages import InputError, counted, log, refuse, shown
 from mxcy.recommend.metrics import Metrics, auc, log_loss
 from mxcy.recommend.models.base import on_snapshot
 from mxcy.recommend.models.factorization import Factorization, squared_norms, table
-from mxcy.recommend.models.gradient import GradientModel, Optimizer, Tensor
+from mxcy.recommend.models.gradient import Batch, GradientModel, Optimizer, Tensor
 from mxcy.recommend.models.item_model import History, ItemModel
-from mxcy.recommend.models.options import LARGEST_DIM, option
+from mxcy.recommend.models.options import LARGEST_DIM, in_range, option
+from mxcy.recommend.models.subwords import MOST_BUCKETS, SubwordTable, bucket_count, ngram_hashes
 from mxcy.recommend.readers.features import read_features
 from mxcy.recommend.readers.interactions import Columns
 from mxcy.recommend.readers.sequences import read_text_or_rows, sequences_of
@@ -38,36 +42,19 @@ from mxcy.recommend.storage import StrPath
 VALIDATION_SHARE = 0.1
 NOISE_POWER = 0.75
 NOISE_SLOTS = 16  # For each token of the vocabulary.
-# Pairs are made for this many tokens at a time, taken in pieces from all over the data.
-TOKENS_IN_A_CHUNK, TOKENS_IN_A_PIECE = 1 << 18, 256
+# The tokens of a run are scored together, against the same draws of noise: so many for each of the `negatives`.
+TOKENS_IN_A_RUN, DRAWS_PER_NEGATIVE = 16, 3
 FEWEST_TOKENS_TO_SEARCH = 20 * TOKENS_IN_A_PIECE
 MOST_TEST_PAIRS = 1 << 17
 
 
-class Tokens(NamedTuple):
-    """Known tokens in the model's codes, and the number of the sequence that each is in."""
+class Test(NamedTuple):
+    """For each row, the weighted sum of the `inputs` is scored against a target, which is real if its label is 1."""
 
-    codes: np.ndarray
-    sequences: np.ndarray
-
-    def only(self, kept: np.ndarray) -> "Tokens":
-        return Tokens(self.codes[kept], self.sequences[kept])
-
-    def own_part(self, rank: int, ranks: int) -> "Tokens":
-        run = slice(len(self.codes) * rank // ranks, len(self.codes) * (rank + 1) // ranks)
-        return Tokens(self.codes[run], self.sequences[run])
-
-    def pairs(self, window: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Return centres and contexts. Each centre draws its reach, so that near contexts come more often."""
-        reach = rng.integers(1, window + 1, len(self.codes))
-        centres: list[np.ndarray] = []
-        contexts: list[np.ndarray] = []
-        for distance in range(1, window + 1):
-            left = np.flatnonzero(self.sequences[:-distance] == self.sequences[distance:])
-            forward, backward = left[reach[left] >= distance], left[reach[left + distance] >= distance]
-            centres += forward, backward + distance
-            contexts += forward + distance, backward
-        return self.codes[np.concatenate(centres)], self.codes[np.concatenate(contexts)]
+    inputs: np.ndarray
+    weights: np.ndarray
+    targets: np.ndarray
+    labels: np.ndarray
 
 
 class SkipGram(ItemModel, GradientModel, name="skipgram"):
@@ -75,6 +62,9 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
 
     Its data is anything that `read_sequences` reads. Tokens that occur less than `min_count` times are left out, and
     those whose share of the data is above about `subsample` are thinned out; 0 turns that off.
+
+    With `cbow`, the mean of a window tells its centre from random tokens. With `subwords`, a token's vector includes
+    those of its n-grams of 3 to 6 letters, so `similar` and `item_embeddings` take tokens that training never saw.
     """
 
     dim: int = option(64, 1, LARGEST_DIM, help="the length of a vector of factors")
@@ -82,6 +72,8 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
     negatives: int = option(5, 1, 100, help="how many random items compete with each positive")
     min_count: int = option(1, 1, help="how often a feature or a token must occur")
     subsample: float = option(1e-3, 0.0, 1.0, help="thin out tokens whose share is above this")
+    cbow: bool = option(False, help="predict a token from the mean of its window")
+    subwords: bool = option(False, help="add vectors for the letter n-grams of tokens")
 
     metric = "log_loss"
     defaults = {"learning_rate": 0.2, "regularization": 0.0}
@@ -91,44 +83,64 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._columns: State = {}
+        self._buckets = 0
 
     def build(self) -> Factorization:
         """Return a `Factorization` whose users are the centres, and whose items are the contexts."""
-        return Factorization(*(table(name, len(self.items), self.dim) for name in ("centres", "contexts")))
+        centres: gluon.Block = table("centres", len(self.items), self.dim)
+        if self.subwords:
+            centres = SubwordTable("centres", ngram_hashes(self.items) % self._buckets, self._buckets, self.dim)
+        return Factorization(centres, table("contexts", len(self.items), self.dim))
 
-    def batches(self, examples: Tokens, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield centres, and for each a row of its context and its negatives."""
-        noise, size = self._noise(), self.rows_per_batch(len(examples.codes), most=2048)
-        for chunk in self._chunks(examples, rng):
-            centres, contexts = chunk.pairs(self.window, rng)
-            order = rng.permutation(len(centres))
-            for start in range(0, len(order), size):
-                rows = order[start : start + size]
-                others = noise[rng.integers(len(noise), size=(len(rows), 1 + self.negatives))]
-                others[:, 0] = contexts[rows]
-                yield centres[rows], others
+    def batches(self, examples: Tokens, rng: np.random.Generator) -> Iterator[Batch]:
+        """Yield runs of tokens: the centres, the runs with their margins, their sequences, noise, and `nearness`.
 
-    def loss(self, F: ModuleType, centres: Tensor, others: Tensor) -> Tensor:
-        """Return the logistic loss of calling the context real and the negatives noise, and the centre's penalty."""
-        centre = self.network.user(centres)
-        scores = F.batch_dot(self.network.item(others), centre.expand_dims(2)).reshape((0, 0))
-        # softplus(-s) is softplus(s) - s.
-        logistic = F.sum(F.Activation(scores, "softrelu"), axis=1) - F.sum(F.slice_axis(scores, 1, 0, 1), axis=1)
-        return logistic + 0.5 * self.setting["regularization"] * squared_norms(F, centre)
+        A run is scored by two small matrix products, so a token reads three rows of the tables, and not one for each
+        pair and each of its negatives.
+        """
+        size = self.rows_per_batch(len(examples.codes), steps=256, most=2048)
+        noise, length = self._noise(), min(max(TOKENS_IN_A_RUN, self.window), size)
+        near = nearness(length, self.window)[None]
+        for chunk in examples.chunks(self._chances(), rng):
+            codes, sequences = chunk.runs(length, self.window)
+            order = rng.permutation(len(codes))
+            codes, sequences = codes[order], sequences[order].astype(np.float32)
+            centres = codes[:, self.window : -self.window].copy()
+            others = noise[rng.integers(len(noise), size=(len(codes), self._draws))]
+            for start in range(0, len(codes), step := size // length):
+                runs = slice(start, start + step)
+                yield centres[runs].ravel(), codes[runs], sequences[runs], others[runs], near
+
+    def loss(self, F: ModuleType, *batch: Tensor) -> Tensor:
+        """Return the logistic loss of calling the contexts real and the negatives noise, and the input's penalty."""
+        centres, runs, sequences, noise, near = batch
+        own = F.slice_axis(sequences, 1, self.window, -self.window)
+        centres, own = F.reshape_like(centres, own), F.expand_dims(own - (own < 0), 2)
+        weights = F.broadcast_mul(F.broadcast_equal(own, F.expand_dims(sequences, 1)), near)
+        pairs = F.sum(weights, axis=2)
+        if self.cbow:
+            shares = F.broadcast_div(weights, F.expand_dims(F.maximum(pairs, 1e-6), 2))
+            inputs, pairs = F.batch_dot(shares, self.network.user(runs)), pairs > 0
+            real = pairs * F.Activation(-F.sum(inputs * self.network.item(centres), axis=2), "softrelu")
+            scores = F.batch_dot(inputs, self.network.item(noise), transpose_b=True)
+        else:
+            inputs, draws = self.network.user(centres), self._draws
+            both = F.batch_dot(inputs, self.network.item(F.concat(noise, runs, dim=1)), transpose_b=True)
+            scores, contexts = F.slice_axis(both, 2, 0, draws), F.slice_axis(both, 2, draws, None)
+            real = F.sum(weights * F.Activation(-contexts, "softrelu"), axis=2)
+        others = self.negatives * F.mean(F.Activation(scores, "softrelu"), axis=2)
+        if self.setting["regularization"]:
+            others = others + 0.5 * self.setting["regularization"] * squared_norms(F, inputs)
+        return real + pairs * others
 
     def optimizers(self) -> list[Optimizer]:
         """Use AdaGrad, with an epsilon that keeps the steps of rare tokens small."""
         options = {"learning_rate": self.setting["learning_rate"], "eps": 0.1}
         return [(self.network.collect_params(), "adagrad", options)]
 
-    def _chunks(self, tokens: Tokens, rng: np.random.Generator) -> Iterator[Tokens]:
-        """Yield the tokens that subsampling keeps. The cuts between pieces move from one epoch to the next."""
-        starts = rng.permutation(np.arange(-rng.integers(TOKENS_IN_A_PIECE), len(tokens.codes), TOKENS_IN_A_PIECE))
-        chances, step = self._chances(), TOKENS_IN_A_CHUNK // TOKENS_IN_A_PIECE
-        for first in range(0, len(starts), step):
-            places = (np.sort(starts[first : first + step])[:, None] + np.arange(TOKENS_IN_A_PIECE)).ravel()
-            chunk = _cut(tokens, places[(places >= 0) & (places < len(tokens.codes))])
-            yield chunk.only(rng.random(len(chunk.codes)) < chances[chunk.codes])
+    @property
+    def _draws(self) -> int:
+        return DRAWS_PER_NEGATIVE * self.negatives + 1
 
     def _chances(self) -> np.ndarray:
         # In a small vocabulary every token has a large share, and only those above the mean are too frequent.
@@ -166,19 +178,41 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
         return self._rows_of(self.network.user, codes, len(self.items))
 
     @on_snapshot
+    def item_embeddings(self, items: Iterable[Id] | None = None) -> np.ndarray:
+        """Return a copy of the vectors of some tokens, or of all. With `subwords`, any token has one."""
+        if items is None or not self.subwords:
+            return super().item_embeddings(items)
+        codes = self.items.find(tokens := list(several(items)))
+        vectors = self.item_vectors(np.maximum(codes, 0)).asnumpy()
+        if len(unknown := np.flatnonzero(codes < 0)):
+            buckets = ngram_hashes(str(tokens[at]) for at in unknown) % self._buckets
+            vectors[unknown] = self.network.user.of_buckets(mx.nd, self.on_ctx(buckets.astype(np.int32))).asnumpy()
+        return vectors
+
+    @on_snapshot
+    def similar(self, item: Id, k: int = 10, **rules: Unpack[RuleOptions]) -> Ranking:
+        """Return the `k` other tokens that are nearest to one by cosine. With `subwords`, it may be unknown."""
+        if not self.subwords or item in self.items:
+            return super().similar(item, k, **rules)
+        return self._nearest(self.item_embeddings([item]), self._past(np.empty(0, np.int32), None), k, rules)
+
+    @on_snapshot
     def recommend_for(self, history: History, k: int = 10, **rules: Unpack[RuleOptions]) -> Ranking:
         """Return the `k` other tokens that are nearest to the mean direction of those in `history`."""
         codes, numbers = self._history(history)
-        weights = np.ones(len(codes), np.float32) if numbers is None else np.maximum(numbers, 0).astype(np.float32)
-        past = Past.of_strangers(
-            Timeline(np.array([0, len(codes)]), codes, weights, np.empty(0)), Polarity(), len(self.items)
-        )
+        past = self._past(codes, numbers)
         if not (shares := np.sign(past.seen.data) if numbers is None else past.seen.data).any():
             raise InputError("The history has no positive: each of its numbers is 0 or less.")
-        total = shares[None] @ self._directions(past.seen.indices)
-        return self._ranking(
-            lambda _: self._cosines(total / max(np.linalg.norm(total), 1e-30)), past.everyone(), k, rules
-        )
+        return self._nearest(shares[None] @ self._directions(past.seen.indices), past, k, rules)
+
+    def _past(self, codes: np.ndarray, numbers: np.ndarray | None) -> Past:
+        weights = np.ones(len(codes), np.float32) if numbers is None else np.maximum(numbers, 0).astype(np.float32)
+        timeline = Timeline(np.array([0, len(codes)]), codes, weights, np.empty(0))
+        return Past.of_strangers(timeline, Polarity(), len(self.items))
+
+    def _nearest(self, vector: np.ndarray, past: Past, k: int, rules: RuleOptions) -> Ranking:
+        direction = vector / max(np.linalg.norm(vector), 1e-30)
+        return self._ranking(lambda _: self._cosines(direction), past.everyone(), k, rules)
 
     @on_snapshot
     def predict(self, data: object) -> np.ndarray:
@@ -195,12 +229,11 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
         """Return how well real contexts are told from as many negatives, beside what the contexts' counts achieve."""
         if (test := self._test(self._tokens(self.read(data)), np.random.default_rng(0))) is None:
             raise InputError("No two tokens that training saw stand near each other in this data.")
-        centres, contexts, labels = test
         real, noise = self.counts * self._chances(), np.bincount(self._noise())
-        by_count = np.log(real / real.sum() / (noise / noise.sum()))[contexts]
+        by_count = np.log(real / real.sum() / (noise / noise.sum()))[test.targets]
         figures = (
-            {"auc": auc(labels, logits), "log_loss": log_loss(labels, logits, from_logits=True)}
-            for logits in (self._logits(centres, contexts), by_count)
+            {"auc": auc(test.labels, logits), "log_loss": log_loss(test.labels, logits, from_logits=True)}
+            for logits in (self._logits(test), by_count)
         )
         return Metrics(next(figures), next(figures), "frequency")
 
@@ -231,23 +264,33 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
         scores = (self.network(self.on_ctx(centres[rows]), self.on_ctx(contexts[rows])).asnumpy() for rows in parts)
         return np.concatenate([np.empty(0), *scores])
 
-    def _logits(self, centres: np.ndarray, contexts: np.ndarray) -> np.ndarray:
+    def _logits(self, test: Test) -> np.ndarray:
+        # A score is linear in the inputs.
+        rows, places = np.nonzero(test.weights)
+        scores = test.weights[rows, places] * self._scores(test.inputs[rows, places], test.targets[rows])
         # Training sets the odds against several negatives, and a test has one.
-        return self._scores(centres, contexts) + np.log(self.negatives)
+        return np.bincount(rows, scores) + np.log(self.negatives)
 
-    def _test(self, tokens: Tokens, rng: np.random.Generator) -> tuple[np.ndarray, ...] | None:
-        """Return centres, contexts and labels: real pairs as training makes them, and a negative for each."""
-        centres, contexts = np.hstack([np.empty((2, 0), np.int32), *self._enough_pairs(tokens, rng)])
-        rows, noise = rng.permutation(len(centres))[:MOST_TEST_PAIRS], self._noise()
-        contexts = np.concatenate([contexts[rows], noise[rng.integers(len(noise), size=len(rows))]])
-        return (np.tile(centres[rows], 2), contexts, np.repeat([1, 0], len(rows))) if len(rows) else None
-
-    def _enough_pairs(self, tokens: Tokens, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        count = 0
-        for chunk in self._chunks(tokens, rng):
-            yield (pairs := np.stack(chunk.pairs(self.window, rng)))
-            if (count := count + pairs.shape[1]) >= MOST_TEST_PAIRS:
-                return
+    def _test(self, tokens: Tokens, rng: np.random.Generator) -> Test | None:
+        """Return real cases as training weighs them, and for each the same inputs with a negative."""
+        near, cases, room = nearness(1, self.window), [], MOST_TEST_PAIRS
+        for chunk in tokens.chunks(self._chances(), rng):
+            some = rng.permutation(len(chunk.codes))[: room // (2 * self.window if self.cbow else self.window) + 1]
+            (codes, sequences), centres = chunk.runs(1, self.window).only(some), chunk.codes[some]
+            weights = near * (sequences == chunk.sequences[some, None])
+            if self.cbow:
+                rows = np.flatnonzero(totals := weights.sum(axis=1))
+                cases.append((codes[rows], weights[rows] / totals[rows, None], centres[rows]))
+            else:
+                rows, places = np.nonzero(rng.random((len(some), 1)) < weights)
+                cases.append((centres[rows, None], np.ones((len(rows), 1)), codes[rows, places]))
+            if (room := room - cases[-1][0].size) <= 0:
+                break
+        if room == MOST_TEST_PAIRS:
+            return None
+        (inputs, weights, real), noise = map(np.concatenate, zip(*cases)), self._noise()
+        targets = np.concatenate([real, noise[rng.integers(len(noise), size=len(real))]])
+        return Test(np.tile(inputs, (2, 1)), np.tile(weights, (2, 1)), targets, np.repeat([1, 0], len(real)))
 
     # The vocabulary
 
@@ -255,7 +298,9 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
         """Learn the tokens and their counts from the beginning."""
         rows = self.read_training(data)
         self._columns, self.item_features = rows.columns, FeatureMatrix.empty()
-        return self._absorb(rows, Ids(), np.empty(0, np.int64))
+        tokens = self._absorb(rows, Ids(), np.empty(0, np.int64))
+        self._buckets = bucket_count(ngram_hashes(self.items)) if self.subwords else 0
+        return tokens
 
     def extend(self, data: object) -> Tokens:
         """Add the new tokens after the known ones."""
@@ -283,20 +328,19 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
             log.warning(f"Training never saw {total - len(tokens.codes):,} of {counted(total, 'token')}.")
         return tokens
 
-    def hold_out(self, examples: Tokens, rng: np.random.Generator) -> tuple[Tokens, tuple[np.ndarray, ...]] | None:
+    def hold_out(self, examples: Tokens, rng: np.random.Generator) -> tuple[Tokens, Test] | None:
         """Hold out random pieces of the sequences."""
         if len(examples.codes) < FEWEST_TOKENS_TO_SEARCH:
             return None
         pieces = -(-len(examples.codes) // TOKENS_IN_A_PIECE)
         held_pieces = rng.permutation(pieces) < VALIDATION_SHARE * pieces
         held = np.repeat(held_pieces, TOKENS_IN_A_PIECE)[: len(examples.codes)]
-        test = self._test(_cut(examples, np.flatnonzero(held)), rng)
-        return None if test is None else (_cut(examples, np.flatnonzero(~held)), test)
+        test = self._test(examples.cut(np.flatnonzero(held)), rng)
+        return None if test is None else (examples.cut(np.flatnonzero(~held)), test)
 
-    def validate(self, held_out: tuple[np.ndarray, ...]) -> float:
+    def validate(self, held_out: Test) -> float:
         """Return the log loss on the pairs that are held out, and their negatives."""
-        centres, contexts, labels = held_out
-        return log_loss(labels, self._logits(centres, contexts), from_logits=True)
+        return log_loss(held_out.labels, self._logits(held_out), from_logits=True)
 
     def fingerprint(self, examples: Tokens) -> Iterator[object]:
         """Yield the tokens."""
@@ -305,7 +349,7 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
     def state(self) -> State:
         """Return the tokens and their counts, and the columns that were named for a table."""
         state = {"items": self.items.stored(), "counts": self.counts, "columns": self._columns}
-        return state | self.item_features.state("item_features")
+        return state | {"buckets": self._buckets} | self.item_features.state("item_features")
 
     def restore(self, state: State) -> None:
         """Take over what `state` returned."""
@@ -314,6 +358,7 @@ class SkipGram(ItemModel, GradientModel, name="skipgram"):
         self.item_features = FeatureMatrix.stored(state, "item_features", len(self.items))
         if self.counts.shape != (len(self.items),) or self.counts.dtype != np.int64 or self.counts.min() < 1:
             raise ValueError("its counts are not those of its tokens")
+        self._buckets = in_range("buckets", state["buckets"], 1, MOST_BUCKETS) if self.subwords else 0
 
 
 def _sequences(rows: Sequences | Interactions) -> Sequences:
@@ -323,9 +368,3 @@ def _sequences(rows: Sequences | Interactions) -> Sequences:
 def _encoded(sequences: Sequences, items: Ids) -> Tokens:
     codes = items.find(sequences.ids)[sequences.codes]
     return Tokens(codes, np.repeat(np.arange(len(sequences), dtype=np.int32), sequences.lengths)).only(codes >= 0)
-
-
-def _cut(tokens: Tokens, places: np.ndarray) -> Tokens:
-    """Return the tokens at ascending places. A gap between two places ends a sequence."""
-    gaps = np.cumsum(np.diff(places, prepend=places[:1]) > 1, dtype=np.int32)
-    return Tokens(tokens.codes[places], tokens.sequences[places] + gaps)
