@@ -15,6 +15,7 @@ from mxcy.recommend.data.histories import Histories
 from mxcy.recommend.data.interactions import Interactions
 from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError, counted, listed, log, refuse
+from mxcy.recommend.metrics import standard_error
 from mxcy.recommend.models.blend import Blend
 from mxcy.recommend.models.click_blend import ClickBlend
 from mxcy.recommend.models.closed_form import Weights
@@ -178,21 +179,24 @@ class Auto(Blend, name="auto"):
         train, test = lists.take(~is_tested), lists.take(is_tested)
         steps = int(np.clip(len(lists.gains) // 4, 100, 1000 * self.effort))
 
-        def trial(members: list[int]) -> tuple[np.ndarray, np.ndarray]:
-            return judged(
-                learn_reranker(train, np.isin(owners, [-1, *members]), steps // 4, self.seed), test, VALIDATION_K
-            )
+        def trial(members: list[int], is_deep: bool) -> tuple[np.ndarray, np.ndarray]:
+            weights = learn_reranker(train, np.isin(owners, [-1, *members]), is_deep, max(steps // 4, 100), self.seed)
+            return judged(weights, test, VALIDATION_K)
 
         chosen, self.gains = list(range(len(names))), {}
-        losses, figures = trial(chosen)
+        linear, deep = trial(chosen, False), trial(chosen, True)
+        # On few users an MLP can win by luck, and it carries over less well to the members that know all rows.
+        is_deep = bool((gain := linear[0] - deep[0]).mean() > 3 * standard_error(gain))
+        losses, figures = deep if is_deep else linear
         for at in chosen[::-1]:
             others = [each for each in chosen if each != at]
-            without = trial(others)
+            without = trial(others, is_deep)
             self.gains[names[at]] = float(figures.sum() / max(without[1].sum(), 1e-9) - 1)
             # One that says what is alike stays, and so does one that knows features, which new items depend on.
             is_needed = names[at] == "two-tower" or all(names[each] == "repeat" for each in others)
             if without[0].sum() <= losses.sum() and self.gains[names[at]] <= 0 and not is_needed:
                 chosen, (losses, figures) = others, without
+        log.info(f"The reranker is {'an MLP' if is_deep else 'linear'}, from {counted(len(lists.gains), 'list')}.")
         kept = listed(f"{names[at]} ({self.gains[names[at]]:+.1%})" for at in chosen)
         dropped = [name for at, name in enumerate(names) if at not in chosen]
         log.info(
@@ -200,7 +204,7 @@ class Auto(Blend, name="auto"):
         )
         self.gains = {names[at]: self.gains[names[at]] for at in chosen}
         columns = np.isin(owners, [-1, *chosen])
-        weights = learn_reranker(lists, columns, steps, self.seed)
+        weights = learn_reranker(lists, columns, is_deep, steps, self.seed)
         return chosen, weights | {name: weights[name][columns] for name in ("first", "direct")}
 
 

@@ -51,7 +51,7 @@ def members_for(feedback: Feedback, effort: int, has_features: bool) -> list[Mem
         and pairs <= 10 * GRAPH_PAIRS * work
     ):
         members.append(Member(EASE, {"max_items": inverted, "neighbors": 300, "regularization": _ridge(feedback)}))
-    dim = next((each for each in (256, 128, 64) if pairs * each <= FACTOR_PRODUCTS * work and 8 * each <= shortest), 32)
+    dim = next((each for each in (256, 128, 64) if pairs * each <= FACTOR_PRODUCTS * work and 2 * each <= shortest), 32)
     members.append(Member(ALS, {"dim": dim}))
     if has_features and (epochs := int(min(10, TOWER_ROWS * work // pairs))) >= 2:
         members.append(Member(TwoTower, {"epochs": epochs}))

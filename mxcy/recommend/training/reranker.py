@@ -42,8 +42,9 @@ class Lists(NamedTuple):
 class _Loss(gluon.HybridBlock):
     """An MLP beside a linear part, and the softmax cross-entropy of each list."""
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, is_deep: bool) -> None:
         super().__init__(prefix="")
+        self.is_deep = is_deep
         self.first = gluon.nn.Dense(HIDDEN[0], "relu", flatten=False, in_units=features)
         self.second = gluon.nn.Dense(HIDDEN[1], "relu", flatten=False, in_units=HIDDEN[0])
         self.last, self.direct = (
@@ -52,17 +53,17 @@ class _Loss(gluon.HybridBlock):
         )
 
     def hybrid_forward(self, F: ModuleType, features: Any, offsets: Any, gains: Any) -> Any:
-        scores = self.last(self.second(self.first(features))) + self.direct(features)
+        scores = self.direct(features) + (self.last(self.second(self.first(features))) if self.is_deep else 0)
         return -F.sum(F.log_softmax(scores.reshape((0, 0)) + offsets) * gains)
 
 
-def learn_reranker(lists: Lists, columns: np.ndarray, steps: int, seed: int) -> Weights:
+def learn_reranker(lists: Lists, columns: np.ndarray, is_deep: bool, steps: int, seed: int) -> Weights:
     """Return the weights for `rerank`, of which only those for the features that `columns` marks are not 0."""
     rng, sample = np.random.default_rng(seed), lists.features[:: 1 + len(lists.features) // 512]
     means, spreads = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1))
     scales = np.where(columns & (spreads > 1e-4), 1 / np.maximum(spreads, 1e-4), 0).astype(np.float32)
     with mx.random.seeded(seed), mx.cpu():
-        network = _Loss(len(scales))
+        network = _Loss(len(scales), is_deep)
         network.initialize(mx.init.Xavier())
         network.hybridize(static_alloc=True)
         trainer = gluon.Trainer(network.collect_params(), "adamw", {"wd": WEIGHT_DECAY})
@@ -73,8 +74,8 @@ def learn_reranker(lists: Lists, columns: np.ndarray, steps: int, seed: int) -> 
             with mx.autograd.record():
                 loss = network(*map(mx.nd.from_numpy, (features, np.where(real, np.float32(0), -1e9), gains)))
             loss.backward()
-            trainer.set_learning_rate(LEARNING_RATE * (1 - step / steps))
-            trainer.step(LISTS_IN_A_BATCH)
+            trainer.set_learning_rate(LEARNING_RATE * (1 if is_deep else 2) * (1 - step / steps))
+            trainer.step(LISTS_IN_A_BATCH, ignore_stale_grad=True)
             if step % 4 == 0:
                 loss.wait_to_read()
     first, second, last, direct = (
