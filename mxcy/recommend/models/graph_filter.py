@@ -19,6 +19,7 @@ from mxcy.recommend.serving.scores import ProductScores, Scores
 from mxcy.recommend.threads import derived
 
 DIMS = 16, 32, 64, 128, 256, 448
+FEW_HISTORIES = 4
 
 
 class GraphFilter(Recommender, ClosedForm, name="graph-filter"):
@@ -53,14 +54,14 @@ class GraphFilter(Recommender, ClosedForm, name="graph-filter"):
     def scores(self, histories: Histories) -> Scores:
         """Return the filtered histories."""
         positives, sharpening = histories.positives(), self.setting["sharpening"]
-        scores = self._hop(dense_product(positives, self._columns_of_graph).T)
+        scores = self._hop(positives)
         scores += (self.setting["low_pass"] * self._projections(positives)) @ self._item_matrix.T
         return self.dense(scores - sharpening * self._further(scores) if sharpening else scores)
 
     def signals(self, histories: Histories) -> list[Scores]:
         """Return one hop, that less a second hop, and the projections on all and on a quarter of the vectors."""
         positives = histories.positives()
-        near, projections = self._hop(dense_product(positives, self._columns_of_graph).T), self._projections(positives)
+        near, projections = self._hop(positives), self._projections(positives)
         products = (ProductScores(projections[:, : each.vectors.shape[1]], each) for each in self._catalogues)
         return [self.dense(near), self.dense(near - self._further(near)), *products]
 
@@ -73,9 +74,12 @@ class GraphFilter(Recommender, ClosedForm, name="graph-filter"):
         roots = np.maximum(self.weights["roots"][positives.indices], 1e-6)
         return with_values(positives, positives.data / roots) @ self.weights["vectors"]
 
-    def _hop(self, users: np.ndarray) -> np.ndarray:
-        """Return a row over the items for each column over the users."""
-        return mx.nd.dot(self._graphs[1], to_ndarray(users, mx.cpu())).T.asnumpy()
+    def _hop(self, positives: csr_array) -> np.ndarray:
+        users = dense_product(positives, self._columns_of_graph)
+        # A few histories reach a small part of the graph. Many share one pass over all of it.
+        if len(users) < FEW_HISTORIES:
+            return dense_product(csr_array(users), self._rows_of_graph)
+        return mx.nd.dot(self._graphs[1], to_ndarray(users, mx.cpu()).T).T.asnumpy()
 
     def _further(self, scores: np.ndarray) -> np.ndarray:
         users = mx.nd.dot(self._graphs[0], to_ndarray(scores, mx.cpu()).T)
@@ -84,6 +88,10 @@ class GraphFilter(Recommender, ClosedForm, name="graph-filter"):
     @derived
     def _graphs(self) -> list[NDArray]:
         return [to_ndarray(each, mx.cpu()) for each in (self.weights["graph"], self.weights["graph"].T.tocsr())]
+
+    @derived
+    def _rows_of_graph(self) -> SparseRows:
+        return SparseRows(self.weights["graph"])
 
     @derived
     def _columns_of_graph(self) -> SparseRows:
