@@ -1,7 +1,6 @@
 """Several models on the same folds of the same rows."""
 
 import dataclasses
-import inspect
 import math
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,10 +12,12 @@ from mxcy.recommend.data.clicks import ClickLog
 from mxcy.recommend.data.interactions import Interactions
 from mxcy.recommend.messages import InputError, listed, log
 from mxcy.recommend.metrics import Metrics, standard_error, title
+from mxcy.recommend.models.auto import Auto
 from mxcy.recommend.models.base import Model
 from mxcy.recommend.models.base import models as known_models
 from mxcy.recommend.models.click_model import ClickModel
 from mxcy.recommend.models.options import in_range
+from mxcy.recommend.models.recommender import Recommender
 from mxcy.recommend.plots import Plot
 from mxcy.recommend.storage import StrPath
 
@@ -99,13 +100,12 @@ def compare(
     if not isinstance(rows, Interactions | ClickLog):
         raise InputError("Models are compared on interactions or on a click log, and not on text.")
     for model in kinds.values():
-        if isinstance(model, ClickModel) != isinstance(rows, ClickLog):
+        if isinstance(model, ClickModel) != isinstance(rows, ClickLog) and not isinstance(model, Auto):
             kind = "a click log" if isinstance(rows, ClickLog) else "interactions"
             raise InputError(f"These rows were read as {kind}, which {model.name} does not learn from.")
     # Beside a model that ranks, one that predicts ratings is tested on its rankings too.
-    lengths = [inspect.signature(model.evaluate).parameters.get("k") for model in kinds.values()]
-    if all(lengths) and (defaults := [each.default for each in lengths if each and each.default]):
-        evaluation.setdefault("k", defaults[0])
+    if len({model.metric for model in kinds.values()}) > 1 and all(isinstance(m, Recommender) for m in kinds.values()):
+        evaluation.setdefault("k", 10)
     result = Comparison({name: [] for name in kinds}, {name: [] for name in kinds})
     for fold, (train, test) in enumerate(_folds(rows, in_range("folds", folds, 1, 100), by, seed), 1):
         for name, model in kinds.items():

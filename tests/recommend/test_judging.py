@@ -132,8 +132,8 @@ def test_a_model_of_ratings_is_compared_with_others_by_its_rankings(tmp_path):
 
 
 def test_click_models_are_compared_beside_the_mean_label():
-    rows = recommend.compare(rows_for("fm"), [small("linear"), small("fm")], folds=2).rows()
-    assert [row["model"] for row in rows] == ["linear", "fm", "(the mean label)"] and rows[-1]["auc"] == 0.5
+    rows = recommend.compare(rows_for("fm"), [small("linear"), small("auto")], folds=1).rows()
+    assert [row["model"] for row in rows] == ["linear", "auto", "(the mean label)"] and rows[-1]["auc"] == 0.5
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from mxcy import recommend
 from mxcy.recommend import InputError, Interactions
 from tests.recommend.every_model import KINDS, RECOMMENDERS, answers, columns, rows_for, small
 
-IMPLICIT = [name for name in RECOMMENDERS if name != "mf"]
+# mf fits the ratings themselves, and repeat scores only a user's own items.
+IMPLICIT = [name for name in RECOMMENDERS if name not in ("mf", "repeat")]
 
 
 def contested(loud, quiet, **numbers):
