@@ -133,6 +133,7 @@ def test_a_bad_matrix_is_refused(values, labels, message):
     [
         ([*range(30), "(12)"], "line 31: '(12)' in column 2 is not a plain number, and counts as a category"),
         ([1, 2, "1 382"], "line 3: '1 382' in column 2 is not a plain number, so the whole column counts"),
+        ([1, 2, 3, "#DIV/0!"], "line 4: '#DIV/0!' in column 2 is not a plain number, so the whole column counts"),
         (["1/1/2024", "1/2/2024"], "line 2: '1/2/2024' may have the day or the month first"),
     ],
 )

@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 from mxcy.recommend import read_features, read_interactions
+from mxcy.recommend.data.missing import MISSING_WORDS
+from mxcy.recommend.readers import names
 from mxcy.recommend.readers.interactions import read_like_training
+from tests.processes import ROOT
 from tests.readers.views import listed, refused
 
 T, U = 1_500_000_000, 1_500_000_100
@@ -111,7 +114,7 @@ def test_a_read_says_what_it_took_and_what_it_left(put, caplog):
 
 
 @pytest.mark.parametrize(
-    ("names", "first", "second", "message"),
+    ("header", "first", "second", "message"),
     [
         ("date,x", "01/02/2024,1", "02/01/2024,1", "line 2: '01/02/2024' may have the day or the month first"),
         ("date,x", "2024-01-01,1", ",1", "line 3: the time is empty"),
@@ -120,8 +123,8 @@ def test_a_read_says_what_it_took_and_what_it_left(put, caplog):
         ("date,created_at", f"2024-01-01,{T}", f"2024-01-02,{U}", "both column 'date' and column 'created_at'"),
     ],
 )
-def test_bad_times_matter_only_to_what_needs_them(put, names, first, second, message):
-    rows = read_interactions(put(f"user,item,{names}\na,b,{first}\na,c,{second}\n"))
+def test_bad_times_matter_only_to_what_needs_them(put, header, first, second, message):
+    rows = read_interactions(put(f"user,item,{header}\na,b,{first}\na,c,{second}\n"))
     assert len(rows.split(0.5)[0]) == 1
     for by in ("time", "last"):
         with refused(message):
@@ -214,3 +217,10 @@ def test_features_are_categories_and_deciles(put):
 )
 def test_the_id_and_the_header_of_features_are_found(put, text, expected):
     assert read_features(put(text)) == expected
+
+
+def test_the_manual_lists_the_names_and_the_missing_values():
+    manual = (ROOT / "docs/reading.md").read_text("utf-8")
+    for role, tiers in names.TIERS.items():
+        assert f"| {role} | {'; '.join(tier.replace(' ', ', ') for tier in tiers)} |" in manual.replace("_", "")
+    assert all(f"`{word}`" in manual for word in MISSING_WORDS if word)

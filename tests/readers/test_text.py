@@ -72,6 +72,7 @@ def test_bad_ratings_are_refused_with_the_line(put, text, message):
     ("text", "options", "message"),
     [
         (" \n\n", {}, "is empty"),
+        ("", {"format": "json"}, "is empty"),
         (b"PK\x03\x04\x14\x00", {}, "is a workbook or is packed"),
         (CLEAN, {"encoding": "klingon"}, "There is no encoding 'klingon'"),
         (CLEAN, {"encoding": "ascii"}, "is not text in the encoding ascii"),

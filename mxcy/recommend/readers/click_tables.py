@@ -188,9 +188,12 @@ class _Column:
         return field
 
     def _has_formatted_numbers(self, text: str) -> bool:
-        if not FORMATTED_NUMBER.fullmatch(text) or numbers_of(TextCells.of([text]))[1].numbers:
+        """Whether a column of categories, whose first text is this, seems meant to hold numbers."""
+        is_mostly_numbers = self.facts.numbers > 2 * self.facts.texts and not self.holds_ids
+        if not (is_mostly_numbers or FORMATTED_NUMBER.fullmatch(text)) or numbers_of(TextCells.of([text]))[1].numbers:
             return False
-        return all(map(FORMATTED_NUMBER.fullmatch, filled(self.table.sample(self.field.position)).words()))
+        words = filled(self.table.sample(self.field.position)).words()
+        return is_mostly_numbers or all(map(FORMATTED_NUMBER.fullmatch, words))
 
     def _warn(self, place: str, word: str, problem: str) -> None:
         title = self.table.title(self.field.position)

@@ -104,6 +104,9 @@ class DatabaseTable(Table):
         return self._database.read_parquet(paths, file_row_number=numbered, union_by_name=True, hive_partitioning=hive)
 
     def _read_json(self) -> "Relation":
+        if not any(file.top() for file in self.source.files):
+            raise InputError(f"{self.source.name} is empty.")
+        # DuckDB reads these by their paths, for as long as the table lives.
         self._files = list(map(_without_mark, self.source.files))
         read = functools.partial(self._database.read_json, cast(str, _patterns(self._files)))
         # All rows decide a column's type. Text stays text, where DuckDB would respell ids and guess a date's order.

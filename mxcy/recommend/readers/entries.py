@@ -113,8 +113,10 @@ def _libsvm_blocks(source: Source, layout: Layout, labels: Labels, labelled: boo
 def _namespaces(source: Source) -> list[str]:
     blocks = (lines for file in source.files for _, lines in file.blocks())
     names = {name for lines in blocks for name in set(re.findall(rb"\|([^\s:|]*)", lines))}
-    if not 0 < len(names) <= MOST_FIELDS:
-        raise InputError(f"{source.name} has {len(names):,} namespaces, and Vowpal Wabbit files 1 to {MOST_FIELDS:,}.")
+    if not names:
+        raise InputError(f"{source.name} is empty, or has no | before its features as Vowpal Wabbit has.")
+    if len(names) > MOST_FIELDS:
+        raise InputError(f"{source.name} has {len(names):,} namespaces, and the limit is {MOST_FIELDS:,}.")
     return sorted(name.decode() for name in names)
 
 
