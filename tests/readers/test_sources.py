@@ -67,7 +67,7 @@ SOURCES = {
     "lazy polars": lambda columns, put: pl.LazyFrame(columns),
     "arrow": lambda columns, put: pa.table(columns),
     "arrow stream": lambda columns, put: pa.table(columns).to_reader(),
-    "duckdb": lambda columns, put: duckdb.connect().from_arrow(pa.table(columns)),
+    "duckdb": lambda columns, put: duckdb.from_arrow(pa.table(columns)),
     "dict": lambda columns, put: columns,
     "records": lambda columns, put: records(columns),
 }

@@ -46,9 +46,10 @@ class DatabaseTable(Table):
             if not source.files:
                 self._rows = self._scan(source.origin)
             else:
-                self._rows = self._read_parquet() if source.format == "parquet" else self._read_json()
+                rows = self._read_parquet() if source.format == "parquet" else self._read_json()
+                self._rows = lambda: rows
             # Columns go by their numbers, so that no name becomes part of a query.
-            own = (_Column(name, f"#{at}", kind) for at, (name, kind) in enumerate(_typed(self._rows), 1))
+            own = (_Column(name, f"#{at}", kind) for at, (name, kind) in enumerate(_typed(self._rows()), 1))
             self._columns = [part for column in own for part in _flattened(column)]
         super().__init__(source, [column.name for column in self._columns], len(self._columns))
         if source.format == "parquet":
@@ -57,7 +58,7 @@ class DatabaseTable(Table):
 
     def _sample(self, position: int) -> Cells:
         if not self._top:
-            batches = list(self._batches(self._rows.limit(TOP_ROWS), range(self.width)))
+            batches = list(self._batches(self._rows().limit(TOP_ROWS), range(self.width)))
             self._top = batches[0] if batches else [TextCells.of([])] * self.width
         return self._top[position]
 
@@ -70,18 +71,18 @@ class DatabaseTable(Table):
     def _own_rows(self) -> tuple["Relation", int]:
         """Return this rank's rows, and how many come before them."""
         if self.team.size == 1:
-            return self._rows, 0
+            return self._rows(), 0
         require_same(self.source, count := self._count())
         first, end = self.team.share(count)
         if self.source.format != "parquet" or len(self.source.files) > 1 or "filerownumber" in self.keys:
-            return self._rows.limit(end - first, first), first
+            return self._rows().limit(end - first, first), first
         # This filter keeps DuckDB from reading the row groups of other ranks.
         rows = self._read_parquet(numbered=True)
         return rows.filter(f"file_row_number >= {first} AND file_row_number < {end}"), first
 
     def _count(self) -> int:
         with self._blaming():
-            return self._rows.count("*").fetchall()[0][0]
+            return self._rows().count("*").fetchall()[0][0]
 
     def _pending(self, rows: "Relation", done: int, positions: Sequence[int]) -> Iterator[Callable[[], Block]]:
         step = block_rows(len(positions))
@@ -120,14 +121,15 @@ class DatabaseTable(Table):
         folders = [os.path.dirname(os.path.abspath(file.path)) for file in self.source.files]
         return all("=" in os.path.relpath(folder, os.path.commonpath(folders)) for folder in folders[:1] + folders[-1:])
 
-    def _scan(self, origin: Any) -> "Relation":
+    def _scan(self, origin: Any) -> Callable[[], "Relation"]:
+        """Return what gives the rows for each query, since before version 2 DuckDB scans a stream only once."""
         origin = origin.collect() if hasattr(origin, "collect_schema") and hasattr(origin, "collect") else origin
-        rows = self._database.from_arrow(ArrowStream(origin.__arrow_c_stream__))
+        scan = functools.partial(self._database.from_arrow, ArrowStream(origin.__arrow_c_stream__))
         if hasattr(origin, "slice"):
-            return rows
+            return scan
         # It may be a stream, which passes only once.
-        rows.create("copied")
-        return self._database.table("copied")
+        scan().create("copied")
+        return functools.partial(self._database.table, "copied")
 
     @contextlib.contextmanager
     def _blaming(self) -> Iterator[None]:
