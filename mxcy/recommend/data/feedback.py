@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from mxcy.recommend.data.matrices import matrix_of, merged, row_numbers, with_values
+from mxcy.recommend.data.matrices import matrix_of, merged, row_numbers, totals, with_values
 from mxcy.recommend.data.splits import Split
 from mxcy.recommend.data.timeline import Timeline
 from mxcy.recommend.messages import InputError
@@ -140,7 +140,7 @@ class Feedback:
     @functools.cached_property
     def popularity(self) -> np.ndarray:
         """The sum of each item's confidences: without weights, the number of its users."""
-        return np.bincount(self.positives.indices, self.positives.data, self.shape[1]).astype(np.float32)
+        return totals(self.positives.indices, self.shape[1], self.positives.data.__getitem__)
 
     @functools.cached_property
     def timeline(self) -> Timeline:

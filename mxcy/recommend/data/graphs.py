@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 import mxcy as mx
 from mxcy.recommend.data.arrays import to_ndarray
-from mxcy.recommend.data.matrices import with_values
+from mxcy.recommend.data.matrices import totals, with_values
 
 POWER_ITERATIONS, SPARE_VECTORS = 6, 32
 
@@ -13,7 +13,7 @@ POWER_ITERATIONS, SPARE_VECTORS = 6, 32
 def normalized(positives: csr_array) -> csr_array:
     """Return each entry divided by the roots of the degrees of its user and its item."""
     users = np.repeat(positives.sum(axis=1), np.diff(positives.indptr))
-    items = np.bincount(positives.indices, positives.data).astype(np.float32)[positives.indices]
+    items = totals(positives.indices, positives.shape[1], positives.data.__getitem__)[positives.indices]
     return with_values(positives, positives.data / np.sqrt(users * items))
 
 

@@ -1,11 +1,15 @@
 """SciPy's sparse matrices: making them from rows, storing them, and multiplying them on all threads."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from mxcy.recommend.data import _products
 from mxcy.recommend.data._products import SparseRows
 from mxcy.recommend.data.state import State
+
+ROWS_AT_ONCE = 1 << 21
 
 
 def matrix_of(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> csr_array:
@@ -21,6 +25,16 @@ def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:
 def row_numbers(indptr: np.ndarray) -> np.ndarray:
     """Return the row of each entry."""
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
+
+
+def totals(codes: np.ndarray, count: int, values: Callable[[slice], np.ndarray] | None = None) -> np.ndarray:
+    """Return for each of `count` codes the sum of its rows' `values`, or their number.
+
+    It takes a run of rows at a time, since NumPy makes 64-bit copies of all that it counts.
+    """
+    runs = (slice(start, start + ROWS_AT_ONCE) for start in range(0, len(codes), ROWS_AT_ONCE))
+    sums = (np.bincount(codes[run], values(run) if values else None, count) for run in runs)
+    return sum(sums, np.zeros(count)).astype(np.float32)
 
 
 def merged(old: csr_array, new: csr_array) -> csr_array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mxcy.recommend.data.feedback import Feedback
+from mxcy.recommend.data.matrices import totals
 from mxcy.recommend.data.state import State
 
 # Unless a half-life is given, it is the time in which a typical row's item gets this many rows, since fewer are noise.
@@ -24,7 +25,7 @@ class Trend(NamedTuple):
         """Return the trend of some rows, if they have different times."""
         if feedback.times is None or not (span := float(np.ptp(feedback.times))):
             return None
-        counts = np.bincount(feedback.items).astype(np.float64)
+        counts = totals(feedback.items, feedback.shape[1]).astype(np.float64)
         share = float(np.clip(ROWS_IN_A_HALF_LIFE * counts.sum() / np.square(counts).sum(), *HALF_LIFE_SHARES))
         start = cls(np.zeros(0, np.float32), float(feedback.times.max()), half_life or share * span)
         return start.updated(feedback)
@@ -33,8 +34,11 @@ class Trend(NamedTuple):
         """Return the trend after more rows. Without times, those count as the latest."""
         times = np.full(len(feedback), self.now) if feedback.times is None else feedback.times
         now = max(self.now, float(times.max()))
-        weights = np.log2(1 + feedback.strengths) * np.exp2((times - now) / self.half_life)
-        counts = np.bincount(feedback.items, weights, feedback.shape[1]).astype(np.float32)
+
+        def weights(run: slice) -> np.ndarray:
+            return np.log2(1 + feedback.strengths[run]) * np.exp2((times[run] - now) / self.half_life)
+
+        counts = totals(feedback.items, feedback.shape[1], weights)
         counts[: len(self.counts)] += self.counts * np.float32(2 ** ((self.now - now) / self.half_life))
         return Trend(counts, now, self.half_life)
 

@@ -12,7 +12,7 @@ import mxcy as mx
 from mxcy.ndarray import NDArray
 from mxcy.recommend.data.feedback import Feedback, without_zeros
 from mxcy.recommend.data.histories import Histories
-from mxcy.recommend.data.matrices import with_values
+from mxcy.recommend.data.matrices import totals, with_values
 from mxcy.recommend.data.state import State
 from mxcy.recommend.models.factorization import Factorization, table
 from mxcy.recommend.models.options import LARGEST_DIM, option
@@ -158,7 +158,7 @@ class ALS(Recommender, name="als"):
     def _suited_ridge(self, alpha: float, step: int = 0) -> float:
         """The ridge removes the directions that are weaker than it. Those of noise are about the root of a count."""
         positives = without_zeros(self.seen)
-        counts = np.bincount(positives.indices).astype(np.float64)
+        counts = totals(positives.indices, len(self.items)).astype(np.float64)
         weight = 1 + alpha * float(np.log2(1 + positives.data[:: 1 + positives.nnz // PAIRS_IN_A_RUN]).mean())
         return float(f"{weight * math.sqrt(np.square(counts).sum() / counts.sum()) * RIDGE_STEP**step:.3g}")
 

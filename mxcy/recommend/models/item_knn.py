@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mxcy.recommend.data.feedback import Feedback
-from mxcy.recommend.data.matrices import row_numbers, strongest_products, with_values
+from mxcy.recommend.data.matrices import strongest_products, totals, with_values
 from mxcy.recommend.models.item_to_item import ItemToItem
 from mxcy.recommend.models.options import option
 
@@ -39,7 +39,7 @@ class ItemKNN(ItemToItem, name="item-knn"):
             right = with_values(positives, positives.data / np.repeat(lengths, np.diff(positives.indptr)))
             scales = counts, counts**RP3_BETA
         else:
-            norms = np.sqrt(np.bincount(left.indices, np.square(left.data), len(counts))) + 1e-12
+            norms = np.sqrt(totals(left.indices, len(counts), lambda run: np.square(left.data[run]))) + 1e-12
             scales = norms, norms
         return strongest_products(left.T.tocsr(), right, self.setting["neighbors"], scales, self.setting["shrink"])
 
@@ -47,7 +47,9 @@ class ItemKNN(ItemToItem, name="item-knn"):
 def _bm25(positives: csr_array, counts: np.ndarray) -> np.ndarray:
     """Return the weight of each pair, where an item is a document and its users are the terms, with the mean 1."""
     lengths = np.diff(positives.indptr)
-    rarity = np.log1p((len(counts) - lengths + 0.5) / (lengths + 0.5))[row_numbers(positives.indptr)]
-    damping = BM25_K1 * (1 - BM25_B + BM25_B * counts / counts.mean())[positives.indices]
-    weights = rarity * positives.data / (positives.data + damping)
-    return weights / weights.mean()
+    weights = (BM25_K1 * (1 - BM25_B + BM25_B * counts / counts.mean()))[positives.indices]
+    weights += positives.data
+    np.divide(positives.data, weights, out=weights)
+    weights *= np.repeat(np.log1p((len(counts) - lengths + 0.5) / (lengths + 0.5), dtype=np.float32), lengths)
+    weights /= weights.mean()
+    return weights

@@ -7,7 +7,7 @@ from mxcy.ndarray import NDArray
 from mxcy.recommend.data._products import SparseRows
 from mxcy.recommend.data.arrays import PREDICTION_ROWS, viewed
 from mxcy.recommend.data.histories import Histories, Past
-from mxcy.recommend.data.matrices import dense_product, with_values
+from mxcy.recommend.data.matrices import dense_product, totals, with_values
 from mxcy.recommend.data.timeline import Timeline
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.factorization import Factorization
@@ -109,7 +109,7 @@ class UserModel(InteractionModel):
     @derived
     def _counts(self) -> np.ndarray:
         """How many users have each item as a positive."""
-        return np.bincount(self.seen.indices, self.seen.data > 0, len(self.items)).astype(np.float32)
+        return totals(self.seen.indices, len(self.items), lambda run: self.seen.data[run] > 0)
 
     @derived
     def _recent_counts(self) -> np.ndarray:
