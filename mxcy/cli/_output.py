@@ -3,33 +3,21 @@
 import json
 import logging
 import math
-import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mxcy.recommend import Metrics, Rankings
-from mxcy.recommend.serving.tables import FORMULA
+from mxcy.recommend import Metrics, Rankings, escaped
 
 log = logging.getLogger("mxcy")
-
-# All that could end a cell or a line, or steer a terminal.
-_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)}
-_ESCAPES |= str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
-# Where a spreadsheet would start a quotation or a formula.
-_ACTIVE_START = re.compile(rf'\A"|{FORMULA.pattern}')
-
-
-def _cell(text: str) -> str:
-    return _ACTIVE_START.sub(lambda start: f"\\u{ord(start[0]):04x}", text.translate(_ESCAPES))
 
 
 def print_ranking(ranking: Iterable[tuple[str, float]], user: str | None = None, fallback: bool | None = None) -> None:
     """Print a line for each item, with tabs between the user if there is one, the item, its score and any mark."""
-    start = "" if user is None else f"{_cell(user)}\t"
+    start = "" if user is None else f"{escaped(user)}\t"
     end = "" if fallback is None else "\tfallback" if fallback else "\tpersonal"
-    sys.stdout.write("".join(f"{start}{_cell(item)}\t{score:.7g}{end}\n" for item, score in ranking))
+    sys.stdout.write("".join(f"{start}{escaped(item)}\t{score:.7g}{end}\n" for item, score in ranking))
 
 
 def put_rankings(rankings: Rankings, out: Path | None, with_ids: bool = True) -> None:

@@ -48,9 +48,12 @@ from mxcy.recommend.readers.features import read_features
 from mxcy.recommend.readers.interactions import read_interactions
 from mxcy.recommend.readers.sequences import read_sequences
 from mxcy.recommend.readers.sources import Source
+from mxcy.recommend.server import serve
+from mxcy.recommend.serving.http.endpoints import Policy
 from mxcy.recommend.serving.onnx import Scoring
 from mxcy.recommend.serving.rankings import Rankings
 from mxcy.recommend.serving.rules import Rules
+from mxcy.recommend.serving.tables import escaped
 from mxcy.recommend.storage import check_destination
 from mxcy.recommend.training.search import Curve, climb
 
@@ -88,6 +91,7 @@ __all__ = [
     "Option",
     "OptionError",
     "Plot",
+    "Policy",
     "Popular",
     "Rankings",
     "Recommender",
@@ -106,6 +110,7 @@ __all__ = [
     "climb",
     "compare",
     "datasets",
+    "escaped",
     "load",
     "metrics",
     "models",
@@ -114,4 +119,5 @@ __all__ = [
     "read_features",
     "read_interactions",
     "read_sequences",
+    "serve",
 ]

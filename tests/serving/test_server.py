@@ -215,7 +215,7 @@ def test_a_new_model_is_taken_up_and_a_damaged_one_is_not_while_requests_go_on(t
 def test_a_model_whose_manifest_is_copied_first_is_taken_up_once_it_is_whole(tmp_path):
     trained("als").save(served := tmp_path / "served")
     trained("item-knn").save(tmp_path / "new")
-    watch = Watch(served)
+    watch = Watch(served, recommend.load)
     shutil.rmtree(served)
     watch.look()
     served.mkdir()

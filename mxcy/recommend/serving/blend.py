@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from mxcy.recommend.data.reranker import rerank
 from mxcy.recommend.serving._blend import describe, fuse
 from mxcy.recommend.serving._ranking import select
 from mxcy.recommend.serving.rules import Mask
@@ -71,11 +72,3 @@ class BlendedScores(Scores):
             self._about_users[rows],
         )
         return features
-
-
-def rerank(weights: Mapping[str, np.ndarray], features: np.ndarray) -> np.ndarray:
-    """Return what the network of `training/reranker.py` makes of features along the last axis."""
-    flat = features.reshape(-1, features.shape[-1])
-    hidden = np.maximum(flat @ weights["first"] + weights["first_bias"], 0)
-    hidden = np.maximum(hidden @ weights["second"] + weights["second_bias"], 0)
-    return (hidden @ weights["last"] + flat @ weights["direct"]).reshape(features.shape[:-1])

@@ -18,6 +18,11 @@ from mxcy.recommend.storage import StrPath
 
 # The start of a text that a spreadsheet would run. `@ann` and `-5` call nothing.
 FORMULA = re.compile(r"\A(?:=|[-+@](?=(?s:.*)[(|!]))")
+# All that could end a cell or a line, or steer a terminal.
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029)}
+_ESCAPES |= str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
+# Where a spreadsheet would start a quotation or a formula.
+_ACTIVE_START = re.compile(rf'\A"|{FORMULA.pattern}')
 _FORMATS = {".parquet": "FORMAT parquet", ".csv": "FORMAT csv", ".tsv": "FORMAT csv, DELIMITER '\t'"}
 _ARROW_TYPES = {np.int32: "i", np.float32: "f", np.bool_: "b"}
 # A type of NumPy, or the ids whose codes the column has.
@@ -82,6 +87,11 @@ class Table(NamedTuple):
 
 def _is_text(column: Column) -> bool:
     return isinstance(column, Ids) and column.numbers is None
+
+
+def escaped(text: str) -> str:
+    """Return an id as the command prints it: it stays in its cell, and a spreadsheet takes it for text."""
+    return _ACTIVE_START.sub(lambda start: f"\\u{ord(start[0]):04x}", text.translate(_ESCAPES))
 
 
 def _inert(ids: Any) -> Ids:

@@ -7,7 +7,7 @@ import numpy as np
 
 import mxcy as mx
 from mxcy import gluon
-from mxcy.recommend.serving.blend import rerank
+from mxcy.recommend.data.reranker import rerank
 
 HIDDEN = 48, 24
 LISTS_IN_A_BATCH, LEARNING_RATE, WEIGHT_DECAY = 32, 0.006, 0.1

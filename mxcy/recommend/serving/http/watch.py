@@ -4,13 +4,12 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from mxcy.recommend import storage
 from mxcy.recommend.messages import InputError
-from mxcy.recommend.models.loading import load
 
 SECONDS_BETWEEN_LOOKS = 0.5
 log = logging.getLogger("mxcy.serve")
@@ -19,8 +18,8 @@ log = logging.getLogger("mxcy.serve")
 class Watch:
     """Has the folder's `model`, which one assignment replaces once a newer one is loaded and ready to answer."""
 
-    def __init__(self, folder: Path, **placement: Any) -> None:
-        self._folder, self._placement = folder, placement
+    def __init__(self, folder: Path, load: Callable[[Path], Any]) -> None:
+        self._folder, self._load = folder, load
         self.loads = self.failures = 0
         # The files when they last failed to load. It is tried again if any changes, as during a copy.
         self._refused: object = None
@@ -55,7 +54,7 @@ class Watch:
             done.set()
 
     def _take_up(self, stamps: dict[str, object]) -> None:
-        model = load(self._folder, **self._placement)
+        model = self._load(self._folder)
         _warm_up(model)
         self.model, self._manifest = model, stamps.get(storage.MODEL)
         self.loads, self.loaded_at = self.loads + 1, time.time()
