@@ -153,7 +153,7 @@ class Feedback:
     @property
     def repeats(self) -> float:
         """The share of the positive rows whose pair has come before."""
-        return float(1 - np.count_nonzero(self._own.data) / max(np.count_nonzero(self.strengths), 1))
+        return float(1 - np.count_nonzero(self._own.data) / (np.count_nonzero(self.strengths) or 1))
 
     def rated_rows(self) -> Pairs:
         """Return every row with its rating."""

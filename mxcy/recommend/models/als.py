@@ -87,11 +87,8 @@ class ALS(Recommender, name="als"):
             return
         if side and "columns" not in examples.derived:
             examples.derived["columns"] = examples.seen.T.tocsr()
-        matrix, codes, runs = (
-            examples.derived["columns"] if side else examples.seen,
-            self._own_codes(examples, side),
-            [],
-        )
+        matrix, codes = examples.derived["columns"] if side else examples.seen, self._own_codes(examples, side)
+        runs: list[tuple[NDArray, NDArray]] = []
         ends = np.diff(matrix.indptr)[codes].cumsum() // PAIRS_IN_A_RUN
         for run in filter(len, np.split(codes, np.flatnonzero(np.diff(ends)) + 1)):
             runs = [*runs, (self.on_ctx(run), self.on_ctx(_logarithms(matrix[run])))][-KEPT_RUNS:]

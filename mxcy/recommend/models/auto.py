@@ -74,7 +74,8 @@ class Auto(Blend, name="auto"):
         wants_ranking = self.min_rating is not None or self.use_ratings or options.get("event_weights")
         if like is None and not wants_ranking and (options.get("ignore") or holds_clicks(opened, named)):
             return self._for_clicks().read_training(opened, **options)
-        return (self._for_clicks() if isinstance(like, ClickLog) else super()).read_training(opened, like, **options)
+        read = self._for_clicks().read_training if isinstance(like, ClickLog) else super().read_training
+        return read(opened, like, **options)
 
     def _fit(self, data: object, folder: Path | None = None, resume: bool = False) -> None:
         rows = data if isinstance(data, Interactions | ClickLog) else self.read_training(data)

@@ -45,7 +45,7 @@ class Blend(Recommender, ClosedForm):
         lengths, sums = np.diff(seen.indptr), np.diff(np.append(0, seen.data.cumsum(dtype=float))[seen.indptr])
         about_users = np.log1p([lengths, sums / np.maximum(lengths, 1)]).T
         popular = self.dense(np.broadcast_to(self._recent_shares, (len(lengths), len(self.items))))
-        return BlendedScores([*signals, popular], usual, about_users, self._about_items, self._ties, self.weights)  # type: ignore[arg-type]
+        return BlendedScores([*signals, popular], usual, about_users, self._about_items, self._ties, self.weights)
 
     def likeness(self, codes: np.ndarray) -> Scores:
         """Return that of the member with the best notion of it."""

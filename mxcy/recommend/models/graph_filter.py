@@ -87,7 +87,7 @@ class GraphFilter(Recommender, ClosedForm, name="graph-filter"):
 
     @derived
     def _graphs(self) -> list[NDArray]:
-        return [to_ndarray(each, mx.cpu()) for each in (self.weights["graph"], self.weights["graph"].T.tocsr())]
+        return [to_ndarray(each, mx.cpu()) for each in (self.weights["graph"], csr_array(self.weights["graph"].T))]
 
     @derived
     def _rows_of_graph(self) -> SparseRows:
@@ -95,7 +95,7 @@ class GraphFilter(Recommender, ClosedForm, name="graph-filter"):
 
     @derived
     def _columns_of_graph(self) -> SparseRows:
-        return SparseRows(self.weights["graph"].T.tocsr())
+        return SparseRows(csr_array(self.weights["graph"].T))
 
     @derived
     def _catalogues(self) -> list[Catalogue]:

@@ -36,7 +36,7 @@ class Repeat(Recommender, ClosedForm, name="repeat"):
             lengths[lengths > 0],
         )
         spans = timeline.times[lasts] - timeline.times[firsts] if len(timeline.times) else lengths
-        return {"spans": np.float32([np.average(each, weights=lengths) for each in (lengths, spans)])}
+        return {"spans": np.array([np.average(each, weights=lengths) for each in (lengths, spans)], np.float32)}
 
     def shapes(self) -> dict[str, tuple[int | None, ...]]:
         """Return that of the two spans."""

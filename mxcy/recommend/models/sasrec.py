@@ -46,8 +46,10 @@ class Network(gluon.HybridBlock):
         self.first_norm, self.last_norm = (gluon.nn.LayerNorm(in_channels=dim) for _ in range(2))
         self.dropout, self.layers = gluon.nn.Dropout(dropout), gluon.nn.HybridSequential()
         for _ in range(layers):
-            options = {"attention_dropout": 0.0, "causal": True, "weight_initializer": start}
-            self.layers.add(layer := gluon.nn.TransformerEncoderLayer(dim, heads, 2 * dim, dropout, **options))
+            layer = gluon.nn.TransformerEncoderLayer(
+                dim, heads, 2 * dim, dropout, attention_dropout=0.0, causal=True, weight_initializer=start
+            )
+            self.layers.add(layer)
             for projection in layer.attention.query, layer.attention.key, layer.attention.value:
                 projection.weight.shape = dim, dim
         self.again = (

@@ -62,7 +62,7 @@ class Transitions(ItemToItem, name="transitions"):
 
     @derived
     def _transposed(self) -> SparseRows:
-        return SparseRows(self.weights["similarities"].T.tocsr())
+        return SparseRows(csr_array(self.weights["similarities"].T))
 
 
 def _followers(timeline: Timeline, window: int, items: int) -> csr_array:

@@ -31,6 +31,8 @@ STRANGER_STEP, SPREAD_SAMPLE = 7.0, 1 << 15
 class Towers(Factorization):
     """A `Factorization` that takes the inputs of the users' tower, and then those of the items'."""
 
+    user: Tower
+
     def hybrid_forward(self, F: ModuleType, *inputs: Tensor) -> Tensor:
         cut = 1 + len(self.user.bags)
         products = F.sum(self.user(*inputs[:cut]) * self.item(*inputs[cut:]), axis=-1)

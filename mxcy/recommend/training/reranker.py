@@ -82,10 +82,10 @@ def learn_reranker(lists: Lists, columns: np.ndarray, is_deep: bool, steps: int,
         each.weight.data().asnumpy().T for each in (network.first, network.second, network.last, network.direct)
     )
     first = first * scales[:, None]
-    biases = {
-        "first_bias": network.first.bias.data().asnumpy() - means @ first,
-        "second_bias": network.second.bias.data().asnumpy(),
-    }
+    first_bias, second_bias = (
+        each.bias.data().asnumpy() for each in (network.first, network.second) if each.bias is not None
+    )
+    biases = {"first_bias": first_bias - means @ first, "second_bias": second_bias}
     return {
         "first": first,
         "second": second.copy(),
