@@ -28,6 +28,13 @@ markdown_extensions:
 nav:
   - Home: index.md
   - Recommenders:
+      - Tutorial: tutorial.md
+      - Guides:
+          - guides/choosing-a-model.md
+          - guides/cold-start.md
+          - guides/clicks.md
+          - guides/updates.md
+          - guides/custom-models.md
       - recommenders.md
       - command-line.md
       - deployment.md

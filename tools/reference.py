@@ -29,10 +29,21 @@ def pages() -> dict[str, str]:
             if (name, id(value)) not in shown and not SYMBOLIC_OPERATOR.fullmatch(path):
                 shown.add((name, id(value)))
                 entries += entry("##", name, value)
+                entries += options(value) if inspect.isclass(value) and issubclass(value, mxcy.recommend.Model) else []
                 entries += members(name, value, everything) if inspect.isclass(value) else []
         if entries:
             texts[module.__name__] = "\n\n".join([f"# {module.__name__}", docstring(module), *entries])
     return dict(sorted(texts.items(), key=lambda page: (not page[0].startswith("mxcy.recommend"), page[0])))
+
+
+def options(model: type[mxcy.recommend.Model]) -> Iterator[str]:
+    """Yield the table of a model's options."""
+    rows = ["| option | default | meaning |", "| --- | --- | --- |"]
+    for each in model.declared():
+        default = f"searched: {', '.join(map(str, each.search))}" if each.search else f"`{each.default!r}`"
+        choices = f": {', '.join(each.choices)}" if each.choices else ""
+        rows += [f"| `{each.name}` | {default} | {each.help}{choices} |"] if each.help else []
+    yield "\n".join(rows)
 
 
 def members(name: str, cls: type, everything: dict[str, Any]) -> Iterator[str]:
