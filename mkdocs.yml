@@ -31,6 +31,7 @@ nav:
       - Tutorial: tutorial.md
       - Guides:
           - guides/choosing-a-model.md
+          - guides/sessions.md
           - guides/cold-start.md
           - guides/clicks.md
           - guides/updates.md
