@@ -31,6 +31,7 @@ build: .venv/built
 demo: build
 	$(BIN)/pip install --quiet matplotlib
 	$(BIN)/mxcy demo --plot build/demo.png
+ --plot build/demo.png
 
 # One file or folder for each layer, with no subprocesses and no GPU emulation.
 quick: build .venv/dev
