@@ -37,6 +37,7 @@ nav:
           - guides/updates.md
           - guides/custom-models.md
       - recommenders.md
+      - reading.md
       - command-line.md
       - deployment.md
   - Deep learning:
