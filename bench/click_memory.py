@@ -16,6 +16,8 @@ import numpy as np
 from bench.measure import peak_resident_bytes
 
 ALLOWED_GROWTH = 1.15
+# The shorter log must reach this limit, which the default is far above.
+MAX_FEATURES = 1 << 18
 BLOCK_ROWS, POOL = 10_000, 1 << 20
 
 
@@ -47,7 +49,7 @@ def measure(path, name):
     times = [time.perf_counter()]
     clicks = recommend.read_clicks(path)
     times.append(time.perf_counter())
-    model = recommend.models()[name](epochs=1).fit(clicks)
+    model = recommend.models()[name](epochs=1, max_features=MAX_FEATURES).fit(clicks)
     times.append(time.perf_counter())
     model.evaluate(clicks)
     times.append(time.perf_counter())
