@@ -32,7 +32,10 @@ def fit(path: str, name: str) -> None:
     rows = recommend.read_interactions(path)
     reading, model = time.perf_counter() - start, recommend.models()[name](**OPTIONS[name]).fit(rows)
     seconds, peak = time.perf_counter() - start, peak_resident_bytes()
-    print(f"{len(rows):>12,} {model.name:10} {seconds:6.1f} s, {reading:.1f} of them reading; {peak / 1e9:.2f} GB", flush=True)
+    print(
+        f"{len(rows):>12,} {model.name:10} {seconds:6.1f} s, {reading:.1f} of them reading; {peak / 1e9:.2f} GB",
+        flush=True,
+    )
 
 
 def main() -> None:

@@ -89,6 +89,7 @@ class Source:
 
     @property
     def title(self) -> str:
+        """The format as messages name it."""
         return TITLES[self.format]
 
     def _format(self) -> Format | None:
