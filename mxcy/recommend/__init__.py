@@ -19,6 +19,7 @@ from mxcy.recommend.models.click_model import ClickModel
 from mxcy.recommend.models.closed_form import ClosedForm
 from mxcy.recommend.models.dcn import DCN
 from mxcy.recommend.models.deepfm import DeepFM
+from mxcy.recommend.models.din import DIN
 from mxcy.recommend.models.dlrm import DLRM
 from mxcy.recommend.models.ease import EASE
 from mxcy.recommend.models.factorization import Factorization
@@ -33,6 +34,7 @@ from mxcy.recommend.models.lightgcn import LightGCN
 from mxcy.recommend.models.linear import Linear
 from mxcy.recommend.models.loading import load
 from mxcy.recommend.models.mf import MF
+from mxcy.recommend.models.mmoe import MMoE
 from mxcy.recommend.models.options import Option, option
 from mxcy.recommend.models.popular import Popular
 from mxcy.recommend.models.recommender import Recommender
@@ -61,6 +63,7 @@ __all__ = [
     "ALS",
     "BPR",
     "DCN",
+    "DIN",
     "DLRM",
     "EASE",
     "FFM",
@@ -86,6 +89,7 @@ __all__ = [
     "ItemToItem",
     "LightGCN",
     "Linear",
+    "MMoE",
     "Metrics",
     "Model",
     "Option",

@@ -38,7 +38,7 @@ def few_members(monkeypatch):
 def test_a_blend_remembers_pairs_that_a_linear_model_cannot(fitted):
     model, test = fitted
     assert next(iter(model.members)) == "crosses" and model.evaluate(test)["auc"] > 0.82
-    assert {curve.setting["model"] for curve in model.history} == set(click_blend.MEMBERS)
+    assert {curve.setting["model"] for curve in model.history} == click_blend.MEMBERS.keys() - {"din"}
 
 
 def test_a_blend_is_saved_and_grows(fitted, rng, tmp_path):
@@ -96,6 +96,16 @@ def test_a_quantized_blend_is_saved(few_members, rng, tmp_path, monkeypatch):
     model.quantize(4).save(tmp_path / "model")
     assert 0 < np.abs(model.predict(rows) - exact).max() < 0.01
     np.testing.assert_array_equal(recommend.load(tmp_path / "model").predict(rows), model.predict(rows))
+
+
+def test_a_blend_attends_to_a_bag(rng, tmp_path, monkeypatch):
+    monkeypatch.setattr(click_blend, "MEMBERS", {name: click_blend.MEMBERS[name] for name in ("linear", "din")})
+    past, labels = rng.integers(100, size=(800, 2)), rng.integers(2, size=800)
+    rows = {"label": labels, "item": [f"i{(a + 1 - hit) % 100}" for (a, _), hit in zip(past, labels)]}
+    rows["past"] = [f"i{a}|i{b}" for a, b in past]
+    ClickBlend(epochs=3, batch_size=32).fit(rows).save(tmp_path / "model")
+    model = recommend.load(tmp_path / "model").partial_fit(rows, 1)
+    assert next(iter(model.members)) == "din" and model.evaluate(rows)["auc"] > 0.95
 
 
 def test_stacking_finds_the_weights_and_drops_noise(rng):

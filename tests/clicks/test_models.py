@@ -17,7 +17,7 @@ from mxcy.recommend.models import click_model
 from mxcy.recommend.serving import click_metrics
 from tests.distributed.jobs import launch
 
-NAMES = ["linear", "fm", "wide-deep", "deepfm", "dlrm", "dcn", "final-mlp", "ffm"]
+NAMES = ["linear", "fm", "wide-deep", "deepfm", "dlrm", "dcn", "final-mlp", "ffm", "mmoe"]
 FORMATS = {
     "table": lambda label, user, ad, price: f"{label},u{user},a{ad},{price:.2f}\n",
     "libsvm": lambda label, user, ad, price: f"{label} {user}:1 {100 + ad}:1 999:{price:.2f}\n",
@@ -65,7 +65,7 @@ def test_dlrm_learns_a_pair_without_its_linear_part_too(put, rng, tmp_path):
     assert "linear_weight" not in weights(model) and model.evaluate(test)["auc"] > 0.99
 
 
-@pytest.mark.parametrize("name", NAMES[1:])
+@pytest.mark.parametrize("name", NAMES[1:-1])
 def test_the_cautious_setting_leaves_the_learning_to_the_linear_part(put, rng, name):
     path, kind = put(text(rng, 300)), recommend.models()[name]
     model = kind(epochs=2, **kind.candidates[0]).fit(path)
@@ -133,6 +133,32 @@ def test_the_heads_of_final_mlp_must_divide_its_last_layer(put, rng):
     assert recommend.FinalMLP(epochs=3, heads=4).fit(path := put(text(rng, 96))).evaluate(path)["auc"] > 0.99
     with pytest.raises(recommend.InputError, match="must divide the last hidden layer's 32 units, and is 5"):
         recommend.FinalMLP(heads=5)
+
+
+@pytest.mark.parametrize("name", ["linear", "deepfm"])
+def test_a_row_counts_by_its_weight(name):
+    rows = {"label": [1, 0, 1, 0] * 50, "ad": list("aabb") * 50, "times": [3, 1, 0.5, 4.5] * 50}
+    clicks = recommend.read_clicks(rows, weight="times")
+    model = recommend.models()[name](epochs=40, batch_size=200, learning_rate=0.5, regularization=0.01).fit(clicks)
+    np.testing.assert_allclose(model.predict({"ad": ["a", "b"]}), [0.75, 0.1], atol=0.02)
+    weighted = {"sample_weight": rows["times"]}
+    expected = [score(rows["label"], model.predict(rows), **weighted) for score in (roc_auc_score, log_loss)]
+    assert list(model.evaluate(clicks).values()) == pytest.approx(expected)
+
+
+def test_dlrm_scores_a_wide_table_in_pieces_of_bounded_size(rng):
+    rows = {f"c{at}": column for at, column in enumerate(rng.choice(["a", "b"], (300, 400)))}
+    model = recommend.DLRM(epochs=1, hidden=(1,)).fit({"label": [0, 1]} | {name: ["a", "b"] for name in rows})
+    sizes = [len(ids) for ids, _ in model.inputs(rows)]
+    assert sum(sizes) == 400 and 4 * max(sizes) * 300**2 <= 32 << 20
+
+
+def test_a_noisy_dip_does_not_end_a_trial_on_few_rows(put, rng, monkeypatch):
+    curve = iter(
+        [0.5, 0.49, 0.48, 0.46, 0.475, 0.47, 0.465, *np.linspace(0.46, 0.44, 13), *np.linspace(0.442, 0.5, 30)]
+    )
+    monkeypatch.setattr(recommend.Linear, "validate", lambda *_: next(curve))
+    assert 18 <= recommend.Linear(learning_rate=0.1, batch_size=125).fit(put(text(rng, 125))).setting["epochs"] <= 21
 
 
 def test_l1_sets_useless_weights_to_zero(put, rng):

@@ -18,6 +18,8 @@ IDS = [[1, 2], [4, 1]]
 CLICKS = {
     "table": "clicked,ad,price,day\n"
     + "".join(f"{row % 2},a{row % 4},{row % 5}.5,2024-01-{row + 1:02}\n" for row in range(12)),
+    "bags": "clicked,ad,past,bought\n"
+    + "".join(f"{row % 2},a{row % 4},a{row % 3}|a3,{row % 3 // 2}\n" for row in range(12)),
     "libsvm": "1 1:1 70:0.5\n0 2:1 70:2\n1 1:1\n0 2:1 3:1\n",
     "libffm": "1 0:1:1 1:7:0.5\n0 0:2:1 1:7:2\n1 0:1:1\n0 0:2:1 1:3:1\n",
 }
@@ -209,6 +211,9 @@ SAMPLES = {
     "model-2-dlrm": Recommender("dlrm", "table", hidden=(3,), linear=False, **SMALL),
     "model-2-dlrm-linear": Recommender("dlrm", "table", hidden=(3,), **SMALL),
     **{f"model-3-{name}": Recommender(name, "table", hidden=(3,), **SMALL) for name in ("dcn", "final-mlp")},
+    "model-3-din": Recommender("din", "bags", hidden=(3,), **SMALL),
+    "model-3-mmoe": Recommender("mmoe", "bags", hidden=(3,), other_labels=["bought"], **SMALL),
+    "model-3-skipgram-subwords": Recommender("skipgram", subsample=0, subwords=True, cbow=True, **SMALL),
     "model-3-ffm": Recommender("ffm", "libffm", **SMALL),
 }
 

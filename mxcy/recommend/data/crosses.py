@@ -74,9 +74,12 @@ class CrossCounts:
 
 
 def leading_ids(rows: Rows, fields: int) -> np.ndarray:
-    """Return the first id in each of the `fields` of coded rows that have ids, or 0 where a field is empty."""
-    if rows.ranks is not None:
-        return rows.cells
+    """Return the fields of coded rows that can be crossed: a table's single ids, or else the first of each field."""
+    return first_entries(rows, fields) if rows.ranks is None else rows.cells
+
+
+def first_entries(rows: Rows, fields: int) -> np.ndarray:
+    """Return the id of the first entry in each field, or 0."""
     ids, keys = np.zeros((len(rows.labels), fields), np.int32), rows.entries.keys[::-1]
     ids[rows.entries.rows[::-1], keys >> np.uint64(32)] = keys.astype(np.int32)
     return ids

@@ -230,6 +230,21 @@ class TableEncoder(Encoder):
         places = ranks(np.ascontiguousarray(rows.cells), self._numeric, self._percentiles)
         return rows._replace(cells=ids, ranks=places, entries=self._encoded_bags(rows, coverage))
 
+    def named_fields(self, bags: bool) -> dict[int, str]:
+        """Return the column of each field that holds a bag, or else of each that holds a cell's very value."""
+        if bags:
+            return {
+                at: self.layout.fields[each].name for at, each in enumerate(self._bags, self.fields - len(self._bags))
+            }
+        plan, whole = enumerate(self._plan.tolist(), self.numbers), (Feature.CATEGORY, Feature.EXACT)
+        return {at: self.layout.fields[column].name for at, (column, feature, _) in plan if feature in whole}
+
+    def twins(self, ids: np.ndarray, field: int, other: int) -> np.ndarray:
+        """Return for ids of one of the `named_fields` those of the same values in another, and otherwise -1."""
+        salt = self._salts[field - self.numbers] ^ self._salts[other - self.numbers]
+        found = self.vocabulary.find(self.vocabulary.keys[np.maximum(ids - self.fields, 0)] ^ salt)
+        return np.where((found >= 0) & (ids >= self.fields), found + self.fields, -1)
+
     def _encoded_bags(self, rows: Rows, coverage: Coverage | None) -> Entries:
         if not len(self._bags):
             return Entries.none(len(rows.labels))

@@ -21,6 +21,7 @@ from mxcy.recommend.models.click_model import ClickModel, Piece
 from mxcy.recommend.models.click_trials import Audition
 from mxcy.recommend.models.dcn import DCN
 from mxcy.recommend.models.deepfm import DeepFM
+from mxcy.recommend.models.din import DIN
 from mxcy.recommend.models.ffm import FFM
 from mxcy.recommend.models.final_mlp import FinalMLP
 from mxcy.recommend.models.fm import FM
@@ -34,7 +35,7 @@ from mxcy.recommend.training.search import Curve
 
 CROSSES = "crosses"
 MEMBERS: dict[str, type[ClickModel]] = {CROSSES: Crosses} | {
-    each.name: each for each in (Linear, FM, DeepFM, DCN, FinalMLP, FFM)
+    each.name: each for each in (Linear, FM, DeepFM, DIN, DCN, FinalMLP, FFM)
 }
 SHARED_OPTIONS = "seed", "ctx", "kvstore", "table_cache", "batch_size", "shuffle_buffer"
 # By effort: the most rows that members are tried on, and the work that each gets for the root of a row.
@@ -129,6 +130,8 @@ class ClickBlend(ClickModel, name="_click-blend"):
             if isinstance(member, Crosses):
                 member.counts = CrossCounts(np.array(each["pairs"], np.int64)).added(examples, self.fields)
                 rows = member.described(self._sampled(examples), counted=True)
+            elif isinstance(member, DIN):
+                member.adopt_candidates(each["candidates"])
             Run(member, rows).finish(each["setting"], each["epochs"])
             self._record(each["name"])
         self.setting = {"epochs": max(each["epochs"] for each in plan)}
@@ -145,7 +148,7 @@ class ClickBlend(ClickModel, name="_click-blend"):
             return [{"name": "linear", "weight": 1.0, "setting": setting, "epochs": epochs}]
         train, held = self._sampled(parts[0]), parts[1].rewritten(lambda rows: rows)
         audition = Audition(train, held, WORK[self.effort] * math.sqrt(len(train)), len(examples), self.epochs)
-        pairs, results = telling_pairs(train, self.fields), {}
+        pairs, results, candidates = telling_pairs(train, self.fields), {}, list[int | None]()
         for name in MEMBERS:
             member = self._member(name)
             if isinstance(member, Crosses):
@@ -153,6 +156,9 @@ class ClickBlend(ClickModel, name="_click-blend"):
                     continue
                 member.counts = CrossCounts(pairs).added(train, self.fields)
                 result = audition.of(name, member, member.described(train, True), member.described(held, False))
+            elif isinstance(member, DIN):
+                candidates = member.find_candidates(train)
+                result = audition.of(name, member, train, held) if candidates else None
             elif isinstance(member, FFM) and self.fields == 1:
                 continue
             else:
@@ -168,7 +174,7 @@ class ClickBlend(ClickModel, name="_click-blend"):
         share = {name: 1 if self.epochs or name == CROSSES else len(train) / len(parts[0]) for name in chosen}
         return [
             {"name": name, "weight": part.weight, "setting": results[name].setting, "pairs": pairs.tolist()}
-            | {"epochs": math.ceil(results[name].epochs * share[name])}
+            | {"epochs": math.ceil(results[name].epochs * share[name]), "candidates": candidates}
             for name, part in chosen.items()
         ]
 
@@ -212,11 +218,13 @@ class ClickBlend(ClickModel, name="_click-blend"):
     # Saving
 
     def state(self) -> State:
-        """Return the features, each member's weight and setting, and the counts of the crosses."""
+        """Return the features, each member's weight and setting, the counts of the crosses, and din's candidates."""
         members = [[name, self._weights[name], member.setting] for name, member in self._members.items()]
         crosses = self._members.get(CROSSES)
         counts = crosses.counts.state() if isinstance(crosses, Crosses) else {}
-        return super().state() | {"members": members} | {f"cross_{name}": each for name, each in counts.items()}
+        own = {f"cross_{name}": each for name, each in counts.items()}
+        own |= {"candidates": din.candidate_fields} if isinstance(din := self._members.get("din"), DIN) else {}
+        return super().state() | {"members": members} | own
 
     def restore(self, state: State) -> None:
         """Take over what `state` returned."""
@@ -231,6 +239,8 @@ class ClickBlend(ClickModel, name="_click-blend"):
             self._members[name].setting = dict(setting)
         if isinstance(crosses := self._members.get(CROSSES), Crosses):
             crosses.counts = CrossCounts(state["cross_pairs"], state["cross_keys"], state["cross_counts"])
+        if isinstance(din := self._members.get("din"), DIN):
+            din.adopt_candidates(state["candidates"])
 
     def _learnt(self) -> dict[str, storage.Savable]:
         members = self._members.items()

@@ -13,6 +13,7 @@ import mxcy as mx
 from mxcy.recommend.data.arrays import PREDICTION_ROWS, to_ndarray
 from mxcy.recommend.data.clicks import ClickLog
 from mxcy.recommend.data.encoders import Coverage, Encoder
+from mxcy.recommend.data.layout import Layout
 from mxcy.recommend.data.padding import Padding
 from mxcy.recommend.data.rows import Rows
 from mxcy.recommend.data.state import State
@@ -94,7 +95,7 @@ class ClickModel(GradientModel):
         The options say how the file is written, as for `read_clicks`.
         """
         dialect = self._dialect(options | {"sep": sep}, "which finds the columns of its training file")
-        return read_like(self._encoder.layout, Source.of(source, None, **dialect), labelled)
+        return read_like(self._layout(labelled), Source.of(source, None, **dialect), labelled)
 
     def read_training(self, source: object, like: object = None, **options: Any) -> ClickLog:
         """See `Model.read_training`. `rating` is another name for `label`."""
@@ -114,7 +115,7 @@ class ClickModel(GradientModel):
         """Yield the rows' probabilities a block at a time, in bounded memory."""
         for rows in self._encoded(data, False, coverage := Coverage()).blocks():
             yield np.exp(-np.logaddexp(0, -self._logits(rows), dtype=np.float64))
-        _report_unknown(coverage)
+        report_unknown(coverage)
 
     @on_snapshot
     def inputs(self, data: object) -> Iterator[tuple[np.ndarray, ...]]:
@@ -124,7 +125,7 @@ class ClickModel(GradientModel):
 
     def scoring(self) -> Scoring:
         """Give the probability of each row of "ids" and "values", which `inputs` makes."""
-        logits, _ = self.network(mx.sym.var("ids"), mx.sym.var("values"))
+        logits = self.network(mx.sym.var("ids"), mx.sym.var("values"))[0]
         shape = (None, self.fields, None)
         return Scoring(logits.sigmoid(), {"ids": (np.int32, shape), "values": (np.float32, shape)})
 
@@ -132,10 +133,8 @@ class ClickModel(GradientModel):
     def evaluate(self, data: object) -> Metrics:
         """Return the AUC and the log loss, beside those of always predicting the mean label of training."""
         found = self._metrics(encoded := self._encoded(data, True, coverage := Coverage()))
-        _report_unknown(coverage, encoded.team)
-        share = found.positives / found.rows
-        baseline = {"auc": 0.5, "log_loss": -share * math.log(self._mean) - (1 - share) * math.log1p(-self._mean)}
-        return Metrics({"auc": found.auc(), "log_loss": found.log_loss()}, baseline, "the mean label", found.errors())
+        report_unknown(coverage, encoded.team)
+        return found.beside_mean(self._mean)
 
     # Training
 
@@ -241,13 +240,20 @@ class ClickModel(GradientModel):
         self._encoder = self._encoder.extended(clicks, self.min_count, most)
         return clicks.rewritten(self._encoder.encode)
 
+    def _layout(self, labelled: bool) -> Layout:
+        return self._encoder.layout
+
     def _aligned(self, data: object, labelled: bool) -> ClickLog:
-        clicks = data if isinstance(data, ClickLog) else read_like(self._encoder.layout, Source.of(data), labelled)
+        clicks = data if isinstance(data, ClickLog) else read_like(self._layout(labelled), Source.of(data), labelled)
         if labelled:
             clicks.require_labels()
             if not len(clicks):
                 raise InputError(f"This part of {clicks.name} has no rows.")
-        return self._encoder.aligned(clicks)
+        return self._encoder.aligned(self._labelled(clicks) if labelled else clicks)
+
+    def _labelled(self, clicks: ClickLog) -> ClickLog:
+        """Return the rows with the labels that `loss` takes."""
+        return clicks
 
     def _encoded(self, data: object, labelled: bool, coverage: Coverage | None = None) -> ClickLog:
         return self._aligned(data, labelled).view(lambda rows: self._encoder.encode(rows, coverage))
@@ -257,11 +263,14 @@ class ClickModel(GradientModel):
         return ((chosen, (ids, values)) for chosen, ids, values in padding.pieces(in_order))
 
     def _logits(self, rows: Rows) -> np.ndarray:
-        logits = np.empty(len(rows.labels), np.float32)
+        return self._output(rows, 0)
+
+    def _output(self, rows: Rows, index: int, *shape: int) -> np.ndarray:
+        found = np.empty((len(rows.labels), *shape), np.float32)
         for chosen, inputs in self._pieces(rows, PREDICTION_ROWS):
             with mx.autograd.pause():
-                logits[chosen] = self.network(*(to_ndarray(each, self.context) for each in inputs))[0].asnumpy()
-        return logits
+                found[chosen] = self.network(*(to_ndarray(each, self.context) for each in inputs))[index].asnumpy()
+        return found
 
     def _metrics(self, encoded: ClickLog) -> ClickMetrics:
         found = ClickMetrics()
@@ -272,7 +281,7 @@ class ClickModel(GradientModel):
         return found
 
 
-def _report_unknown(coverage: Coverage, team: Team = ALONE) -> None:
+def report_unknown(coverage: Coverage, team: Team = ALONE) -> None:
     unknown, seen = map(sum, zip(*team.gather([coverage.unknown, coverage.seen])))
     if unknown:
         share = f"{unknown:,} of {counted(seen, 'feature')}"

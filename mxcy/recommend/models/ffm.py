@@ -5,7 +5,7 @@ from types import ModuleType
 from mxcy import gluon
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.click_factors import FactorModel
-from mxcy.recommend.models.click_networks import LinearNetwork, factor_table, squared_norms
+from mxcy.recommend.models.click_networks import LinearNetwork, factor_table
 from mxcy.recommend.models.gradient import Tensor
 from mxcy.recommend.models.options import LARGEST_DIM, option
 
@@ -28,7 +28,8 @@ class FFMNetwork(gluon.HybridBlock):
         # The products hold every pair twice, and each feature's vector for its own field once with itself.
         products = F.sum(F.flatten(sums * F.swapaxes(sums, 1, 2)), axis=1)
         own = F.slice(F.reshape(squares, (0, -1, self.dim)), (None, 0), (None, None), (None, self.fields + 1))
-        return self.linear(ids, values)[0] + 0.5 * (products - F.sum(own, axis=(1, 2))), squared_norms(F, vectors)
+        pairs = 0.5 * (products - F.sum(own, axis=(1, 2)))
+        return self.linear(ids, values)[0] + pairs, F.sum(F.flatten(squares), axis=1)
 
 
 class FFM(FactorModel, name="ffm"):

@@ -211,10 +211,13 @@ def read_columns(columns: list[Cells], out: np.ndarray) -> list[Census]:
 def truths_of(cells: Cells) -> tuple[np.ndarray, Census]:
     """Like `numbers_of`, but yes and no, or true and false, are 1 and 0."""
     values, census = numbers_of(cells)
-    if census.texts:
-        codes = _TRUTHS.find(values.view(np.uint64))
-        np.copyto(values, codes & 1, where=codes >= 0)
-    return values, census
+    return with_truths(values) if census.texts else values, census
+
+
+def with_truths(values: np.ndarray) -> np.ndarray:
+    """Return the values of cells, with 1 and 0 in place of the words for those."""
+    codes = _TRUTHS.find(values.view(np.uint64))
+    return np.where(codes >= 0, codes & 1, values)
 
 
 def filled(cells: Cells) -> Cells:

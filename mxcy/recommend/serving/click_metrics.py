@@ -1,7 +1,10 @@
 """The metrics of click models, over a stream of rows."""
 
+import math
+
 import numpy as np
 
+from mxcy.recommend.metrics import Metrics
 from mxcy.recommend.ranks import Team
 
 MOST_SCORES = 1 << 18
@@ -53,6 +56,12 @@ class ClickMetrics:
         (negatives, positives), pairs = self._counts, self.positives * (self.rows - self.positives)
         in_order = float((positives * (negatives.cumsum() - negatives / 2)).sum())
         return in_order / pairs if pairs and not np.isnan(self._loss) else float("nan")
+
+    def beside_mean(self, mean: float) -> Metrics:
+        """Return the figures, beside those of always predicting `mean`."""
+        share = self.positives / self.rows
+        baseline = {"auc": 0.5, "log_loss": -share * math.log(mean) - (1 - share) * math.log1p(-mean)}
+        return Metrics({"auc": self.auc(), "log_loss": self.log_loss()}, baseline, "the mean label", self.errors())
 
     def errors(self) -> dict[str, float]:
         """Return the standard errors. That of the AUC is DeLong's."""
