@@ -54,6 +54,17 @@ class KeptTransposeCsr(TransposeCsr, Preparing):
     """The same, of a matrix that is likely to come again."""
 
 
+class CsrProductPlus(Operator):
+    """`lhs @ rhs + addend`, for a CSR `lhs` and dense arrays. The compiler makes these, for a CPU."""
+
+    name = "_csr_product_plus"
+    inputs = ("lhs", "rhs", "addend")
+
+    def shapes(self, lhs: Shape, rhs: Shape, addend: Shape, out: Shape) -> None:
+        out.require(lhs[0], *rhs[1:])
+        same_shape(addend, out)
+
+
 class TransposedWeight(Transpose, Preparing):
     """A layer's weight with a row for each feature, which is what a product with a CSR batch reads."""
 

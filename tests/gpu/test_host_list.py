@@ -18,6 +18,7 @@ EXPANDED_OR_FOR_THE_CPU = {"gather_nd", "_view", "_contrib_als_solve", "_partial
 EXPANDED_OR_FOR_THE_CPU |= {"_channel_moment", "_channel_moments", "_channel_rescale"}
 EXPANDED_OR_FOR_THE_CPU |= {"LayerNorm", "_standardizing_gradient", "_cross_entropy"}
 EXPANDED_OR_FOR_THE_CPU |= {"_linalg_potrf", "_linalg_trsm", "_np_cumsum", "gammaln", "_polygamma", "_add_along"}
+EXPANDED_OR_FOR_THE_CPU |= {"_csr_product_plus"}
 EXPANDED_OR_FOR_THE_CPU |= {"_convolution_weight_gradients", "_int8_product", "ArgExtreme"}
 
 

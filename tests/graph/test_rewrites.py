@@ -203,3 +203,25 @@ def test_attention_with_a_learnt_bias_is_left_alone(rng):
         return F.batch_dot(F.softmax(F.batch_dot(x, x, transpose_b=True) + bias), x)
 
     assert "softmax" in forward_steps(assert_same_as_eager(function, [doubles(rng, 2, 30, 4), doubles(rng, 2, 30, 30)]))
+
+
+@pytest.mark.parametrize(("hidden", "size"), [(-1e9, 1), (-np.inf, 1), (-1e4, 1), (-1e4, 90)])
+def test_keys_are_left_out_only_where_a_mask_outweighs_their_products(rng, hidden, size):
+    def masked(F, query, key, value, mask):
+        return F.batch_dot(F.softmax(F.broadcast_add(F.batch_dot(query, key, transpose_b=True), mask)), value)
+
+    query, key, value = (mx.nd.array(rng.normal(size=(2, 150, 4)) * size, dtype="float64") for _ in range(3))
+    mask = mx.nd.array(np.triu(np.full((1, 150, 150), hidden), 1), dtype="float64")
+    plan = assert_same_as_eager(masked, [query, key, value / size, mask], wanted=[True, True, True, False])
+    assert "_attend" in plan
+
+
+def test_a_graph_networks_gradients_need_one_array_of_zeros_and_no_sorting(rng):
+    def propagated(F, links, table, first, second):
+        total = table + F.dot(links, table)
+        return F.take(total, first) * F.take(total, second)
+
+    links = mx.nd.array(rng.random((30, 30)) < 0.2, dtype="float64").tostype("csr")
+    ids = [mx.nd.array(rng.integers(30, size=(2, 3)), dtype="int32") for _ in range(2)]
+    plan = assert_same_as_eager(propagated, [links, mx.nd.array(rng.normal(size=(30, 5)), dtype="float64"), *ids])
+    assert plan.count("_untake") == plan.count("_csr_product_plus") == 1 and "_group" not in plan

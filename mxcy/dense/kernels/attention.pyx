@@ -1,8 +1,8 @@
-"""Attention, for one head and `STRIP` queries at a time. Their weights are a tile with a row for each key."""
+"""Attention, for one head and up to `STRIP` queries at a time. Their weights are a tile with a row for each key."""
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memset
 
 from mxcy._core.blas cimport hold_blas, load_blas, release_blas
@@ -12,7 +12,7 @@ from mxcy._core.platform cimport Index, atomic_set, ceil_div, hot_void, real
 from mxcy._core.storage cimport FLOAT32, Call, fail
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.functions cimport real_of, word_of
-from mxcy.dense.kernels.lines cimport STRIP, exponentiate_strip
+from mxcy.dense.kernels.lines cimport STRIP, exponentiate_strip, moment_of
 from mxcy.dense.kernels.matrix cimport multiply_here
 from mxcy.dense.kernels.random cimport fill_unit
 
@@ -20,6 +20,10 @@ from mxcy._core.kernel import expansion, kernel
 from mxcy.dense.kernels.adapters import in_floats
 from mxcy.ops.attention import Attend, Attention
 from mxcy.ops.random import RandInt
+
+cdef enum:
+    # Masks are written as -10000, -1e9 or -inf.
+    MASKED = 9000
 
 # The parameters. `length`, `bias` and `seed` are positions among the inputs, or 0.
 cdef struct Setup:
@@ -55,15 +59,54 @@ cdef inline real* head_of(const Tile* tile, real* array, Index length, Index pos
     return array + ((tile.example * length + position) * tile.setup.heads + tile.head) * width
 
 
-cdef Tile tile_at(const Call* call, Index item, Index first) noexcept nogil:
+cdef Tile tile_at(const Call* call, Index item, Index number) noexcept nogil:
+    """The tiles of a head are equally long, which leaves a causal one the fewest keys."""
     cdef const Setup* setup = <const Setup*>call.params
-    cdef Index count = min(<Index>STRIP, setup.queries - first)
+    cdef Index tiles = max(1, ceil_div(setup.queries, STRIP)), first = setup.queries * number // tiles
+    cdef Index count = setup.queries * (number + 1) // tiles - first
     cdef Tile tile = Tile(call, setup, item // setup.heads, item % setup.heads, first, count, setup.keys)
     if setup.length:
         tile.keys = (<const Index*>call.inputs[setup.length].data)[tile.example]
     if setup.causal:
         tile.keys = max(0, min(tile.keys, first + tile.count + setup.keys - setup.queries))
     return tile
+
+
+cdef inline const real* bias_of(const Tile* tile, const real* typed) noexcept nogil:
+    cdef const Setup* s = tile.setup
+    cdef Index matrix = tile.example % tile.call.inputs[s.bias].layout.shape[0]
+    return <const real*>tile.call.inputs[s.bias].data + matrix * s.keys * s.queries + tile.first
+
+
+cdef inline double square_of(const Tile* tile, const real* array, Index length, Index position) noexcept nogil:
+    cdef const real* row = head_of(tile, <real*>array, length, position, tile.setup.width)
+    return moment_of(row, <real>0, row, <real>0, tile.setup.width)
+
+
+cdef hot_void leave_out_masked_keys(Tile* tile, const real* typed) noexcept nogil:
+    """Drop the last keys where the bias, such as a causal mask, gives them a weight of exactly 0 for every query.
+
+    That is so if it puts them far enough below the first key, whatever the products, which the norms bound.
+    """
+    cdef const Setup* s = tile.setup
+    cdef const real* bias = bias_of(tile, typed)
+    cdef const real* keys = <const real*>tile.call.inputs[1].data
+    cdef Index kept = tile.keys, j
+    cdef double query_squares = 0, key_squares
+    cdef int is_seen = 0
+    while kept > 1 and not is_seen:
+        for j in range(tile.count):
+            is_seen |= not bias[(kept - 1) * s.queries + j] - bias[j] < -MASKED
+        kept -= not is_seen
+    if kept == tile.keys:
+        return
+    key_squares = square_of(tile, keys, s.keys, 0)
+    for j in range(kept, tile.keys):
+        key_squares += square_of(tile, keys, s.keys, j)
+    for j in range(tile.first, tile.first + tile.count):
+        query_squares += square_of(tile, <const real*>tile.call.inputs[0].data, s.queries, j)
+    if fabs(real_of(s.scale)) * sqrt(query_squares * key_squares) < MASKED / 4:
+        tile.keys = kept
 
 
 cdef hot_void normalize(const Tile* tile, real* weights) noexcept nogil:
@@ -77,8 +120,7 @@ cdef hot_void normalize(const Tile* tile, real* weights) noexcept nogil:
     cdef Index key, j
     cdef int hidden, lane
     if setup.bias:
-        bias = <const real*>tile.call.inputs[setup.bias].data + tile.first
-        bias += tile.example % tile.call.inputs[setup.bias].layout.shape[0] * setup.keys * setup.queries
+        bias = bias_of(tile, <const real*>weights)
     for key in range(tile.keys):
         row = weights + key * STRIP
         hidden = max(0, key - tile.first - setup.keys + setup.queries) if setup.causal else 0
@@ -94,8 +136,10 @@ cdef hot_void normalize(const Tile* tile, real* weights) noexcept nogil:
             weights[key * STRIP + j] *= factors[j]
 
 
-cdef void find_weights(const Tile* tile, real* weights) noexcept nogil:
+cdef void find_weights(Tile* tile, real* weights) noexcept nogil:
     cdef const Setup* s = tile.setup
+    if s.bias:
+        leave_out_masked_keys(tile, <const real*>weights)
     multiply_here(
         False, True, tile.keys, tile.count, s.width,
         head_of(tile, <real*>tile.call.inputs[1].data, s.keys, 0, s.width), s.heads * s.width,
@@ -124,7 +168,7 @@ cdef hot_void drop(const Tile* tile, real* weights) noexcept nogil:
             weights[key * STRIP + j] *= kept[j]
 
 
-cdef void attend(const Tile* tile, real* weights) noexcept nogil:
+cdef void attend(Tile* tile, real* weights) noexcept nogil:
     cdef const Setup* s = tile.setup
     cdef Index stride = s.heads * s.value_width
     find_weights(tile, weights)
@@ -158,7 +202,7 @@ cdef hot_void through_softmax(const Tile* tile, real* weights, real* grads, real
         weights[at] *= kept[at]
 
 
-cdef void add_gradients(const Tile* tile, real* weights) noexcept nogil:
+cdef void add_gradients(Tile* tile, real* weights) noexcept nogil:
     cdef const Setup* s = tile.setup
     cdef const Call* call = tile.call
     cdef Index stride = s.heads * s.width, value_stride = s.heads * s.value_width
@@ -202,14 +246,14 @@ cdef void run_items(const Call* call, real* room, Index begin, Index end) noexce
     cdef Tile tile
     for item in range(begin, end):
         if call.output_count == 1:
-            tile = tile_at(call, item // tiles, item % tiles * STRIP)
+            tile = tile_at(call, item // tiles, item % tiles)
             attend(&tile, room)
             continue
         tile = tile_at(call, item, 0)
         clear_keys(&tile, <real*>call.outputs[1].data, setup.width)
         clear_keys(&tile, <real*>call.outputs[2].data, setup.value_width)
         for at in range(tiles):
-            tile = tile_at(call, item, at * STRIP)
+            tile = tile_at(call, item, at)
             add_gradients(&tile, room)
 
 

@@ -23,6 +23,7 @@ LAYOUT: tuple[Rule, ...] = (layout.keep_channels_last,)
 # Applied to both passes together.
 LATE: tuple[Rule, ...] = (
     lookups.scale_while_scattering,
+    lookups.scatter_together,
     products.select_in_tiles,
     products.multiply_kept_columns,
     products.transpose_for_dense_readers,

@@ -7,8 +7,9 @@ import numpy as np
 
 from mxcy.base import DENSE, ROW_SPARSE
 from mxcy.graph.node import Entry, Node
-from mxcy.graph.rewrites.pattern import Readers, factors_of, private_source
+from mxcy.graph.rewrites.pattern import Readers, factors_of, is_plain_sum, private_source
 from mxcy.ops.embedding import Embedding, Lookups, ScatterRows, SparseEmbedding
+from mxcy.ops.indexing import Untake
 from mxcy.ops.reduce import Mean, Sum
 from mxcy.ops.slicing import Concat, Stack
 
@@ -74,3 +75,17 @@ def scale_while_scattering(node: Node, readers: Readers) -> Sequence[Entry] | No
         if rows.size == grad.size and rows.shape[-1:] == grad.shape[-1:] and scales.shape == (*rows.shape[:-1], 1):
             return [node.op(ids, rows.reshape(grad.shape), scales)]
     return None
+
+
+def scatter_together(node: Node, readers: Readers) -> Sequence[Entry] | None:
+    """The gradients of several `take`s of one array's rows are added into one array of zeros, not into one each."""
+    if not is_plain_sum(node) or not all(type(x.node.op) is Untake and readers.is_private(x) for x in node.inputs):
+        return None
+    op, other = (entry.node.op for entry in node.inputs)
+    rows, ids = zip(*(entry.node.inputs for entry in node.inputs))
+    is_alike = op.attributes == other.attributes and op.axis == 0 and ids[0].dtype == ids[1].dtype
+    is_dense = all(entry.stype == DENSE for entry in rows + ids)
+    if not (is_alike and is_dense) or rows[0].size + rows[1].size > node.outputs[0].size:
+        return None
+    joined = Concat(dim=0)(*(each.reshape((at.size, *op.shape[1:])) for each, at in zip(rows, ids)))
+    return [op(joined, Concat(dim=0)(*(at.reshape((at.size,)) for at in ids)))]

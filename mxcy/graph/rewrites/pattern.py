@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from mxcy.base import DENSE
 from mxcy.graph.node import Entry, Node, in_order
-from mxcy.ops.binary import MULTIPLY, Binary
+from mxcy.ops.binary import ADD, MULTIPLY, Binary
 from mxcy.ops.operator import Operator
 from mxcy.ops.view import View
 
@@ -57,3 +57,9 @@ def factors_of(node: Node | None) -> tuple[Entry, ...]:
     if node is None or not isinstance(node.op, Binary) or node.op.function is not MULTIPLY:
         return ()
     return node.inputs if all(entry.stype == DENSE for entry in node.inputs) else ()
+
+
+def is_plain_sum(node: Node) -> bool:
+    """Whether the node adds two arrays of one shape, into a dense one."""
+    is_sum = isinstance(node.op, Binary) and node.op.function is ADD
+    return is_sum and node.inputs[0].shape == node.inputs[1].shape and node.outputs[0].stype == DENSE

@@ -1,22 +1,21 @@
 """Products that take their neighbours in, so that a large intermediate array is never written."""
 
-import operator
 from collections.abc import Sequence
 
 import numpy as np
 
 from mxcy.base import CSR, DENSE, ROW_SPARSE
 from mxcy.graph.node import Entry, Node
-from mxcy.graph.rewrites.pattern import Readers, factors_of
+from mxcy.graph.rewrites.pattern import Readers, factors_of, is_plain_sum
 from mxcy.ops import unary
-from mxcy.ops.binary import ADD, Binary, WithScalar
+from mxcy.ops.binary import WithScalar
 from mxcy.ops.convolution import Convolution
 from mxcy.ops.embedding import TouchedRows
 from mxcy.ops.matrix import Dot, FullyConnected
 from mxcy.ops.ordering import TopK, TopKOfDot
 from mxcy.ops.reduce import InnerProduct, SquareSum, Sum
 from mxcy.ops.slicing import SliceAxis
-from mxcy.ops.sparse import KeptTransposeCsr
+from mxcy.ops.sparse import CsrProductPlus, KeptTransposeCsr
 
 # With more, the parts are too narrow for BLAS.
 _MOST_SLICES = 4
@@ -87,18 +86,15 @@ def transpose_for_dense_readers(node: Node, readers: Readers) -> Sequence[Entry]
 
     That sum takes a pass over every row anyway. So the matrix is transposed, once for as long as it stays the same.
     """
-    if not isinstance(node.op, Binary) or node.op.function is not ADD or node.outputs[0].stype != DENSE:
+    out = node.outputs[0]
+    if not is_plain_sum(node) or out.dtype not in (np.float32, np.float64) or out._spec.ctx.device_type == "gpu":
         return None
-
-    def made_dense(entry: Entry) -> Entry:
-        op, factors = entry.node.op, entry.node.inputs
-        is_product = type(op) is Dot and entry.stype == ROW_SPARSE and op.transpose_a and not op.transpose_b
-        if not (is_product and factors[0].stype == CSR and readers.is_private(entry)):
-            return entry
-        return entry if entry._spec.ctx.device_type == "gpu" else Dot()(KeptTransposeCsr()(factors[0]), factors[1])
-
-    operands = tuple(map(made_dense, node.inputs))
-    return None if all(map(operator.is_, operands, node.inputs)) else [node.op(*operands)]
+    for product, addend in (node.inputs, node.inputs[::-1]):
+        op, factors = product.node.op, product.node.inputs
+        is_transposed = type(op) is Dot and op.transpose_a and not op.transpose_b and readers.is_private(product)
+        if is_transposed and [each.stype for each in (*factors, addend)] == [CSR, DENSE, DENSE]:
+            return [CsrProductPlus()(KeptTransposeCsr()(factors[0]), factors[1], addend)]
+    return None
 
 
 def _is_row_wise(node: Node) -> bool:

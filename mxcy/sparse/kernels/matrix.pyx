@@ -5,10 +5,10 @@ from libcpp.pair cimport pair
 
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport release
-from mxcy._core.platform cimport Index, real
+from mxcy._core.platform cimport Index, hot_void, real
 from mxcy._core.storage cimport FLOAT32, Call, Storage, Tensor, reserve, scratch
 from mxcy._core.threads cimport grain_for, parallel_for
-from mxcy.dense.kernels.rows cimport Pooling
+from mxcy.dense.kernels.rows cimport Pooling, pool_range
 from mxcy.sparse.kernels.stored_rows cimport pool_from
 
 from mxcy._core.kernel import Expansion, expansion, kernel
@@ -18,7 +18,7 @@ from mxcy.ops.elementwise import stored_as
 from mxcy.ops.embedding import SumGroups, group_columns
 from mxcy.ops.matrix import Dot, FullyConnected
 from mxcy.ops.shape import Transpose
-from mxcy.ops.sparse import TransposeCsr, TransposedWeight
+from mxcy.ops.sparse import CsrProductPlus, TransposeCsr, TransposedWeight
 from mxcy.sparse.kernels.wide_integers import CHECKED_PRODUCT
 
 
@@ -30,6 +30,40 @@ cdef int csr_times_rows(Call* call) noexcept nogil:
         width,
     )
     return pool_from(call, &pooling, lhs.layout.shape[0], lhs.storage.count, &call.inputs[1])
+
+
+cdef hot_void add_values(real* out, const real* values, Index begin, Index end) noexcept nogil:
+    cdef Index i
+    for i in range(begin, end):
+        out[i] += values[i]
+
+
+cdef void multiply_and_add(void* context, Index begin, Index end) noexcept nogil:
+    """The rows are added to while they are in the cache."""
+    cdef const Call* call = <Call*>context
+    cdef const Tensor* lhs = &call.inputs[0]
+    cdef Index width = call.inputs[1].layout.width
+    cdef char* out = call.outputs[0].data
+    cdef Pooling pooling = Pooling(
+        lhs.layout.dtype, width, lhs.storage.indptr, 0, lhs.storage.indices, lhs.data, call.inputs[1].data, width, out,
+        width,
+    )
+    pool_range(&pooling, begin, end)
+    if lhs.layout.dtype == FLOAT32:
+        add_values(<float*>out, <const float*>call.inputs[2].data, begin * width, end * width)
+    else:
+        add_values(<double*>out, <const double*>call.inputs[2].data, begin * width, end * width)
+
+
+cdef int csr_product_plus(Call* call) noexcept nogil:
+    cdef Index rows = call.outputs[0].layout.shape[0], entries_per_row = call.inputs[0].storage.count // max(1, rows)
+    parallel_for(rows, grain_for((1 + entries_per_row // 4) * call.inputs[1].layout.width), multiply_and_add, call)
+    return 0
+
+
+@kernel(CsrProductPlus, "csr", "default", "default")
+def product_plus(op, inputs, outputs):
+    return native(csr_product_plus, [], outputs[0].size * 0.4, 3 + inputs[1].size / max(1, inputs[1].shape[0]) / 2)
 
 
 # CSR times CSR. A row's products are listed, sorted by column and merged, so nothing depends on the number of columns.
