@@ -18,7 +18,7 @@ from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError, counted, listed, log
 from mxcy.recommend.models.click_counts import Crosses
 from mxcy.recommend.models.click_model import ClickModel, Piece
-from mxcy.recommend.models.click_trials import Audition
+from mxcy.recommend.models.click_trials import Audition, Result
 from mxcy.recommend.models.dcn import DCN
 from mxcy.recommend.models.deepfm import DeepFM
 from mxcy.recommend.models.din import DIN
@@ -148,7 +148,7 @@ class ClickBlend(ClickModel, name="_click-blend"):
             return [{"name": "linear", "weight": 1.0, "setting": setting, "epochs": epochs}]
         train, held = self._sampled(parts[0]), parts[1].rewritten(lambda rows: rows)
         audition = Audition(train, held, WORK[self.effort] * math.sqrt(len(train)), len(examples), self.epochs)
-        pairs, results, candidates = telling_pairs(train, self.fields), {}, list[int | None]()
+        pairs, results, candidates = telling_pairs(train, self.fields), dict[str, Result](), list[int | None]()
         for name in MEMBERS:
             member = self._member(name)
             if isinstance(member, Crosses):

@@ -164,7 +164,7 @@ class MMoE(DeepModel, name="mmoe"):
         def packed(rows: Rows) -> Rows:
             cells = with_truths(rows.cells.take(places, axis=1).ravel()).reshape(len(rows.labels), len(places))
             if (wrong := ~np.isin(cells, (-1, 0, 1))).any():
-                column = shown(str(self.other_labels[wrong.any(axis=0).argmax()]))
+                column = shown(str(self.other_labels[int(wrong.any(axis=0).argmax())]))
                 raise InputError(f"{clicks.name}: each label in column {column} must be 0 or 1, or true or false.")
             return rows._replace(labels=rows.labels + (cells == 1) @ np.exp2(np.arange(len(places), dtype="f") + 1))
 
