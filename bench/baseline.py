@@ -49,8 +49,11 @@ def majority(ratios, count):
 def slowdown(first, recorded, ours, theirs):
     """Return our time over the baseline's. `ours()` and `theirs()` measure again what `first` and `recorded` did.
 
-    What looks slower is measured in turns with the baseline, since the machine may have changed since its record.
+    What looks slower is measured in turns with the baseline, since the machine may have changed since its record. What
+    looks faster has that record taken again, which may stem from a busy moment.
     """
+    if first.value * MOST_TIME < recorded.value:
+        recorded = theirs()
     if first.value <= recorded.value * MOST_TIME:
         return first.value / recorded.value
     if (again := majority(iter(lambda: ours().value / recorded.value, None), TRIES)) <= MOST_TIME:

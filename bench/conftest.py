@@ -60,6 +60,8 @@ def check(request, baseline):
 
     def check(figure, again=None):
         ratio = None
+        if again and not baseline:
+            figure = sorted([figure, again(), again()])[1]
         if recorded := baseline and baseline.figures.get(test):
             ratio = figure.value / recorded.value if figure.value != recorded.value else 1
             ratio = slowdown(figure, recorded, again, lambda: baseline.measured(test)) if again else ratio

@@ -25,8 +25,9 @@ def measuring(*values):
         ([1.3] * 6, [1] * 3, True),
         ([1.3, 1, 1.3, 1.3, 1, 1.3, 1, 1.3, 1.3], [1] * 5, True),
         ([1.5] * 6, [1.5] * 3, False),
+        ([0.65] * 6, [0.5] * 4, True),
     ],
-    ids=["the same", "a hiccup", "30% slower", "slower with lucky runs", "a busier machine"],
+    ids=["the same", "a hiccup", "30% slower", "slower with lucky runs", "a busier machine", "a busy record"],
 )
 def test_only_what_stays_slower_than_the_baseline_fails(ours, theirs, regressed):
     measure = measuring(*ours)
