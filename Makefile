@@ -3,8 +3,10 @@ BIN := .venv/bin
 NATIVE := $(shell find mxcy -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
 # Installed into .venv, so that later builds need no isolated environment and can reuse their objects.
 REQUIREMENTS := import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
-QUICK_TESTS := $(addprefix tests/,test_layers.py test_engine.py test_ndarray.py test_autograd.py test_symbol.py \
-	test_executor.py test_optimizer.py test_kvstore.py test_serialization.py)
+QUICK_TESTS := $(addprefix tests/,test_layers.py test_engine.py test_ndarray_indexing.py test_autograd.py \
+	test_symbol.py test_executor.py test_optimizer.py test_kvstore.py test_serialization.py sparse graph module \
+	operators/test_nn.py operators/test_embedding.py gluon/test_block.py gluon/test_hybridize.py gluon/test_trainer.py \
+	recommend/test_item_to_item.py recommend/test_metrics.py recommend/test_signs_and_weights.py)
 
 .PHONY: build demo quick test test-libraries lint docs serve-docs wheel test-installs test-floors test-newest
 .PHONY: fuzz generate benchmark sanitize gpu-check clean
@@ -33,7 +35,7 @@ demo: build
 	$(BIN)/mxcy demo --plot build/demo.png
  --plot build/demo.png
 
-# One file or folder for each layer, with no subprocesses and no GPU emulation.
+# The quickest tests of each layer.
 quick: build .venv/dev
 	$(BIN)/pytest -q --exitfirst --numprocesses=auto --maxprocesses=4 --dist=loadfile $(QUICK_TESTS)
 

@@ -3,12 +3,13 @@ site_description: Fast recommenders and sparse embeddings, on MXNet's programmin
 site_dir: build/site
 strict: true
 hooks: [tools/site.py]
+extra_css: [site.css]
 
 theme:
   name: material
   font: false
   icon: { logo: material/grid }
-  features: [navigation.tabs, navigation.footer, navigation.top, content.code.copy, search.highlight, toc.follow]
+  features: [navigation.tabs, navigation.expand, navigation.footer, content.code.copy, search.highlight, toc.follow]
   palette:
     - { media: "(prefers-color-scheme: light)", scheme: default, primary: indigo }
     - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: indigo }
