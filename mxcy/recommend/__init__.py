@@ -42,6 +42,7 @@ from mxcy.recommend.models.repeat import Repeat
 from mxcy.recommend.models.sasrec import SASRec
 from mxcy.recommend.models.skipgram import SkipGram
 from mxcy.recommend.models.transitions import Transitions
+from mxcy.recommend.models.two_stage import TwoStage
 from mxcy.recommend.models.two_tower import TwoTower
 from mxcy.recommend.models.wide_deep import WideDeep
 from mxcy.recommend.plots import Plot
@@ -107,6 +108,7 @@ __all__ = [
     "SkipGram",
     "Source",
     "Transitions",
+    "TwoStage",
     "TwoTower",
     "UnknownIdError",
     "WideDeep",

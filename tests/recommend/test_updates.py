@@ -15,7 +15,7 @@ from tests.recommend.toy import weights_of
 
 
 def after_each_epoch(monkeypatch, name, action):
-    name = "als" if name == "auto" else name  # One of its members.
+    name = "als" if name in ("auto", "two-stage") else name  # One of its members.
 
     def epoch(*arguments, original=KINDS[name]._epoch):
         losses = original(*arguments)

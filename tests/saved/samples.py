@@ -185,6 +185,13 @@ class Recommender:
         return self.values(recommend.load(folder / "model"), folder)
 
 
+class TwoStage(Recommender):
+    def data(self, folder):
+        users = ["ann", "ann", "bo", "bo", "cy", "dee", "ann", "cy", "dee", "bo"]
+        rows = recommend.Interactions(users, list("abbcadecbe"), times=range(10))
+        return rows.with_features({"cy": ["age=young"]}, {"b": ["size=big"]}).with_context({"device": "ppdpdpdpdp"})
+
+
 SMALL = {"epochs": 3, "dim": 2}
 OPTIMIZERS = "adadelta adagrad adam adamax ftml ftrl groupadagrad lamb nadam rmsprop signum".split()  # noqa: SIM905
 SAMPLES = {
@@ -214,6 +221,9 @@ SAMPLES = {
     "model-3-din": Recommender("din", "bags", hidden=(3,), **SMALL),
     "model-3-mmoe": Recommender("mmoe", "bags", hidden=(3,), other_labels=["bought"], **SMALL),
     "model-3-skipgram-subwords": Recommender("skipgram", subsample=0, subwords=True, cbow=True, **SMALL),
+    "model-3-two-stage": TwoStage(
+        "two-stage", retriever="popular", ranker="linear", context_columns="device", epochs=3
+    ),
     "model-3-ffm": Recommender("ffm", "libffm", **SMALL),
 }
 

@@ -31,7 +31,14 @@ def rows(seed=0):
 
 def untrained(name, **options):
     kind = OWN[name]
-    quick = {"dim": 32, "epochs": 2 if kind.has_epochs else 1}
+    if name == "two-stage":
+        options = {
+            "retriever": untrained("als"),
+            "ranker": untrained("fm"),
+            "shortlist": ITEMS,
+            "epochs": None,
+        } | options
+    quick = {"dim": 32, "epochs": None if name == "auto" else 2 if kind.has_epochs else 1, "effort": 1}
     return kind(**{each.name: quick[each.name] for each in kind.declared() if each.name in quick} | options)
 
 

@@ -1,7 +1,7 @@
 """Rows of users and items, as a user has them."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Self
 
 import numpy as np
@@ -71,6 +71,7 @@ class Interactions:
         self.ratings = self.times = self.weights = self.min_rating = None
         self.user_features: Features = {}
         self.item_features: Features = {}
+        self.context: dict[str, np.ndarray] = {}
         # The options that the source was read with, so that a model can read more like it.
         self.columns: State = {}
         # What is wrong with a column of times that nobody named is only raised by what needs them.
@@ -111,6 +112,7 @@ class Interactions:
         part.item_ids, part.item_codes = occurring(self.item_ids, self.item_codes[index])
         columns = self.ratings, self.times, self.weights
         part.ratings, part.times, part.weights = (None if each is None else each[index] for each in columns)
+        part.context = {name: column[index] for name, column in self.context.items()}
         return part
 
     def with_features(self, users: Features | None = None, items: Features | None = None) -> Self:
@@ -118,6 +120,16 @@ class Interactions:
         rows = copy.copy(self)
         rows.user_features = self.user_features if users is None else users
         rows.item_features = self.item_features if items is None else items
+        return rows
+
+    def with_context(self, columns: Mapping[str, Iterable[object]]) -> Self:
+        """Return these rows with columns that describe the moment of each, for a two-stage model."""
+        rows = copy.copy(self)
+        rows.context = {name: np.fromiter(column, object) for name, column in columns.items()}
+        for name, column in rows.context.items():
+            if len(column) != len(self):
+                cause = f"The context {name!r} has {counted(len(column), 'value')} for {counted(len(self), 'row')}"
+                raise InputError(f"{cause}. Rows that a reader leaves out must be removed from the table first.")
         return rows
 
     def to_matrix(self) -> csr_array:

@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import inspect
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -197,6 +197,9 @@ class Model(Learner):
             "state": {name: value for name, value in state.items() if not isinstance(value, np.ndarray)},
         }
         return description, self._learnt() | arrays
+
+    def _adopt_index(self, saved: State, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take over the index, which only a model of items can have. All else is restored by now."""
 
 
 def models() -> dict[str, type[Model]]:

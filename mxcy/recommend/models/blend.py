@@ -123,6 +123,14 @@ class Blend(Recommender, ClosedForm):
     def _grow(self, epochs_done: int) -> None:
         raise InputError(f"{self.name} takes new items with rows: give their features to partial_fit.")
 
+    def _widen(self) -> None:
+        if len(self.items) > self.seen.shape[1]:
+            self._grow(0)
+        self.members = list(map(self._sharing, self.members))
+        for member in self.members:
+            if "item" in member.feature_sides:
+                member._widen()
+
     def _learnt(self) -> dict[str, storage.Savable]:
         own = ((at, *pair) for at, member in enumerate(self.members) for pair in member._learnt().items())
         return super()._learnt() | {f"members/{at}/{name}": values for at, name, values in own}

@@ -1,7 +1,8 @@
 """What all models that rank items offer."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Unpack
+from pathlib import Path
+from typing import Self, Unpack
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,14 +15,18 @@ from mxcy.recommend.data.feedback import Polarity
 from mxcy.recommend.data.histories import Histories, Past
 from mxcy.recommend.data.ids import Id, Ids, several
 from mxcy.recommend.data.interactions import LARGEST_RATING
+from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError, UnknownIdError, counted, log
 from mxcy.recommend.models.base import Model, on_snapshot
+from mxcy.recommend.models.options import in_range
 from mxcy.recommend.serving._ranking import named
 from mxcy.recommend.serving.catalogue import Catalogue
 from mxcy.recommend.serving.evaluation import Scorer
+from mxcy.recommend.serving.index import Index
 from mxcy.recommend.serving.rankings import Batches, Ranking, Rankings
-from mxcy.recommend.serving.rules import RuleOptions, checked_k, filter_of
+from mxcy.recommend.serving.rules import UNSEEN, Mask, RuleOptions, checked_k, filter_of
 from mxcy.recommend.serving.scores import ProductScores, Scores, TiledScores, batch_rows
+from mxcy.recommend.storage import Savable, within
 from mxcy.recommend.threads import derived
 
 # Items in their order, or the weight of each.
@@ -34,6 +39,9 @@ class ItemModel(Model):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.items, self.item_features = Ids(), FeatureMatrix.empty()
+        # The recall that `build_index` was asked for, and by the kind of request each index that reached it.
+        self._recall = 1.0
+        self._indexes: dict[str, Index] = {}
 
     @on_snapshot
     def similar(self, item: Id, k: int = 10, **rules: Unpack[RuleOptions]) -> Ranking:
@@ -52,6 +60,18 @@ class ItemModel(Model):
     def item_embeddings(self, items: Iterable[Id] | None = None) -> np.ndarray:
         """Return a copy of the vectors of some items, or of all `items` in their order."""
         return self.item_vectors(None if items is None else self.items.codes(items, "item")).asnumpy()
+
+    def build_index(self, recall: float = 0.95) -> Self:
+        """Rank through an approximate index that finds this share of the exact top 10, and return the model.
+
+        It needs the `index` extra. It is saved with the model and built anew in an update. 1 or `fit` removes it.
+        """
+        self.require_fitted()
+        draft = self._draft()
+        draft._recall = in_range("recall", recall, 0.1, 1.0)
+        if not draft._holds_vectors:
+            raise InputError("An index needs float vectors on the CPU of one process.")
+        return self._publish(draft)
 
     def item_vectors(self, codes: np.ndarray | None = None) -> NDArray:
         """Return the vectors of some items, or of all `items`."""
@@ -109,6 +129,57 @@ class ItemModel(Model):
         seen = csr_array((np.ones(len(self.items), np.float32), codes[:-1], codes), (len(self.items),) * 2)
         return Past(seen, Polarity(), None, known=False)
 
+    # The index
+
+    def _indexable(self, kind: str) -> Catalogue:
+        """Return what the requests of a kind search."""
+        return self._angles
+
+    def _typical(self, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray, Mask]]:
+        """Yield each kind of request that an index can serve, with some queries."""
+        asked = sampled(self._themselves, rng)
+        if not isinstance(scores := self.likeness(asked.rows), ProductScores) or scores.catalogue is not self._angles:
+            raise InputError(f"{self.name} does not rank by vectors of its own, so it can have no index.")
+        yield "similar", scores.queries, UNSEEN.mask(asked)
+
+    def _draft(self) -> Self:
+        draft = super()._draft()
+        draft._indexes = {}
+        return draft
+
+    def _fit(self, data: object, folder: Path | None = None, resume: bool = False) -> None:
+        self._recall = 1.0
+        super()._fit(data, folder, resume)
+
+    def _publish(self, draft: Self) -> Self:
+        draft._forget()
+        indexes = {}
+        if draft._recall < 1 and draft._holds_vectors:
+            for kind, queries, mask in draft._typical(np.random.default_rng(self.seed)):
+                if index := Index.built(draft._indexable(kind), queries, mask, draft._recall, self.seed):
+                    indexes[kind] = index
+                    log.info(f"For {kind}, the index reads {index.probes} of {len(index.centroids):,} lists.")
+                else:
+                    log.info(f"For {kind}, no index at that recall would beat the exact scan, which stays.")
+        draft._indexes = indexes
+        return super()._publish(draft)
+
+    def _stored(self) -> tuple[State, dict[str, Savable]]:
+        description, arrays = super()._stored()
+        for kind, index in self._indexes.items():
+            arrays |= {f"index/{kind}/{name}": values for name, values in index.arrays().items()}
+        return description | ({"recall": self._recall} if self._recall < 1 else {}), arrays
+
+    def _adopt_index(self, saved: State, arrays: Mapping[str, np.ndarray]) -> None:
+        recall = in_range("recall", saved.get("recall", 1), 0.1, 1.0)
+        try:
+            for kind in "recommend", "similar":
+                if (own := within(arrays, f"index/{kind}/")) and self._holds_vectors:
+                    self._indexes[kind] = Index.stored(self._indexable(kind), own)
+            self._recall = recall
+        except ImportError as error:
+            log.warning(f"Ranking by the exact scan, without the model's index. {error}")
+
     # Vectors
 
     @derived
@@ -127,11 +198,13 @@ class ItemModel(Model):
         return Catalogue(self._item_matrix, cosine=True)
 
     def _directions(self, codes: np.ndarray) -> np.ndarray:
-        return self._angles.directions(codes) if self._holds_vectors else _unit(self.item_vectors(codes)).asnumpy()
+        if not self._holds_vectors:
+            return _unit(self.item_vectors(codes)).asnumpy()
+        return (index.exact if (index := self._indexes.get("similar")) else self._angles).directions(codes)
 
     def _cosines(self, directions: np.ndarray) -> Scores:
         if self._holds_vectors:
-            return ProductScores(directions, self._angles)
+            return ProductScores(directions, self._indexes.get("similar") or self._angles)
         queries = self.on_ctx(directions)
         return TiledScores(
             lambda codes: mx.nd.dot(queries, _unit(self.item_vectors(codes)), False, True), len(self.items)
@@ -142,6 +215,11 @@ class ItemModel(Model):
         if codes is None and type(block) is mx.gluon.nn.Embedding:
             return block.weight.data()[:count]
         return block(self.on_ctx(np.arange(count, dtype=np.int32) if codes is None else codes))
+
+
+def sampled(past: Past, rng: np.random.Generator) -> Histories:
+    """Return enough of some users to measure a recall on."""
+    return Histories(past, np.sort(rng.permutation(past.seen.shape[0])[:1000]).astype(np.int32))
 
 
 def _unit(vectors: NDArray) -> NDArray:

@@ -56,6 +56,7 @@ def restored(model: Model, saved: State, arrays: Mapping[str, np.ndarray]) -> Mo
     model._adopt(arrays)
     model._forget()
     model._is_fitted = True
+    model._adopt_index(saved, arrays)
     return model
 
 

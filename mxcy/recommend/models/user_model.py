@@ -1,5 +1,7 @@
 """How a recommender scores all items for a batch of users: by vectors, or by its network on every pair."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 import mxcy as mx
@@ -12,10 +14,11 @@ from mxcy.recommend.data.timeline import Timeline
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.factorization import Factorization
 from mxcy.recommend.models.interaction_model import InteractionModel
+from mxcy.recommend.models.item_model import sampled
 from mxcy.recommend.serving._ranking import select
 from mxcy.recommend.serving.catalogue import Catalogue
 from mxcy.recommend.serving.onnx import Scoring, scoring_pairs
-from mxcy.recommend.serving.rules import Mask
+from mxcy.recommend.serving.rules import UNSEEN, Mask
 from mxcy.recommend.serving.scores import DenseScores, ProductScores, Scores, TiledScores, batch_rows
 from mxcy.recommend.threads import derived
 
@@ -33,7 +36,7 @@ class UserModel(InteractionModel):
             return TiledScores(lambda codes: self._score_every_pair(histories, codes), len(self.items))
         queries, offsets = self.queries(histories)
         if self._holds_vectors:
-            return ProductScores(queries, self._catalogue, offsets)
+            return ProductScores(queries, self._indexes.get("recommend") or self._catalogue, offsets)
         on_ctx = self.on_ctx(queries.astype(np.float32, copy=False))
 
         def score(codes: np.ndarray) -> NDArray:
@@ -116,6 +119,11 @@ class UserModel(InteractionModel):
         return self.trend.counts if self.trend else self._counts
 
     @derived
+    def _popularity(self) -> list[np.ndarray]:
+        """The logarithms of the counts and of the recent counts over their means, which hold as a log grows."""
+        return [np.log(0.05 + each / max(each.mean(), 1e-30)) for each in (self._counts, self._recent_counts)]
+
+    @derived
     def _ties(self) -> np.ndarray:
         return np.argsort(np.argsort(-self._counts, kind="stable")).astype(np.int32)
 
@@ -138,6 +146,15 @@ class UserModel(InteractionModel):
     def _user_biases(self) -> np.ndarray | None:
         bias = self._factorization().user_bias
         return None if bias is None else viewed(self._rows_of(bias, None, len(self.users))).ravel()
+
+    def _indexable(self, kind: str) -> Catalogue:
+        return self._catalogue if kind == "recommend" else super()._indexable(kind)
+
+    def _typical(self, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray, Mask]]:
+        yield from super()._typical(rng)
+        if self._has_vectors:
+            asked = sampled(self._past, rng)
+            yield "recommend", np.ascontiguousarray(self.queries(asked)[0], np.float32), UNSEEN.mask(asked)
 
     def _factorization(self) -> Factorization:
         if not isinstance(self.network, Factorization):

@@ -49,6 +49,10 @@ class Catalogue:
         """Return the codes and the scores of each query's best items. Ties go to the lower code."""
         return self._scan.best(queries, k, mask, mask.few)
 
+    def best_among(self, queries: np.ndarray, k: int, mask: Mask, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Like `best`, of each query's own candidates. Those of the code -1 are skipped."""
+        return self._scan.best(queries, k, mask, codes)
+
     def scores_at(self, queries: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """Return the score of each pair of a query's row and an item's code."""
         return self._scan.scores_at(queries, *(np.ascontiguousarray(each, np.int32) for each in (rows, codes)))

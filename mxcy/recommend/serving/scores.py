@@ -10,6 +10,7 @@ from mxcy.ndarray import NDArray
 from mxcy.recommend.data.arrays import to_ndarray
 from mxcy.recommend.serving._ranking import select
 from mxcy.recommend.serving.catalogue import Catalogue
+from mxcy.recommend.serving.index import Index
 from mxcy.recommend.serving.rules import Mask
 
 # A batch of queries has about this many dense scores.
@@ -44,7 +45,7 @@ class DenseScores(Scores):
 class ProductScores(Scores):
     """Those of `queries` in a catalogue, plus each query's offset. They are never all computed."""
 
-    def __init__(self, queries: np.ndarray, catalogue: Catalogue, offsets: np.ndarray | None = None) -> None:
+    def __init__(self, queries: np.ndarray, catalogue: Catalogue | Index, offsets: np.ndarray | None = None) -> None:
         self.queries, self.catalogue, self.offsets = np.ascontiguousarray(queries, np.float32), catalogue, offsets
 
     def best(self, k: int, mask: Mask) -> Best:
