@@ -15,6 +15,11 @@ from tests.serving.shop import trained
 ITEMS, GROUPS = 8000, 80
 
 
+@pytest.fixture(autouse=True)
+def small_catalogues_get_an_index(monkeypatch):
+    monkeypatch.setattr("mxcy.recommend.serving.index.CALL_ITEMS", 200)
+
+
 @functools.cache
 def models():
     """An exact model and its indexed copy. Each user takes items of one group."""
@@ -67,6 +72,12 @@ def test_biases_count_and_vectors_without_structure_get_no_index(rng):
     exact = Catalogue(np.repeat(centres, 100, 0) + 0.05 * rng.normal(size=(5000, 32)), rng.normal(size=5000))
     found = Index.built(exact, centres, mask, 0.95, 0).best(centres, 10, mask)[0]
     assert (found == exact.best(centres, 10, mask)[0]).mean() > 0.8
+
+
+def test_where_the_scan_stops_early_it_stays(rng):
+    vectors = np.repeat(centres := rng.normal(size=(50, 8)).astype(np.float32), 100, 0)
+    vectors[::50] *= 100
+    assert Index.built(Catalogue(vectors), centres, Mask(np.arange(50, dtype=np.int32)), 0.95, 0) is None
 
 
 def test_the_index_is_saved_and_follows_an_update(tmp_path, monkeypatch, caplog):

@@ -42,7 +42,7 @@ class Catalogue:
             facts[blocks, 1] = np.linalg.norm(rows - rounded * scales, axis=2) + SLACK * norms[places[blocks]]
         facts[:, 2] = offsets[places] + SLACK * np.abs(offsets[places])
         largest = np.stack([norms[places].max(axis=1) * (1 + SLACK), facts[:, 2].max(axis=1)], axis=1)
-        bounds = np.ascontiguousarray(np.fmax.accumulate(largest[::-1])[::-1])
+        self._bounds = bounds = np.ascontiguousarray(np.fmax.accumulate(largest[::-1])[::-1])
         self._scan = Scan(self.vectors, self.biases, self.weights, order, codes, facts, bounds, INSTRUCTIONS)
 
     def best(self, queries: np.ndarray, k: int, mask: Mask) -> tuple[np.ndarray, np.ndarray]:
@@ -52,6 +52,11 @@ class Catalogue:
     def best_among(self, queries: np.ndarray, k: int, mask: Mask, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Like `best`, of each query's own candidates. Those of the code -1 are skipped."""
         return self._scan.best(queries, k, mask, codes)
+
+    def items_read(self, queries: np.ndarray, lowest: np.ndarray) -> float:
+        """Return how many items the scan reads in the mean, for queries whose lists end with the `lowest` scores."""
+        pairs = zip(np.linalg.norm(queries, axis=1), lowest)
+        return BLOCK * float(np.mean([(self._bounds @ [norm, 1] >= score).sum() for norm, score in pairs]))
 
     def scores_at(self, queries: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """Return the score of each pair of a query's row and an item's code."""

@@ -17,6 +17,8 @@ from mxcy.recommend.serving.rules import Mask
 MEASURED_K = 10
 # A search that would read more than this share of the lists is left to the exact scan, which is as quick.
 LARGEST_SHARE = 1 / 8
+# A call of faiss takes as long as the scan does for this many items. Where the scan stops sooner, it stays.
+CALL_ITEMS = 30_000
 _ROWS_AT_ONCE = 1 << 16
 
 
@@ -41,7 +43,8 @@ class Index:
         """Return an index that finds `recall` of the best items of some typical queries, if one beats the scan."""
         faiss, items = import_extra("faiss", "index"), len(exact.vectors)
         lists = min(int(4 * math.sqrt(items)), items // 32)
-        if lists * LARGEST_SHARE < 1:
+        truth, scores = exact.best(queries, MEASURED_K, mask)
+        if lists * LARGEST_SHARE < 1 or exact.items_read(queries, scores[:, -1]) < CALL_ITEMS:
             return None
         sample = _rows(exact, np.sort(np.random.default_rng(seed).permutation(items)[: 32 * lists]))
         faiss.normalize_L2(sample)
@@ -55,7 +58,6 @@ class Index:
             np.maximum.at(longest, members[run], np.linalg.norm(rows, axis=1))
         # A list of long vectors can score more than its direction alone says.
         index = cls(exact, means.centroids * longest[:, None], members, 1)
-        truth = exact.best(queries, MEASURED_K, mask)[0]
         while index.probes <= lists * LARGEST_SHARE:
             found = (truth[:, :, None] == index.best(queries, MEASURED_K, mask)[0][:, None]).any(axis=2).mean(axis=1)
             if found.mean() - 2 * found.std() / math.sqrt(len(found)) >= recall:

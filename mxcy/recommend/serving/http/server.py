@@ -99,13 +99,15 @@ class Server:
             if len(body) > self._policy.max_body:
                 limit = f"{self._policy.max_body:,} bytes"
                 return _error(413, f"The body is past this server's limit of {limit}, which --max-body sets.")
-        start = time.perf_counter()
-        if (is_short := len(body) <= SHORT_BYTES) and path in self._quick:
-            response = self._answer(ENDPOINTS[path], body)
-        else:
-            response = await run_in_threadpool(self._answer, ENDPOINTS[path], body)
-        if is_short:
-            (self._quick.add if time.perf_counter() - start < QUICK_SECONDS else self._quick.discard)(path)
+        if len(body) > SHORT_BYTES:
+            return await run_in_threadpool(self._answer, ENDPOINTS[path], body)
+        return self._timed(path, body) if path in self._quick else await run_in_threadpool(self._timed, path, body)
+
+    def _timed(self, path: str, body: bytearray) -> Response:
+        # On a busy machine, the time on the clock would send all requests to threads, which is more work still.
+        start = time.thread_time()
+        response = self._answer(ENDPOINTS[path], body)
+        (self._quick.add if time.thread_time() - start < QUICK_SECONDS else self._quick.discard)(path)
         return response
 
     def _answer(self, endpoint: Endpoint, body: bytearray) -> Response:
