@@ -166,11 +166,17 @@ class Recommender:
     def data(self, folder):
         if self.rows in CLICKS:
             return folder / "rows.txt"
+        if self.rows == "events":
+            rows = np.arange(600)
+            return recommend.Interactions(rows % 75, (rows % 75 % 3) * 9 + rows**2 % 13, 1 + rows % 5, 3600 * rows)
         return recommend.Interactions(["ann", "ann", "bo", "bo", "cy"], ["007", "7", "7", "é", "007"], [5, 3, 4, 1, 2])
 
     def values(self, model, folder):
         if self.name == "skipgram":
             return [model.item_embeddings()]
+        if self.rows == "events":
+            rankings = model.recommend(3, 3), model.recommend(3, 3, keep_seen=True), model.recommend_for([1, 4], 3)
+            return [model.predict(self.data(folder)[:9]), *([score for _, score in each] for each in rankings)]
         ranking = [] if self.rows in CLICKS else [[score for _, score in model.recommend("cy")]]
         return [model.predict(self.data(folder)), *ranking]
 
@@ -193,6 +199,8 @@ class TwoStage(Recommender):
 
 
 SMALL = {"epochs": 3, "dim": 2}
+FACTORS = "mf", "bpr", "als", "two-tower", "lightgcn", "sasrec"
+COUNTS = "popular", "item-knn", "ease", "graph-filter", "transitions", "repeat"
 OPTIMIZERS = "adadelta adagrad adam adamax ftml ftrl groupadagrad lamb nadam rmsprop signum".split()  # noqa: SIM905
 SAMPLES = {
     "arrays-2-and-3": Arrays(),
@@ -225,6 +233,14 @@ SAMPLES = {
         "two-stage", retriever="popular", ranker="linear", context_columns="device", epochs=3
     ),
     "model-3-ffm": Recommender("ffm", "libffm", **SMALL),
+    **{f"model-3-{name}": Recommender(name, "table", hidden=(3,), **SMALL) for name in ("wide-deep", "deepfm", "dlrm")},
+    "model-3-linear": Recommender("linear", "libsvm", epochs=3),
+    "model-3-fm": Recommender("fm", "libffm", **SMALL),
+    "model-3-skipgram": Recommender("skipgram", min_count=1, subsample=0, **SMALL),
+    **{f"model-3-{name}": Recommender(name, "events", **SMALL) for name in FACTORS},
+    **{f"model-3-{name}": Recommender(name, "events", epochs=1) for name in COUNTS},
+    "model-3-auto": Recommender("auto", "events", effort=1),
+    "model-3-auto-clicks": Recommender("auto", "table", effort=1),
 }
 
 if __name__ == "__main__":
