@@ -90,8 +90,10 @@ class Auto(Blend, name="auto"):
             super()._fit(rows, folder, resume)
 
     def _publish(self, draft: Self) -> Self:
-        super()._publish(draft)
-        self.__class__ = type(draft)
+        if type(draft) is type(self):
+            return super()._publish(draft)
+        # A draft that has become a click model is finished by its own class.
+        self.__class__, self.__dict__ = type(draft), draft._publish(draft).__dict__
         return self
 
     def _for_clicks(self) -> "AutoClicks":
