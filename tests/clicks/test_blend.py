@@ -115,6 +115,13 @@ def test_stacking_finds_the_weights_and_drops_noise(rng):
     assert {name: part.weight for name, part in parts.items()} == pytest.approx({"first": 1, "second": 0.5}, abs=0.06)
 
 
+def test_a_gain_that_may_be_luck_adds_no_member(rng):
+    truth, first, second = rng.normal(size=(3, 300))
+    logits = {"first": truth + first / 4, "second": truth + second / 4}
+    (part,) = blended(logits, rng.random(300) < expit(truth), np.ones(300), 0.0).values()
+    assert part.weight == 1
+
+
 def test_a_counted_row_is_described_by_the_other_rows(rng):
     model, rows = recommend.Linear(), table(rng, 300)
     coded = model.prepare(rows)
