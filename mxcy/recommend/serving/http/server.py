@@ -58,7 +58,14 @@ class Server:
     def run(self, listener: socket.socket) -> None:
         """Answer until a signal comes, and then finish the requests that have begun."""
         options = uvicorn.Config(
-            self.application, log_level="warning", access_log=False, proxy_headers=False, server_header=False, ws="none"
+            self.application,
+            # httptools is quicker, but only h11 limits the size of headers, which come before the token is checked.
+            http="h11" if self._token else "auto",
+            ws="none",
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
         )
         with self._watch.looking(), _without_warnings():
             uvicorn.Server(options).run([listener])
