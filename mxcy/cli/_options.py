@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import mxcy as mx
-from mxcy.recommend import InputError, OptionError
+from mxcy.recommend import InputError, OptionError, Source
 
 READING = "user item rating time weight event event_weights sep quote header encoding format".split()  # noqa: SIM905
-FORMATS = "csv", "parquet", "json", "libsvm", "libffm", "vw", "mtx", "lists"
 
 
 def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
@@ -78,7 +77,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     add("--quote", metavar="TEXT", help="what encloses cells, or '' if quotes are plain text")
     add("--header", action=argparse.BooleanOptionalAction, help="whether there is one (default: found from the file)")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
-    add("--format", choices=FORMATS, help="the file's format (default: found from the file)")
+    add("--format", choices=Source.formats, help="the file's format (default: found from the file)")
 
 
 def add_training_columns(parser: argparse.ArgumentParser) -> None:

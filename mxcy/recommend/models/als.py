@@ -98,15 +98,13 @@ class ALS(Recommender, name="als"):
 
     def embed_history(self, histories: Histories) -> np.ndarray:
         """Solve exactly for more users."""
-        from scipy.linalg.lapack import sposv
+        # The import loads SciPy's LAPACK, which a model that serves only its own users never needs.
+        from mxcy.recommend.serving._fold_in import fold_in
 
-        seen, vectors = histories.seen(), np.zeros((len(histories.rows), len(self._gram)), np.float32)
-        extras = np.float32(self.setting["alpha"]) * np.log2(1 + seen.data)
-        for vector, (first, end) in zip(vectors, itertools.pairwise(seen.indptr.tolist())):
-            factors, extra = self._item_matrix[seen.indices[first:end]], extras[first:end]
-            system = self._gram + factors.T @ (factors * extra[:, None])
-            vector[:] = sposv(system.T, (extra + (seen.data[first:end] > 0)) @ factors, overwrite_a=True)[1]
-        return vectors
+        seen = histories.strengths()
+        items, extras = seen.indices.astype(np.int32), np.float32(self.setting["alpha"]) * np.log2(1 + seen.data)
+        runs = itertools.starmap(slice, itertools.pairwise(seen.indptr.tolist()))
+        return np.array([fold_in(self._gram, self._item_matrix, items[run], extras[run]) for run in runs])
 
     @derived
     def _gram(self) -> np.ndarray:

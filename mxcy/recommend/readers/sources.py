@@ -57,6 +57,8 @@ class Source:
     With the name of a dist store as `kvstore`, all ranks read it together, and each parses its own part.
     """
 
+    formats = FORMATS
+
     def __init__(self, origin: object, kvstore: str | None = None, **dialect: Unpack[Dialect]) -> None:
         if unknown := dialect.keys() - Dialect.__annotations__.keys():
             raise TypeError(f"A reader has no option {listed(map(repr, sorted(unknown)), 'or')}.")

@@ -1,0 +1,3 @@
+import numpy as np
+
+def fold_in(gram: np.ndarray, factors: np.ndarray, items: np.ndarray, extras: np.ndarray) -> np.ndarray: ...
