@@ -49,8 +49,10 @@ class Comparison:
     def _row(self, model: str, folds: Sequence[Mapping[str, float]], leading: str) -> dict[str, Any]:
         means = {name: float(np.mean([each[name] for each in folds])) for name in (leading, *folds[0])}
         error = standard_error(np.array([each[leading] for each in folds]))
-        if len(folds) == 1 and model in self.metrics:
-            error = self.metrics[model][0].errors.get(leading, error)
+        if model in self.metrics:
+            # A few folds may agree by chance, more closely than their users or rows allow.
+            within = np.linalg.norm([each.errors.get(leading, math.nan) for each in self.metrics[model]]) / len(folds)
+            error = float(np.fmax(error, within))
         return {"model": model, **means, "error": error, "seconds": float(np.mean(self.seconds.get(model, 0)))}
 
     def __repr__(self) -> str:

@@ -114,9 +114,10 @@ def test_compare_gives_all_models_the_same_folds_and_reports_their_means(rows, f
     assert len(set(tested)) == len(tested) == (900 if by else 270)
     for train, test in folds:
         assert set(pairs_of(train)).isdisjoint(pairs_of(test)) and (by or train.times.max() < test.times.min())
-    expected = [recommend.EASE(regularization=5).fit(train).evaluate(test, 5)["ndcg@5"] for train, test in folds]
-    row = result.rows()[1]
-    assert (row["model"], row["ndcg@5"], row["error"]) == pytest.approx(("ease", np.mean(expected), sem(expected)))
+    alone = [recommend.EASE(regularization=5).fit(train).evaluate(test, 5) for train, test in folds]
+    expected, row = [each["ndcg@5"] for each in alone], result.rows()[1]
+    error = max(sem(expected), np.sqrt(sum(each.errors["ndcg@5"] ** 2 for each in alone)) / 3)
+    assert (row["model"], row["ndcg@5"], row["error"]) == pytest.approx(("ease", np.mean(expected), error))
     header, _, line, *baselines = str(result).splitlines()
     assert header.split()[:3] == ["model", "NDCG@5", "±"] and line.split()[:2] == ["ease", f"{row['ndcg@5']:.4f}"]
     assert row["seconds"] > 0 and [each.split(")")[0] for each in baselines] == ["(popularity", "(recent popularity"]
