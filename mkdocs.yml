@@ -38,6 +38,7 @@ nav:
           - guides/updates.md
           - guides/custom-models.md
       - recommenders.md
+      - quality.md
       - reading.md
       - command-line.md
       - deployment.md

@@ -14,7 +14,8 @@ from mxcy.recommend.data.histories import Histories
 from mxcy.recommend.data.matrices import with_values
 from mxcy.recommend.models.gradient import Batch, GradientModel, Optimizer, Tensor, weighted
 from mxcy.recommend.models.options import LARGEST_DIM, option
-from mxcy.recommend.models.recommender import Queries, Recommender
+from mxcy.recommend.models.recommender import Recommender
+from mxcy.recommend.models.user_model import Queries
 from mxcy.recommend.threads import derived
 
 # Each step passes over the whole graph, so an epoch has few.

@@ -16,7 +16,6 @@ from mxcy.recommend.messages import InputError, counted, log
 from mxcy.recommend.metrics import Metrics
 from mxcy.recommend.models.base import on_snapshot
 from mxcy.recommend.models.item_model import History
-from mxcy.recommend.models.user_model import Queries as Queries
 from mxcy.recommend.models.user_model import UserModel
 from mxcy.recommend.serving.evaluation import Truth, by_counts, by_own_counts
 from mxcy.recommend.serving.rankings import Ranking, Rankings

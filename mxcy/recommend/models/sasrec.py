@@ -15,8 +15,9 @@ from mxcy.recommend.data.windows import padded, training_windows, widths_for
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.gradient import Batch, GradientModel, Optimizer, Tensor, weighted
 from mxcy.recommend.models.options import LARGEST_DIM, option
-from mxcy.recommend.models.recommender import Queries, Recommender
+from mxcy.recommend.models.recommender import Recommender
 from mxcy.recommend.models.tower import Tower, described
+from mxcy.recommend.models.user_model import Queries
 from mxcy.recommend.serving.evaluation import Truth
 from mxcy.recommend.serving.scores import Scores
 from mxcy.recommend.threads import derived

@@ -14,8 +14,9 @@ from mxcy.recommend.data.matrices import row_numbers, with_values
 from mxcy.recommend.models.factorization import Factorization, squared_norms, table
 from mxcy.recommend.models.gradient import Batch, GradientModel, Optimizer, Tensor
 from mxcy.recommend.models.options import LARGEST_DIM, option
-from mxcy.recommend.models.recommender import Queries, Recommender
+from mxcy.recommend.models.recommender import Recommender
 from mxcy.recommend.models.tower import Tower, described
+from mxcy.recommend.models.user_model import Queries
 from mxcy.recommend.serving.onnx import Scoring, scoring_pairs
 from mxcy.recommend.threads import derived
 from mxcy.recommend.training.search import Trial, climb
