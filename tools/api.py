@@ -69,6 +69,9 @@ def public_names() -> dict[str, Any]:
 
 def signature(value: Any) -> str:
     """Return the names, kinds and defaults of the parameters. Annotations may improve, so they are left out."""
+    # Newer Pythons make up a signature for a compiled function that takes no arguments.
+    if inspect.isbuiltin(value) and value.__text_signature__ == "($self, /)":
+        return ""
     try:
         found = inspect.signature(value)
     except (TypeError, ValueError):

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import mxcy
-from mxcy.gpu import kernels, source  # noqa: F401  (importing the kernels lists their sources)
+from mxcy.gpu import source
 
 
 def main() -> None:
@@ -17,7 +17,8 @@ def main() -> None:
         subprocess.run(["mxcy", "train", "events.csv", "--model", "bpr", "--out", "model"], cwd=folder, check=True)
         best = subprocess.check_output(["mxcy", "recommend", "model", "--user", "u7", "-k", "1"], cwd=folder, text=True)
     assert "i13" in best, best
-    assert source.SOURCES and all(next(each.variants()) for each in source.SOURCES)
+    kernels = [source.text_of(path.name, ()) for path in source.FOLDER.glob("*.cu")]
+    assert kernels and all(kernels), "The CUDA sources are missing."
     print(f"mxcy {mxcy.__version__} works from {Path(mxcy.__file__).parent}.")
 
 

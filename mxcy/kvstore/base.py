@@ -1,5 +1,6 @@
 """What every store offers, and the table of stores by name."""
 
+import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -25,7 +26,7 @@ class KVStoreBase(ABC):
     kv_registry: dict[str, Callable[[], "KVStoreBase"]] = {}
 
     @staticmethod
-    def register(klass: type[Store]) -> type[Store]:
+    def register(klass: builtins.type[Store]) -> builtins.type[Store]:
         """Let `create` make a class of store by its name, in any case. Use it as a decorator."""
         if not (isinstance(klass, type) and issubclass(klass, KVStoreBase)):
             raise TypeError(f"{klass!r} is not a subclass of KVStoreBase.")
