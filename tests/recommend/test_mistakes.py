@@ -50,3 +50,9 @@ def test_times_may_have_a_zone_and_other_values_are_named():
 def test_skipgram_does_not_take_a_table_for_text(tmp_path):
     (tmp_path / "rows.csv").write_text("user, item\nann, a\nann, b\n")
     assert list(recommend.SkipGram(dim=2, epochs=1).fit(tmp_path / "rows.csv").items) == ["a", "b"]
+
+
+def test_a_later_feature_may_spell_its_column_as_the_table_did():
+    features = recommend.read_features({"item": [3, 4, 5], "In_Stock": ["yes", "no", "no"]})
+    model = recommend.Popular().fit(ROWS.with_features(items=features)).add_items({5: ["In_Stock=yes"]})
+    assert dict(model.recommend(1, where={"In_Stock": "yes"}, keep_seen=True)).keys() == {"3", "5"}

@@ -44,7 +44,7 @@ def test_sasrec_learns_that_items_come_again(rng):
     first, second = rng.integers(500, size=(2, 600, 1))
     items = np.hstack([first, second, first, second, first])
     rows = Interactions(np.repeat(np.arange(600), 5), items.ravel(), times=np.arange(items.size))
-    model = recommend.SASRec(epochs=6, dim=16, batch_size=128, learning_rate=0.01).fit(rows)
+    model = recommend.SASRec(epochs=10, dim=16, batch_size=128, learning_rate=0.01, dropout=0.2).fit(rows)
     a, b = model.items[7], model.items[300]
     ranking = model.recommend_for([a, b, a], 10**6, keep_seen=True)
     assert ranking[0][0] == b and np.exp([score for _, score in ranking]).sum() == pytest.approx(1, abs=1e-3)

@@ -1,6 +1,7 @@
 """The side features of users or items."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,8 @@ class FeatureMatrix(NamedTuple):
         """Return the features of `ids`: those that are given, or else the present ones. Other ids are left out."""
         codes = ids.find(list(given))
         described = [_weights(features) for features, code in zip(given.values(), codes) if code >= 0]
-        found, columns = encode([id_text(name) for weights in described for name in weights])
+        spelled = self._spelling()
+        found, columns = encode([spelled(id_text(name)) for weights in described for name in weights])
         names, codes = self.names.extended(found), codes[codes >= 0]
         values = np.array([weight for weights in described for weight in weights.values()], np.float32)
         if not np.isfinite(values).all():
@@ -40,6 +42,16 @@ class FeatureMatrix(NamedTuple):
         columns = np.r_[old.col[kept], names.find(found)[columns]]
         return FeatureMatrix(names, matrix_of(rows, columns, np.r_[old.data[kept], values], (len(ids), len(names))))
 
+    def _spelling(self) -> Callable[[str], str]:
+        """Return what spells `In_Stock=yes` as `instock=yes`, if a table's column gave the known features that name."""
+        known = {name.partition("=")[0] for name in self.names if "=" in name}
+
+        def spelled(name: str) -> str:
+            column, sign, value = name.partition("=")
+            return f"{key}={value}" if sign and column not in known and (key := name_key(column)) in known else name
+
+        return spelled
+
     def state(self, name: str) -> State:
         return {name: list(self.names), **(matrix_state(name, self.matrix) if self.names else {})}
 
@@ -47,6 +59,11 @@ class FeatureMatrix(NamedTuple):
     def stored(cls, state: State, name: str, rows: int) -> "FeatureMatrix":
         names = Ids.checked(state.get(name, []))
         return cls(names, stored_matrix(state, name, (rows, len(names)))) if names else cls.empty(rows)
+
+
+def name_key(name: str) -> str:
+    """Return what is left of a column's name without letter case, spaces and underscores."""
+    return name.casefold() if name.isalnum() else re.sub(r"[\s_]", "", name).casefold()
 
 
 def described_ids(given: Features, side: str) -> Ids:

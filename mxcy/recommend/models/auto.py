@@ -203,7 +203,8 @@ class Auto(Blend, name="auto"):
         kept = listed(f"{names[at]} ({self.gains[names[at]]:+.1%})" for at in chosen)
         dropped = [name for at, name in enumerate(names) if at not in chosen]
         log.info(
-            f"Kept {kept}, each with what it adds to the NDCG." + (f" Dropped {listed(dropped)}." if dropped else "")
+            f"Kept {kept}, each with its effect on the NDCG. One that lowers the loss stays too."
+            + (f" Dropped {listed(dropped)}." if dropped else "")
         )
         self.gains = {names[at]: self.gains[names[at]] for at in chosen}
         columns = np.isin(owners, [-1, *chosen])

@@ -10,6 +10,7 @@ from mxcy import gluon, init
 from mxcy.recommend.data.clicks import COMPARED_ROWS, ClickLog
 from mxcy.recommend.data.crosses import first_entries
 from mxcy.recommend.data.encoders import TableEncoder
+from mxcy.recommend.data.features import name_key
 from mxcy.recommend.data.rows import Rows
 from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError, log, shown
@@ -17,7 +18,6 @@ from mxcy.recommend.models.click_factors import DeepModel
 from mxcy.recommend.models.click_networks import FactorNetwork, LinearNetwork, factor_table, mlp, squared_norms
 from mxcy.recommend.models.gradient import Tensor
 from mxcy.recommend.models.options import option
-from mxcy.recommend.readers.tables import name_key
 
 ATTENTION_UNITS = 16
 # A bag holds a column's items if this share of the values in each also occur in the other.

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from mxcy import gluon, init
 from mxcy.recommend.data.clicks import ClickLog
 from mxcy.recommend.data.encoders import Coverage, Encoder
+from mxcy.recommend.data.features import name_key
 from mxcy.recommend.data.layout import Field, Layout
 from mxcy.recommend.data.rows import Rows
 from mxcy.recommend.data.state import State
@@ -22,7 +23,6 @@ from mxcy.recommend.models.click_networks import Table, factor_table, mlp, squar
 from mxcy.recommend.models.gradient import Tensor
 from mxcy.recommend.models.options import MOST_LAYERS, option
 from mxcy.recommend.readers.cells import with_truths
-from mxcy.recommend.readers.tables import name_key
 from mxcy.recommend.serving.click_metrics import ClickMetrics
 
 # A row's labels travel as the bits of its one label, which is a float32.

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from mxcy.recommend.data.features import name_key
 from mxcy.recommend.messages import InputError, counted, shown
 from mxcy.recommend.readers import files
 from mxcy.recommend.readers._split import Fault, split, split_plain
@@ -15,7 +16,7 @@ from mxcy.recommend.readers.cells import TextCells
 from mxcy.recommend.readers.division import own_parts
 from mxcy.recommend.readers.files import TOP_BYTES, WHOLE, File, Part
 from mxcy.recommend.readers.sources import Dialect, Source
-from mxcy.recommend.readers.tables import MOST_COLUMNS, TOP_ROWS, Block, Record, Table, name_key
+from mxcy.recommend.readers.tables import MOST_COLUMNS, TOP_ROWS, Block, Record, Table
 
 # In order of preference: a file with semicolons may have a decimal comma on every line.
 SEPARATORS = ("\t", "::", ";", ",", "|")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from mxcy.recommend.data.features import name_key
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.readers.cells import Cells, TextCells, filled, truths_of
 from mxcy.recommend.readers.database import DatabaseTable
@@ -12,7 +13,7 @@ from mxcy.recommend.readers.delimited import TextTable
 from mxcy.recommend.readers.frames import FrameTable, is_frame
 from mxcy.recommend.readers.names import is_known, rank_of
 from mxcy.recommend.readers.sources import Source
-from mxcy.recommend.readers.tables import Record, Table, name_key
+from mxcy.recommend.readers.tables import Record, Table
 
 # A column holds numbers or dates if more than this share of its filled cells do.
 MOST = 0.9

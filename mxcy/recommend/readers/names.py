@@ -3,7 +3,7 @@
 import functools
 import re
 
-from mxcy.recommend.readers.tables import name_key
+from mxcy.recommend.data.features import name_key
 
 LABELS = (
     "label click clicked clk isclick isclicked",

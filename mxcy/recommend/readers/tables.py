@@ -1,13 +1,13 @@
 """What every table offers, wherever it comes from: the top of each column, and all rows a block at a time."""
 
 import itertools
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from mxcy.recommend.data.features import name_key
 from mxcy.recommend.messages import InputError, log, shown
 from mxcy.recommend.readers.cells import Cells
 from mxcy.recommend.readers.sources import Source
@@ -119,11 +119,6 @@ class Table(ABC):
 
     def fault(self, cause: str) -> InputError:
         return InputError(f"{self.top}: {cause}.")
-
-
-def name_key(name: str) -> str:
-    """Return what is left of a column's name without letter case, spaces and underscores."""
-    return name.casefold() if name.isalnum() else re.sub(r"[\s_]", "", name).casefold()
 
 
 def block_rows(columns: int) -> int:

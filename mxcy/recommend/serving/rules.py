@@ -1,7 +1,6 @@
 """Business rules: which items a ranking may have. They apply before the top k is cut."""
 
 import functools
-import re
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from typing import NamedTuple, TypedDict, Unpack
@@ -10,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mxcy.recommend.data._products import SparseRows
-from mxcy.recommend.data.features import FeatureMatrix
+from mxcy.recommend.data.features import FeatureMatrix, name_key
 from mxcy.recommend.data.histories import Histories
 from mxcy.recommend.data.ids import Id, Ids, id_text, several
 from mxcy.recommend.data.matrices import row_numbers
@@ -207,7 +206,7 @@ def _limits(cap: Mapping[str, int] | int | None) -> dict[str | None, int]:
 def _column(name: str, features: FeatureMatrix) -> tuple[str, list[int]]:
     """Return what the features of a column begin with, and their codes."""
     _require(features)
-    for start in f"{name}=", re.sub(r"[\s_]", "", name).casefold() + "=":
+    for start in f"{name}=", name_key(name) + "=":
         if codes := [at for at, feature in enumerate(features.names) if feature.startswith(start)]:
             return start, codes
     raise InputError(f"No item has the feature or the column {shown(name)}.")
