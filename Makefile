@@ -31,9 +31,8 @@ build: .venv/built
 	touch $@
 
 demo: build
-	$(BIN)/pip install --quiet matplotlib
+	$(BIN)/pip install --quiet --no-build-isolation --editable '.[plot]'
 	$(BIN)/mxcy demo --plot build/demo.png
- --plot build/demo.png
 
 # The quickest tests of each layer.
 quick: build .venv/dev
