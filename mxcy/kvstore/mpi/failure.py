@@ -70,9 +70,11 @@ class Guard:
         """End every rank now. A forked child is no rank, and only ends itself in the usual way."""
         if self._pid != os.getpid():
             return
-        sys.stderr.write(f"mxcy: {self._name} {reason}, which ends the job.\n")
-        sys.stderr.flush()
-        sys.stdout.flush()
+        # Another rank of this host may have ended the proxy that reads this one's output.
+        with contextlib.suppress(OSError):
+            sys.stderr.write(f"mxcy: {self._name} {reason}, which ends the job.\n")
+            sys.stderr.flush()
+            sys.stdout.flush()
         # The launcher drops the output that it has not passed on by the time that it ends the ranks.
         time.sleep(0.2)
         if is_cut_off and _end_hydra_proxy():
