@@ -122,3 +122,13 @@ def test_no_model_gathers_a_table_and_hard_negatives_train_as_in_one_process(fol
     monkeypatch.setattr(recommend.BPR, "own_batches", of_two_ranks)
     assert main(f"{line} alone".split()) == 0
     np.testing.assert_allclose(*(recommend.load(name).item_embeddings() for name in ("job", "alone")), atol=1e-5)
+
+
+def test_sasrec_trains_on_ranks_and_auto_says_what_to_use(folder):
+    walks = (f"{user},{(user + step) % 20},{step}\n" for user in range(101) for step in range(5))
+    (folder / "walks").write_text("user,item,time\n" + "".join(walks))
+    options = "--epochs 10 --dim 16 --dropout 0.1 --learning-rate 0.02 --batch-size 128"
+    succeed(2, folder, f"train walks --model sasrec {options} --out job --kvstore dist_sync")
+    assert recommend.load("job").recommend_for([3, 4], 1)[0][0] == "5"
+    refused = run(2, "command", -1, "train walks --out blend --kvstore dist_sync", cwd=folder)
+    assert refused.returncode != 0 and "use als, two-tower or sasrec" in refused.stderr
