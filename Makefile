@@ -31,7 +31,6 @@ build: .venv/built
 	touch $@
 
 demo: build
-	$(BIN)/pip install --quiet --no-build-isolation --editable '.[plot]'
 	$(BIN)/mxcy demo --plot build/demo.png
 
 # The quickest tests of each layer.
