@@ -65,3 +65,10 @@ def test_the_command_takes_it_by_default_and_it_tells_clicks_from_interactions(t
     model = recommend.load(tmp_path / "model")
     assert (model.name, isinstance(model, recommend.ClickModel)) == ("auto", is_clicks)
     np.testing.assert_allclose(recommend.Auto().fit(path).predict(path), model.predict(path))
+
+
+def test_it_learns_repeats_from_rows_that_have_no_times(rng):
+    favourites = rng.integers(200, size=(150, 2))
+    users = np.repeat(np.arange(150), 10)
+    model = recommend.Auto(effort=1).fit(Interactions(users, favourites[users, rng.integers(2, size=1500)]))
+    assert all(int(ranking[0][0]) in favourites[int(user)] for user, ranking in model.recommend_many(keep_seen=True))

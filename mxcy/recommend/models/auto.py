@@ -1,6 +1,7 @@
 """The default model: it fits those that suit the data, and learns to blend them."""
 
 import contextlib
+import dataclasses
 import logging
 import threading
 from collections.abc import Iterator
@@ -125,17 +126,24 @@ class Auto(Blend, name="auto"):
     def _folds(self, examples: Feedback) -> Iterator[Fold]:
         """Yield rows to train on and what follows them, until there are enough users to learn from."""
         rng, rows, most = np.random.default_rng(0), examples, LISTS * self.effort
-        is_timed = (examples.split_by or ("random" if examples.times is None else "time")) in ("time", "last")
+        by = self._in_order(examples).split_by or ("random" if examples.times is None else "time")
+        is_timed = by in ("time", "last")
         for _ in range(2 * self.effort if len(examples) <= SMALL_ROWS else 1):
             if len(rows) < validation.FEWEST_ROWS or most < LISTS * self.effort * 3 // 4:
                 return
             # A random part is taken from few enough users that the members stay much as they will be.
-            held = validation.held_rows(rows, LATEST_SHARE if is_timed else RANDOM_SHARE, rng, most)
+            held = validation.held_rows(self._in_order(rows), LATEST_SHARE if is_timed else RANDOM_SHARE, rng, most)
             truth = self._validation_truth(kept := rows.only(~held), rows.only(held), self.ranks_repeats)
             if not len(users := np.sort(rng.permutation(truth.histories.rows)[:most])):
                 return
             yield kept, truth._replace(histories=Histories(truth.histories.past, users))
             rows, most = kept if is_timed else examples, most - len(users)
+
+    def _in_order(self, rows: Feedback) -> Feedback:
+        """A random split keeps a pair's rows together and so shows no repeats. Without times, their order does."""
+        if not self.ranks_repeats or rows.times is not None or rows.split_by is not None:
+            return rows
+        return dataclasses.replace(rows, times=np.arange(len(rows), dtype=np.float64), split_by="last")
 
     def _tried(self, wanted: list[Member], kept: Feedback, truth: Truth) -> list[Recommender]:
         users = len(truth.histories.rows)
