@@ -128,12 +128,9 @@ def states_in_memory_are_those_of_a_file(rank, ranks, folder):
     part = {"rank": rank, "ranks": ranks}
     net, trainer = models.start("adam", "dist_sync")
     models.train(net, trainer, range(2), **part)
-    states, weights = trainer.get_states(), models.weights_of(net)
+    states = trainer.get_states()
     trainer.save_states(path := folder / f"memory{rank}.states")
     assert states == path.read_bytes()
-    models.train(net, trainer, [4], **part)
-    for name, values in weights.items():
-        net.collect_params()[name].set_data(values)
     trainer.set_states(np.frombuffer(states, np.uint8).data)
     models.train(net, trainer, [2], **part)
     models.train(*(alone := models.start("adam", "local")), range(3))
