@@ -166,7 +166,7 @@ class ClickModel(GradientModel):
             super()._build()
 
     def _stopping(self, held_out: ClickLog) -> Stopping:
-        # On few rows a bold setting can win by luck, and then overfit in the final training.
+        # On few rows a weakly regularised setting can win by luck, and then overfit in the final training.
         stopping = super()._stopping(held_out)._replace(margin=LUCK / math.sqrt(len(held_out)))
         if len(held_out) < NOISY_ROWS:
             return stopping._replace(patience=NOISY_PATIENCE, smoothing=2)
