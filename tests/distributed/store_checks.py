@@ -12,7 +12,7 @@ import numpy as np
 import mxcy as mx
 from mxcy import nd
 from mxcy.gluon import nn
-from mxcy.kvstore.mpi.job import Job
+from mxcy.kvstore.mpi.job import SUM, Job
 from tests.distributed import models
 
 CHECKS = []
@@ -128,14 +128,40 @@ def states_in_memory_are_those_of_a_file(rank, ranks, folder):
     part = {"rank": rank, "ranks": ranks}
     net, trainer = models.start("adam", "dist_sync")
     models.train(net, trainer, range(2), **part)
-    states = trainer.get_states()
+    states, weights = trainer.get_states(), models.weights_of(net)
     trainer.save_states(path := folder / f"memory{rank}.states")
     assert states == path.read_bytes()
+    models.train(net, trainer, [4], **part)
+    for name, values in weights.items():
+        net.collect_params()[name].set_data(values)
     trainer.set_states(np.frombuffer(states, np.uint8).data)
     models.train(net, trainer, [2], **part)
     models.train(*(alone := models.start("adam", "local")), range(3))
     for name, expected in models.weights_of(alone[0]).items():
         np.testing.assert_allclose(models.weights_of(net)[name], expected, atol=2e-6)
+
+
+@check
+def states_are_current_while_another_rank_still_waits_for_a_sum(rank, ranks, folder):
+    send = Job.send
+
+    def late(job, target, kind, *message):
+        time.sleep(0.05 * (kind == SUM and target == 1 and rank == ranks - 1))
+        send(job, target, kind, *message)
+
+    net = nn.Dense(2, in_units=3)
+    net.initialize()
+    trainer = mx.gluon.Trainer(net.collect_params(), "adam", kvstore=(store := mx.kv.create("dist_sync")))
+    with mock.patch.object(Job, "send", late):
+        with mx.autograd.record():
+            loss = net(nd.ones((1, 3)))
+        loss.backward()
+        trainer.step(1)
+        early = trainer.get_states()
+    store.barrier()
+    late_states = trainer.get_states()
+    store.barrier()
+    assert early == late_states
 
 
 class Summing(mx.optimizer.Optimizer):

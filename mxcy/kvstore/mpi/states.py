@@ -33,10 +33,11 @@ def merged(server: Server, request: Callable[[list[Value]], dict[str, Any]]) -> 
         return [replies[rank] for rank in ranks]
 
     whole, parts = Updater(own.optimizer), [Updater(Optimizer()) for _ in ranks]
-    for part, reply in zip(parts, ask([value for value in values if not value.is_table], {"mode": STATES})):
+    # What this rank holds too is taken from here: an owner may answer before the sums of the last step have reached it.
+    for part, reply in zip(parts, ask([value for value in values if value.array is None], {"mode": STATES})):
         part.set_states(reply.tobytes())
     for value in values:
-        holder, index = own if value.is_table else parts[value.owner], value.index
+        holder, index = parts[value.owner] if value.array is None else own, value.index
         if index in holder.states:
             state = holder.states[index]
             whole.states[index] = _in_pieces(value, state, ask) if value.is_table else state
