@@ -67,6 +67,9 @@ class ALS(Recommender, name="als"):
                 solved[codes], loss = mx.nd.contrib.als_solve(
                     strengths * alpha, fixed, solved[codes], ridges, SOLVER_STEPS
                 )
+                # The next run is prepared meanwhile, but no more: queued runs would be a second copy of all pairs.
+                if losses:
+                    losses[-1].wait_to_read()
                 losses.append(loss.sum())
             if team.size > 1:
                 vectors = solved.asnumpy()[own]
