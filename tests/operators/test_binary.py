@@ -75,3 +75,12 @@ def test_mismatches_raise_at_the_call():
         mx.nd.ones(2) + mx.nd.ones(2, dtype="int32")
     with pytest.raises(mx.MXNetError, match="elemwise_add"):
         mx.nd.elemwise_add(mx.nd.ones((2, 3)), mx.nd.ones((1, 3)))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int32", "uint8"])
+@pytest.mark.parametrize("repeated", [(1, 1, 1), (1, 1, 37), (1, 11, 1), (1, 11, 37), (1, 3, 1200), (1, 5, 1200)])
+def test_an_operand_that_repeats_lines_up_across_blocks_and_threads(rng, dtype, repeated):
+    shape = (200, 11, 37) if repeated[2] < 1200 else (20, *repeated[1:])
+    whole, part = (rng.integers(100, size=each).astype(dtype) for each in (shape, repeated))
+    total = mx.nd.broadcast_add(mx.nd.array(part, dtype=dtype), mx.nd.array(whole, dtype=dtype))
+    np.testing.assert_array_equal(total.asnumpy(), part + whole)

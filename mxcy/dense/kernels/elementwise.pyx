@@ -4,13 +4,15 @@ A formula becomes a program over registers: the inputs, then constants, then one
 block of values at a time, so whatever lies between the inputs and the outputs stays in the first-level cache.
 """
 
+import math
+
 import numpy as np
 
 from libc.stdint cimport int64_t
 from libc.string cimport memmove, memset
 
 from mxcy._core.kernel cimport native
-from mxcy._core.platform cimport Index, atomic_set
+from mxcy._core.platform cimport Index, atomic_set, ceil_div
 from mxcy._core.storage cimport FLOAT32, FLOAT64, Call, DataType, Scalar, fail
 from mxcy._core.threads cimport grain_for, parallel_for
 from mxcy.dense.kernels.convert cimport Walk, convert, gather, walk_of
@@ -30,12 +32,16 @@ cdef enum:
     MOST_OUTPUTS = 8
     MOST_REGISTERS = 64
     BLOCK_BYTES = 2048
+    CYCLE_BYTES = 8 * BLOCK_BYTES
 
 cdef struct Input:
     DataType dtype
     Index itemsize
     bint contiguous
     Walk walk
+    # An input that repeats after `period` values is gathered once for many blocks, at the byte `cycle`. Else it is 0.
+    Index period
+    Index cycle
 
 cdef struct Constant:
     Index scalar  # The position among the call's scalars, or -1 for `value`.
@@ -100,9 +106,10 @@ cdef void run_blocks(void* context, Index begin, Index end) noexcept nogil:
     cdef const Output* outputs = <const Output*>(instructions + program.instruction_count)
 
     # One block more for gathering before a conversion, where values can be twice as wide, and one for alignment.
-    cdef char memory[(MOST_REGISTERS + 3) * BLOCK_BYTES]
+    cdef char memory[(MOST_REGISTERS + 3) * BLOCK_BYTES + CYCLE_BYTES]
     cdef char* blocks = <char*>((<size_t>memory + 63) & ~<size_t>63)
     cdef char* spare = blocks + MOST_REGISTERS * BLOCK_BYTES
+    cdef char* cycles = spare + 2 * BLOCK_BYTES
     cdef char* registers[MOST_REGISTERS]
     cdef char* operands[3]
     cdef char* values
@@ -122,11 +129,18 @@ cdef void run_blocks(void* context, Index begin, Index end) noexcept nogil:
             min(block_length, end - begin),
         )
 
+    for i in range(program.input_count):
+        if inputs[i].period:
+            count = inputs[i].period + min(block_length, end - begin)
+            gather(cycles + inputs[i].cycle, job.inputs[i], inputs[i].itemsize, &inputs[i].walk, 0, count)
+
     while begin < end:
         count = min(block_length, end - begin)
         for i in range(program.input_count):
             if inputs[i].contiguous:
                 values = job.inputs[i] + (inputs[i].walk.start + begin) * inputs[i].itemsize
+            elif inputs[i].period:
+                values = cycles + inputs[i].cycle + begin % inputs[i].period * inputs[i].itemsize
             else:
                 values = blocks + i * BLOCK_BYTES if inputs[i].dtype == program.dtype else spare
                 gather(values, job.inputs[i], inputs[i].itemsize, &inputs[i].walk, begin, count)
@@ -239,12 +253,18 @@ cdef list encode(op, list input_dtypes, list walks, list output_dtypes):
     params = words(&program, sizeof(Program))
 
     cdef Input source
+    cdef Index cycle = 0
     for source_dtype, walk in zip(input_dtypes, walks):
         memset(&source, 0, sizeof(Input))
         source.dtype, source.itemsize = <DataType><int>DTYPES.index(source_dtype), source_dtype.itemsize
         if walk is not None:
             source.walk = walk_of(walk[0], walk[1], walk[2])
         source.contiguous = walk is None or (source.walk.ndim == 1 and source.walk.strides[0] == 1)
+        if not source.contiguous and source.walk.strides[0] == 0:
+            period = math.prod([source.walk.shape[axis] for axis in range(1, source.walk.ndim)])
+            size = ceil_div((period + BLOCK_BYTES // dtype.itemsize) * source.itemsize, 64) * 64
+            if cycle + size <= CYCLE_BYTES:
+                source.period, source.cycle, cycle = period, cycle, cycle + size
         params += words(&source, sizeof(Input))
 
     cdef Constant constant

@@ -1,7 +1,5 @@
 // Reductions of one line of values. Compilers do not reorder sums by themselves, and Cython cannot spell vector types.
 #pragma once
-#include <type_traits>
-
 #include "platform.h"
 
 // A short loop that is unrolled first is no longer seen as one vector.
@@ -81,6 +79,34 @@ template <class T> static inline double moment_of(const T *a, T a_centre, const 
     return summed<T>(count, [=](int64_t at) { return (a[at] - a_centre) * (b[at] - b_centre); });
 }
 
+template <class T> static inline T inner(const T *a, const T *b, int64_t count) {
+    return reduced<T>(count, 0, [=](int64_t at) { return a[at] * b[at]; },
+                      [](auto &sum, const auto &value) { sum += value; });
+}
+
+// The inner products of `x` with four lines. They share the loads of `x`, and the sums across a vector.
+template <class T> static inline void four_inner(T *out, const T *x, const T *const *lines, int64_t count) {
+    typedef T Eight __attribute__((vector_size(8 * sizeof(T)), aligned(sizeof(T))));
+    typedef T Four __attribute__((vector_size(4 * sizeof(T)), aligned(sizeof(T))));
+    Eight sums[4] = {};
+    int64_t at = 0;
+    for (; at + 8 <= count; at += 8) {
+        FULLY_UNROLLED for (int i = 0; i < 4; i++) sums[i] += *(const Eight *)(x + at) * *(const Eight *)(lines[i] + at);
+    }
+    Four halves[4], pairs[2];
+    FULLY_UNROLLED for (int i = 0; i < 4; i++) {
+        const Eight &sum = sums[i];
+        halves[i] = Four{sum[0], sum[1], sum[2], sum[3]} + Four{sum[4], sum[5], sum[6], sum[7]};
+    }
+    auto add_neighbours = [](Four &result, const Four &a, const Four &b) {
+        result = Four{a[0], a[2], b[0], b[2]} + Four{a[1], a[3], b[1], b[3]};
+    };
+    add_neighbours(pairs[0], halves[0], halves[1]), add_neighbours(pairs[1], halves[2], halves[3]);
+    add_neighbours(halves[0], pairs[0], pairs[1]);
+    for (; at < count; at++) halves[0] += x[at] * Four{lines[0][at], lines[1][at], lines[2][at], lines[3][at]};
+    *(Four *)out = halves[0];
+}
+
 // NaN is passed over.
 template <class T> static inline T largest(const T *values, int64_t count) {
     return reduced<T>(count, -__builtin_inff(), [=](int64_t at) { return values[at]; },
@@ -90,17 +116,17 @@ template <class T> static inline T largest(const T *values, int64_t count) {
 // The largest value, or the smallest. NaN wins. There is at least one value.
 template <class T> static inline T extreme_of(const T *values, int64_t count, bool is_largest) {
     auto term = [=](int64_t at) { return values[at]; };
-    if constexpr (std::is_floating_point_v<T>) {
-        // A sum shows whether there may be a NaN, in less time than comparisons that look for one.
-        T total = reduced<T>(count, 0, term, [](auto &sum, const auto &value) { sum += value; });
-        for (int64_t at = 0; total != total && at < count; at++) {
-            if (values[at] != values[at]) return values[at];
-        }
-    }
+    // The test for NaN does not wait for the running result, and so costs next to nothing.
     if (is_largest) {
-        return reduced<T>(count, *values, term, [](auto &best, const auto &x) { best = x > best ? x : best; });
+        return reduced<T>(count, *values, term, [](auto &best, const auto &x) {
+            auto larger = x > best ? x : best;
+            best = x != x ? x : larger;
+        });
     }
-    return reduced<T>(count, *values, term, [](auto &best, const auto &x) { best = x < best ? x : best; });
+    return reduced<T>(count, *values, term, [](auto &best, const auto &x) {
+        auto smaller = x < best ? x : best;
+        best = x != x ? x : smaller;
+    });
 }
 
 END_INLINED

@@ -5,6 +5,8 @@ from mxcy._core.platform cimport Index, real
 cdef extern from "lines.h" nogil:
     double total_of[T](const T* values, Index count)
     double moment_of[T](const T* a, T a_centre, const T* b, T b_centre, Index count)
+    T inner[T](const T* a, const T* b, Index count)
+    void four_inner[T](T* out, const T* x, const T** lines, Index count)
     T extreme_of[T](const T* values, Index count, bint is_largest)
     T largest[T](const T* values, Index count)
 

@@ -9,6 +9,7 @@ from numpy cimport PyArray_DATA
 
 from mxcy._core.platform cimport Index, atomic_get, atomic_set, cpu_relax, hot_void, now_ns, prefetch
 from mxcy._core.threads cimport Body, parallel_for
+from mxcy.dense.kernels.lines cimport inner
 from mxcy.recommend.data._products cimport Csr, Heap, SparseRows, entry_score, is_worse, offer, sort_best_first
 
 cdef extern from "byte_products.h" nogil:
@@ -116,27 +117,8 @@ cdef hot_void select_rows(void* context, Index begin, Index end) noexcept nogil:
         sort_best_first(&heap)
 
 
-cdef inline float inner(const float* a, const float* b, Index dim) noexcept nogil:
-    # Separate sums let the compiler use vectors without reordering any addition.
-    cdef float[LANES] sums
-    cdef float total = 0
-    cdef Index part, lane
-    for lane in range(LANES):
-        sums[lane] = 0
-    for part in range(dim // LANES):
-        for lane in range(LANES):
-            sums[lane] += a[part * LANES + lane] * b[part * LANES + lane]
-    for lane in range(8):
-        sums[lane] += sums[lane + 8]
-    for lane in range(4):
-        sums[lane] += sums[lane + 4]
-    for lane in range(dim - dim % LANES, dim):
-        total += a[lane] * b[lane]
-    return total + ((sums[0] + sums[2]) + (sums[1] + sums[3]))
-
-
 cdef inline float exact_score(const Job* job, Index query, Index code) noexcept nogil:
-    cdef float score = inner(job.inputs + query * job.dim, job.vectors + code * job.dim, job.dim)
+    cdef float score = inner[float](job.inputs + query * job.dim, job.vectors + code * job.dim, job.dim)
     return (score * job.weights[code] if job.weights else score) + (job.biases[code] if job.biases else 0)
 
 

@@ -4,12 +4,14 @@ A row's system is (G + ridge + Σ value y yᵀ) x = Σ (1 + value) y, over the f
 the Gram matrix of all factors. It is never formed. A tile of rows steps together, so that G is applied by one GEMM.
 """
 
-from mxcy._core.blas cimport held_gemm, hold_blas, load_blas, release_blas
+from mxcy._core.blas cimport hold_blas, load_blas, release_blas
 from mxcy._core.kernel cimport native
 from mxcy._core.memory cimport allocate, release
 from mxcy._core.platform cimport Index, atomic_set, hot_void, prefetch, real
 from mxcy._core.storage cimport FLOAT32, Call, Storage, fail
 from mxcy._core.threads cimport parallel_for
+from mxcy.dense.kernels.lines cimport four_inner, inner
+from mxcy.dense.kernels.matrix cimport multiply_here
 
 from mxcy._core.kernel import Expansion, kernel
 from mxcy.dense.kernels.adapters import in_floats
@@ -17,8 +19,7 @@ from mxcy.ops.factorization import AlsSolve, SolveRows
 from mxcy.ops.matrix import Dot
 
 cdef enum:
-    TILE = 32
-    LANES = 16
+    TILE = 24  # A multiple of the rows that the product takes at a time.
     AHEAD = 12
     SIDE_BY_SIDE = 4  # Columns whose products do not wait for each other.
 
@@ -28,25 +29,6 @@ cdef enum:
 cdef struct Job:
     Call* call
     Index out_of_memory
-
-
-cdef inline real inner(const real* a, const real* b, Index width) noexcept nogil:
-    # Separate sums let the compiler use vectors without reordering any addition.
-    cdef real[LANES] sums
-    cdef real total = 0
-    cdef Index whole = width - width % LANES, j, lane
-    for lane in range(LANES):
-        sums[lane] = 0
-    for j in range(whole // LANES):
-        for lane in range(LANES):
-            sums[lane] += a[j * LANES + lane] * b[j * LANES + lane]
-    for lane in range(8):
-        sums[lane] += sums[lane + 8]
-    for lane in range(4):
-        sums[lane] += sums[lane + 4]
-    for j in range(whole, width):
-        total += a[j] * b[j]
-    return total + ((sums[0] + sums[2]) + (sums[1] + sums[3]))
 
 
 cdef inline void add_scaled(real* out, real scale, const real* values, Index width) noexcept nogil:
@@ -65,30 +47,33 @@ cdef hot_void add_stored(const Call* call, Index row, const real* x, real target
     cdef const char* later
     cdef real[SIDE_BY_SIDE] scores, scales
     cdef Index width = call.inputs[FACTORS].layout.width, entry = csr.indptr[row], end = csr.indptr[row + 1], at, j
-    cdef real value, total = 0
+    cdef real value, error, total = 0, one = 1
     while entry < end:
         # The last column fills up the last group, and adds nothing there.
         for at in range(SIDE_BY_SIDE):
             y[at] = factors + csr.indices[min(entry + at, end - 1)] * width
-            scores[at] = inner(x, y[at], width)
+        four_inner(&scores[0], x, y, width)
         for at in range(SIDE_BY_SIDE):
             value = values[min(entry + at, end - 1)]
-            scales[at] = value * scores[at] - target * (1 + value) if entry + at < end else 0
+            scales[at] = value * scores[at] - target * (one + value) if entry + at < end else 0
         for j in range(width):
             out[j] += (scales[0] * y[0][j] + scales[1] * y[1][j]) + (scales[2] * y[2][j] + scales[3] * y[3][j])
-        for at in range(min(<Index>SIDE_BY_SIDE, end - entry) if target else 0):
-            total += (1 + values[entry + at]) * (1 - scores[at]) * (1 - scores[at]) - scores[at] * scores[at]
-            later = <const char*>(factors + csr.indices[min(entry + at + AHEAD, csr.count - 1)] * width)
-            for j in range(width * <Index>sizeof(real) // 64):
-                prefetch(later + 64 * j)
-        loss[0] += total
-        entry, total = entry + SIDE_BY_SIDE, 0
+        if target:
+            total = 0
+            for at in range(min(<Index>SIDE_BY_SIDE, end - entry)):
+                error = one - scores[at]
+                total += (one + values[entry + at]) * error * error - scores[at] * scores[at]
+                later = <const char*>(factors + csr.indices[min(entry + at + AHEAD, csr.count - 1)] * width)
+                for j in range(width * <Index>sizeof(real) // 64):
+                    prefetch(later + 64 * j)
+            loss[0] += total
+        entry += SIDE_BY_SIDE
 
 
 cdef hot_void descend(real* x, real* residual, real* direction, const real* product, Index width, real* norm,
                       double* loss) noexcept nogil:
     """Take one step, given `product = A direction` and the squared norm of `residual = A x - b`."""
-    cdef real curvature = inner(direction, product, width), length, previous = norm[0], kept
+    cdef real curvature = inner(<const real*>direction, product, width), length, previous = norm[0], kept
     cdef Index j
     if not curvature > 0:
         norm[0] = 0
@@ -103,7 +88,7 @@ cdef hot_void descend(real* x, real* residual, real* direction, const real* prod
         direction[j] = residual[j] + kept * direction[j]
 
 
-cdef void solve_tile(const Call* call, Index first, Index count, real* work) noexcept nogil:
+cdef hot_void solve_tile(const Call* call, Index first, Index count, real* work) noexcept nogil:
     cdef Index width = call.inputs[FACTORS].layout.width, size = count * width, row, at, j, _
     cdef const real* gram = <const real*>call.inputs[GRAM].data
     cdef const real* ridge = <const real*>call.inputs[RIDGE].data + first
@@ -118,7 +103,7 @@ cdef void solve_tile(const Call* call, Index first, Index count, real* work) noe
     # Steps on a residual that is only rounding error would lead away from the solution.
     cdef real zero = 0, one = 1, precision = 1e-12 if real is float else 1e-28
     cdef bint moving = True
-    held_gemm(False, False, count, width, width, start, width, gram, width, zero, residual, width)
+    multiply_here(False, False, count, width, width, start, width, gram, width, False, residual, width)
     for row in range(count):
         at = row * width
         add_scaled(residual + at, ridge[row], start + at, width)
@@ -132,7 +117,7 @@ cdef void solve_tile(const Call* call, Index first, Index count, real* work) noe
         if not moving:
             break
         moving = False
-        held_gemm(False, False, count, width, width, direction, width, gram, width, zero, product, width)
+        multiply_here(False, False, count, width, width, <const real*>direction, width, gram, width, False, product, width)
         for row in range(count):
             if norms[row] > floors[row]:
                 at, moving = row * width, True
