@@ -4,6 +4,7 @@ from scipy.sparse import csr_array
 
 from mxcy.recommend.data._products import SparseRows
 from mxcy.recommend.serving import catalogue
+from mxcy.recommend.serving._ranking import narrowed, select
 from mxcy.recommend.serving.rules import Mask
 
 
@@ -41,3 +42,19 @@ def test_the_scan_gives_the_best_scores(kind, instructions, rng, monkeypatch):
         best = np.argsort(-every, kind="stable")[:, :20]
         np.testing.assert_array_equal(scores, np.take_along_axis(every, best, 1))
         np.testing.assert_array_equal(codes, np.where(scores > -np.inf, best, -1))
+
+
+@pytest.mark.parametrize("has_ties", [False, True])
+@pytest.mark.parametrize("filled", [0, 0.01, 1])
+def test_dense_scores_that_mostly_tie_are_selected_and_narrowed_like_a_sort(rng, filled, has_ties):
+    values = (np.rint(3 * rng.normal(size=(5, 1000))) * (rng.random((5, 1000)) < filled)).astype(np.float32)
+    ties, seen = rng.permutation(1000).astype(np.int32) if has_ties else None, rng.random(values.shape) < 0.2
+    order = np.lexsort((np.broadcast_to(ties if has_ties else np.arange(1000), values.shape), -values))
+    everything = Mask(np.arange(5, dtype=np.int32))
+    unseen = everything._replace(seen=SparseRows(csr_array(seen)))
+    longer = select(values, 90, everything, ties)
+    np.testing.assert_array_equal(longer[0], order[:, :90])
+    for codes, scores in select(values, 40, unseen, ties), narrowed(*longer, 40, unseen, 1000):
+        np.testing.assert_array_equal(codes, [row[~own[row]][:40] for row, own in zip(order, seen)])
+        np.testing.assert_array_equal(scores, np.take_along_axis(values, codes, 1))
+    assert (narrowed(*longer, 90, unseen, 1000)[0][:, -1] == -1).all()

@@ -43,18 +43,21 @@ cdef Job job_of(SparseRows left, SparseRows right) except *:
     return Job(left.csr, right.csr, NULL, NULL, NULL, NULL, 0, 0, 0)
 
 
+cdef inline void add_row(float* out, float value, Csr matrix, Index row) noexcept nogil:
+    cdef Index entry
+    for entry in range(matrix.indptr[row], matrix.indptr[row + 1]):
+        out[matrix.indices[entry]] += value * matrix.data[entry]
+
+
 cdef void multiply_rows(void* context, Index begin, Index end) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef Index row, entry, other, middle
+    cdef Index row, entry
     cdef float* out
-    cdef float value
     for row in range(begin, end):
         out = job.values + row * job.right.width
         memset(out, 0, job.right.width * sizeof(float))
         for entry in range(job.left.indptr[row], job.left.indptr[row + 1]):
-            middle, value = job.left.indices[entry], job.left.data[entry]
-            for other in range(job.right.indptr[middle], job.right.indptr[middle + 1]):
-                out[job.right.indices[other]] += value * job.right.data[other]
+            add_row(out, job.left.data[entry], job.right, job.left.indices[entry])
 
 
 def dense_product(SparseRows left not None, SparseRows right not None):
@@ -63,6 +66,27 @@ def dense_product(SparseRows left not None, SparseRows right not None):
     job.values = &out[0, 0]
     with nogil:
         parallel_for(job.left.rows, 8, multiply_rows, &job)
+    return np.asarray(out)
+
+
+def spread(const float[:, ::1] left not None, SparseRows right not None):
+    """Return the product with a few dense rows. It reads only those rows of `right` that meet no zero."""
+    if left.shape[1] != right.csr.rows:
+        raise ValueError("The shapes of the matrices do not match.")
+    cdef float[:, ::1] out = np.zeros((left.shape[0], right.csr.width), np.float32)
+    cdef int32_t[::1] met = np.empty(left.shape[1] + 1, np.int32)
+    cdef Index row, at, count, later
+    with nogil:
+        for row in range(left.shape[0]):
+            count = 0
+            for at in range(left.shape[1]):
+                met[count] = at
+                count += left[row, at] != 0
+            for at in range(count):
+                later = right.csr.indptr[met[min(at + 8, count - 1)]]
+                prefetch(right.csr.indices + later)
+                prefetch(right.csr.data + later)
+                add_row(&out[row, 0], left[row, met[at]], right.csr, met[at])
     return np.asarray(out)
 
 

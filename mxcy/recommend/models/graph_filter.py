@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 import mxcy as mx
 from mxcy.ndarray import NDArray
-from mxcy.recommend.data._products import SparseRows
+from mxcy.recommend.data._products import SparseRows, spread
 from mxcy.recommend.data.arrays import to_ndarray
 from mxcy.recommend.data.feedback import Feedback
 from mxcy.recommend.data.graphs import normalized, singular_vectors
@@ -78,10 +78,12 @@ class GraphFilter(Recommender, ClosedForm, name="graph-filter"):
         users = dense_product(positives, self._columns_of_graph)
         # A few histories reach a small part of the graph. Many share one pass over all of it.
         if len(users) < FEW_HISTORIES:
-            return dense_product(csr_array(users), self._rows_of_graph)
+            return spread(users, self._rows_of_graph)
         return mx.nd.dot(self._graphs[1], to_ndarray(users, mx.cpu()).T).T.asnumpy()
 
     def _further(self, scores: np.ndarray) -> np.ndarray:
+        if len(scores) < FEW_HISTORIES:
+            return spread(spread(scores, self._columns_of_graph), self._rows_of_graph)
         users = mx.nd.dot(self._graphs[0], to_ndarray(scores, mx.cpu()).T)
         return mx.nd.dot(self._graphs[1], users).T.asnumpy()
 

@@ -1,7 +1,6 @@
 """What a user buys, plays or visits again."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mxcy.recommend.data.feedback import Feedback
 from mxcy.recommend.data.histories import Histories
@@ -68,5 +67,6 @@ class Repeat(Recommender, ClosedForm, name="repeat"):
 
     def _sums(self, timeline: Timeline, values: np.ndarray) -> np.ndarray:
         # However old, an own item goes before one that the user has not seen.
-        entries = np.maximum(values, 1e-30).astype(np.float32), timeline.items, timeline.indptr
-        return csr_array(entries, (len(timeline.indptr) - 1, len(self.items))).toarray()
+        sums = np.zeros((len(timeline.indptr) - 1, len(self.items)), np.float32)
+        np.add.at(sums, (timeline.users, timeline.items), np.maximum(values, 1e-30).astype(np.float32))
+        return sums

@@ -8,6 +8,9 @@ BLOCK: int
 INSTRUCTIONS: int
 
 def select(scores: np.ndarray, k: int, mask: Mask, ties: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]: ...
+def narrowed(
+    codes: np.ndarray, scores: np.ndarray, k: int, mask: Mask, items: int
+) -> tuple[np.ndarray, np.ndarray]: ...
 def named(codes: np.ndarray, scores: np.ndarray, names: Sequence[str]) -> list[list[tuple[str, float]]]: ...
 
 class Scan:

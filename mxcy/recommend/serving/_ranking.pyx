@@ -99,22 +99,57 @@ cdef inline uint64_t which_reach(const float* values, float lowest) noexcept nog
     return bits
 
 
+cdef inline bint any_gets_in(const Heap* heap, const float* values, Index first) noexcept nogil:
+    """Of a block of later items than the heap's. Most scores of a sparse model tie, so ties are settled here too."""
+    cdef float lowest = entry_score(heap)
+    cdef int32_t found = 0, lane
+    if heap.size < heap.capacity or not any_reach(values, lowest):
+        return heap.size < heap.capacity
+    cdef int32_t last = heap.ties[heap.codes[0]] if heap.ties else 0
+    for lane in range(BLOCK):
+        found |= values[lane] > lowest
+    for lane in range(BLOCK if heap.ties else 0):
+        found |= (values[lane] == lowest) & (heap.ties[first + lane] < last)
+    return found
+
+
+cdef inline void offer_allowed(const Job* job, Heap* heap, Index query, float score, int32_t code) noexcept nogil:
+    if score > -INFINITY and (heap.size < heap.capacity or is_worse(heap, heap.scores[0], heap.codes[0], score, code)):
+        if is_allowed(job, query, code):
+            offer(heap, score, code)
+
+
 cdef hot_void select_rows(void* context, Index begin, Index end) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef const float* row
     cdef Index query, block, first, code
+    cdef uint64_t reaching
     cdef Heap heap
     for query in range(begin, end):
         heap, row = heap_of(job, query), job.inputs + query * job.items
-        for block in range((job.items + BLOCK - 1) // BLOCK):
+        for block in range(job.items // BLOCK):
             first = block * BLOCK
-            if first + BLOCK > job.items or any_reach(row + first, entry_score(&heap)):
-                for code in range(first, min(first + BLOCK, job.items)):
-                    if row[code] >= entry_score(&heap) and row[code] > -INFINITY:
-                        if heap.size < heap.capacity or is_worse(&heap, heap.scores[0], heap.codes[0], row[code], code):
-                            if is_allowed(job, query, code):
-                                offer(&heap, row[code], code)
+            reaching = which_reach(row + first, entry_score(&heap)) if any_gets_in(&heap, row + first, first) else 0
+            while reaching:
+                code = first + trailing_zeros(reaching)
+                reaching &= reaching - 1
+                offer_allowed(job, &heap, query, row[code], code)
+        for code in range(job.items - job.items % BLOCK, job.items):
+            offer_allowed(job, &heap, query, row[code], code)
         sort_best_first(&heap)
+
+
+cdef void narrow_rows(void* context, Index begin, Index end) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Index query, at, place
+    for query in range(begin, end):
+        place = query * job.k
+        for at in range(query * job.listed, (query + 1) * job.listed):
+            if place < (query + 1) * job.k and job.candidates[at] >= 0 and is_allowed(job, query, job.candidates[at]):
+                job.codes[place], job.scores[place] = job.candidates[at], job.inputs[at]
+                place += 1
+        for at in range(place, (query + 1) * job.k):
+            job.codes[at], job.scores[at] = -1, -INFINITY
 
 
 cdef inline float exact_score(const Job* job, Index query, Index code) noexcept nogil:
@@ -123,9 +158,7 @@ cdef inline float exact_score(const Job* job, Index query, Index code) noexcept 
 
 
 cdef inline void offer_exactly(const Job* job, Heap* heap, Index query, int32_t code) noexcept nogil:
-    cdef float score = exact_score(job, query, code)
-    if score > -INFINITY and score >= entry_score(heap) and is_allowed(job, query, code):
-        offer(heap, score, code)
+    offer_allowed(job, heap, query, exact_score(job, query, code), code)
 
 
 cdef hot_void score_candidates(void* context, Index begin, Index end) noexcept nogil:
@@ -252,6 +285,14 @@ def select(const float[:, ::1] scores not None, Index k, mask, const int32_t[::1
         raise ValueError("Each item needs a rank for ties.")
     job.inputs, job.items, job.ties = &scores[0, 0], scores.shape[1], <const int32_t*>NULL if ties is None else &ties[0]
     return ranked(&job, select_rows, scores.shape[0], k, mask)
+
+
+def narrowed(const int32_t[:, ::1] codes not None, const float[:, ::1] scores not None, Index k, mask, Index items):
+    """Return the first `k` of each ranking that the mask allows, as `select` would."""
+    cdef Job job
+    memset(&job, 0, sizeof(job))
+    job.candidates, job.inputs, job.listed, job.items = &codes[0, 0], &scores[0, 0], codes.shape[1], items
+    return ranked(&job, narrow_rows, codes.shape[0], k, mask)
 
 
 cdef class Scan:

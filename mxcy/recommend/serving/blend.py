@@ -6,12 +6,14 @@ import numpy as np
 
 from mxcy.recommend.data.reranker import rerank
 from mxcy.recommend.serving._blend import describe, fuse
-from mxcy.recommend.serving._ranking import select
+from mxcy.recommend.serving._ranking import narrowed, select
 from mxcy.recommend.serving.rules import Mask
 from mxcy.recommend.serving.scores import Best, Scores
 
 # Each signal names this many items. Those that stand highest in all the lists together are the candidates.
 NAMED, CANDIDATES = 100, 200
+# It is asked for this many more, so that rules that drop only a few need no second search.
+SPARE = 20
 # A signal gives each candidate a score relative to the user's best, a rank, and the score itself.
 FEATURES_OF_A_SIGNAL = 3
 
@@ -34,7 +36,7 @@ class BlendedScores(Scores):
     ) -> None:
         self._signals, self._usual, self._ties, self._reranker = signals, usual, ties, reranker
         self._about_users, self._about_items = about_users, about_items
-        self._lists = [signal.best(NAMED, usual) for signal in signals]
+        self._lists = [signal.best(NAMED + SPARE, usual) for signal in signals]
 
     def best(self, k: int, mask: Mask) -> Best:
         codes = self.candidates(max(k, CANDIDATES), mask)
@@ -47,12 +49,9 @@ class BlendedScores(Scores):
 
     def candidates(self, count: int, mask: Mask) -> np.ndarray:
         """Return each query's candidates, by reciprocal rank fusion (Cormack et al., 2009)."""
-        is_usual = mask.allowed is None and mask.seen is self._usual.seen and not mask.only_seen and count == CANDIDATES
-        lists = (
-            self._lists if is_usual else [signal.best(count * NAMED // CANDIDATES, mask) for signal in self._signals]
-        )
         fused = np.zeros((len(mask.rows), len(self._ties)), np.float32)
-        for codes, scores in lists:
+        for signal, usual in zip(self._signals, self._lists):
+            codes, scores = self._named(signal, usual, count * NAMED // CANDIDATES, mask)
             fuse(fused, np.ascontiguousarray(codes), np.ascontiguousarray(scores))
         return select(fused, count, mask, self._ties)[0]
 
@@ -61,12 +60,19 @@ class BlendedScores(Scores):
         rows = np.repeat(np.arange(len(codes), dtype=np.int32), codes.shape[1])
         return self._features(rows, np.maximum(codes, 0).ravel()).reshape(*codes.shape, -1)
 
+    def _named(self, signal: Scores, usual: Best, count: int, mask: Mask) -> Best:
+        if self._usual.seen is None or (mask.seen is self._usual.seen and not mask.only_seen):
+            codes, scores = narrowed(*map(np.ascontiguousarray, usual), count, mask, len(self._ties))
+            if codes[:, -1].min() >= 0:
+                return codes, scores
+        return signal.best(count, mask)
+
     def _features(self, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
         first, others = FEATURES_OF_A_SIGNAL * len(self._signals), self._about_items.shape[1]
         features = np.empty((len(rows), first + others + self._about_users.shape[1]), np.float32)
         for at, (signal, (_, best)) in enumerate(zip(self._signals, self._lists)):
             scores = np.ascontiguousarray(signal.at(rows, codes), np.float32)
-            describe(features[:, FEATURES_OF_A_SIGNAL * at :], scores, rows, np.ascontiguousarray(best))
+            describe(features[:, FEATURES_OF_A_SIGNAL * at :], scores, rows, np.ascontiguousarray(best[:, :NAMED]))
         features[:, first : first + others], features[:, first + others :] = (
             self._about_items[codes],
             self._about_users[rows],
