@@ -14,9 +14,10 @@ MODELS = "popular item-knn ease graph-filter transitions als bpr two-tower light
 UPDATES = 7
 
 
-def judged(model: recommend.Recommender, test: recommend.Interactions, known: recommend.Ids) -> str:
-    shown = [item for _, ranking in model.recommend_many(model.users[:2000]) for item, _ in ranking]
-    return f"NDCG@10 {model.evaluate(test)['ndcg@10']:.4f}, new items {(known.find(shown) < 0).mean():6.2%}"
+def judged(model: recommend.Recommender, test: recommend.Interactions, first: recommend.Interactions) -> str:
+    shown = [item for _, ranking in model.recommend_many(first.user_ids[:2000]) for item, _ in ranking]
+    new = (first.item_ids.find(shown) < 0).mean()
+    return f"NDCG@10 {model.evaluate(test)['ndcg@10']:.4f}, new items {new:6.2%}"
 
 
 def main() -> None:
@@ -33,7 +34,7 @@ def main() -> None:
         for rows in np.array_split(np.argsort(later.times, kind="stable"), UPDATES):
             model.partial_fit(later[rows])
         seconds, refit = (time.perf_counter() - start) / UPDATES, type(model)(**options_of_refit).fit(earlier)
-        updated, whole = (judged(each, test, first.item_ids) for each in (model, refit))
+        updated, whole = (judged(each, test, first) for each in (model, refit))
         print(f"{name:13}updated: {updated} in {seconds:.2f} s each | refitted: {whole}", flush=True)
 
 

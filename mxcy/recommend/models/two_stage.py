@@ -271,9 +271,11 @@ def _so_far(
 ) -> Columns:
     """Return the ranker's columns that come from the log, as far as a retriever has seen it."""
     seen, (overall, recent) = histories.seen(), retriever._popularity
-    return candidates.standing(rows, codes) | {
+    columns = candidates.standing(rows, codes) | {
         "popularity": overall[codes],
         "trend": recent[codes] - overall[codes],
         "activity": np.log1p(np.diff(seen.indptr)[rows]),
-        "repeats": np.log1p(np.maximum(seen[rows, codes], 0)),
+        "repeats": np.log1p(np.maximum(seen[rows, codes], 0), dtype=np.float64),
     }
+    # Frequent values are the bounds of the ranker's deciles, so a last bit that varies with the processor would count.
+    return {name: values.round(4) for name, values in columns.items()}

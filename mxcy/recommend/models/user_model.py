@@ -121,7 +121,8 @@ class UserModel(InteractionModel):
     @derived
     def _popularity(self) -> list[np.ndarray]:
         """The logarithms of the counts and of the recent counts over their means, which hold as a log grows."""
-        return [np.log(0.05 + each / max(each.mean(), 1e-30)) for each in (self._counts, self._recent_counts)]
+        counts = (each.astype(np.float64) for each in (self._counts, self._recent_counts))
+        return [np.log(0.05 + each / max(each.mean(), 1e-30)) for each in counts]
 
     @derived
     def _ties(self) -> np.ndarray:
