@@ -12,7 +12,7 @@ def test_conversions_agree_with_numpy_on_every_value_and_every_tie():
     halves = np.arange(2**16 - 3, dtype=np.uint16).view(np.float16)
     wide = nd.array(halves, dtype="float16").astype("float32").asnumpy()
     np.testing.assert_array_equal(wide, halves.astype(np.float32))
-    ordered = np.append(wide[:0x7C00], 2**16).astype(np.float32)
+    ordered = np.append(wide[:0x7C00], np.float64(2**16)).astype(np.float32)
     ties = (ordered[1:] + ordered[:-1]) / 2
     values = np.concatenate([wide, ties, -np.nextafter(ties, 0), np.nextafter(ties, np.inf)])
     with np.errstate(over="ignore", invalid="ignore"):

@@ -82,7 +82,7 @@ def test_sparse_arrays_are_as_asked():
 def test_makers_and_references():
     assert (tu.rand_shape_3d(1, 1, 1), tu.random_arrays(()).shape) == ((1, 1, 1), ())
     assert tu.create_2d_tensor(2, 2).asnumpy().tolist() == [[0, 0], [1, 1]]
-    assert np.isrealobj(np.linalg.eigvals(tu.new_matrix_with_real_eigvals_nd((2, 4, 4))))
+    assert np.isreal(np.linalg.eigvals(tu.new_matrix_with_real_eigvals_nd((2, 4, 4)))).all()
     assert tu.np_reduce(VALUES, (0, -1), True, np.max).tolist() == [[3]]
     assert tu.collapse_sum_like(VALUES, (2,)).tolist() == [4, 1]
     assert tu.same(tu.simple_forward(X * 2, x=VALUES), VALUES * 2)

@@ -7,7 +7,8 @@
 #include <time.h>
 
 // A function with this return type is compiled once for each instruction set, and chosen at load time. Before GCC 12,
-// and in clang, a version can name only one feature, so the one for AVX2 has no fused multiply-add.
+// and in clang, a version can name only one feature, so the one for AVX2 has no fused multiply-add. Define it before
+// its first use, or clang 14 silently gives it an empty body.
 #if !defined(__x86_64__) || !defined(__GLIBC__) || (defined(__clang__) && __clang_major__ < 14)
 #define HOT_VOID __attribute__((flatten)) void
 #define HAS_VERSIONS 0

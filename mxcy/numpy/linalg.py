@@ -158,9 +158,15 @@ def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
 
 def eig(a: ArrayLike) -> tuple[Array, Array]:
     """Return the eigenvalues, and the eigenvectors as columns. They must be real, and have no gradient."""
-    values, vectors = on_host(np.linalg.eig, as_real(a))
-    if isinstance(values, np.ndarray):
-        raise MXNetError("Some eigenvalues are complex, which arrays cannot hold. Use numpy.linalg on x.asnumpy().")
+
+    def eig(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Later versions of NumPy give real eigenvalues a complex type too.
+        values, vectors = np.linalg.eig(matrices)
+        if values.imag.any():
+            raise MXNetError("Some eigenvalues are complex, which arrays cannot hold. Use numpy.linalg on x.asnumpy().")
+        return values.real, vectors.real
+
+    values, vectors = on_host(eig, as_real(a))
     return values, vectors
 
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 import onnx
-import onnxruntime
+import pytest
 
 import mxcy as mx
+
+onnxruntime = pytest.importorskip("onnxruntime")
 
 
 def random(*shape, seed=0):

@@ -91,7 +91,8 @@ template <class T> static inline void four_inner(T *out, const T *x, const T *co
     Eight sums[4] = {};
     int64_t at = 0;
     for (; at + 8 <= count; at += 8) {
-        FULLY_UNROLLED for (int i = 0; i < 4; i++) sums[i] += *(const Eight *)(x + at) * *(const Eight *)(lines[i] + at);
+        Eight shared = *(const Eight *)(x + at);
+        FULLY_UNROLLED for (int i = 0; i < 4; i++) sums[i] += shared * *(const Eight *)(lines[i] + at);
     }
     Four halves[4], pairs[2];
     FULLY_UNROLLED for (int i = 0; i < 4; i++) {

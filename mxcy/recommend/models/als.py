@@ -61,7 +61,7 @@ class ALS(Recommender, name="als"):
             self.setting["alpha"],
         )
         for side, (solved, fixed) in enumerate(zip(tables, tables[::-1])):
-            losses, own = [], self._own_codes(examples, side)
+            losses, own = list[NDArray](), self._own_codes(examples, side)
             for codes, strengths in self._runs(examples, side):
                 ridges = mx.nd.full(len(codes), ridge, self.context)
                 solved[codes], loss = mx.nd.contrib.als_solve(

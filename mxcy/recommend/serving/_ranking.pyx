@@ -161,6 +161,13 @@ cdef inline void offer_exactly(const Job* job, Heap* heap, Index query, int32_t 
     offer_allowed(job, heap, query, exact_score(job, query, code), code)
 
 
+cdef hot_void score_pairs(void* context, Index begin, Index end) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Index i
+    for i in range(begin, end):
+        job.scores[i] = exact_score(job, job.rows[i], job.codes[i])
+
+
 cdef hot_void score_candidates(void* context, Index begin, Index end) noexcept nogil:
     """Score only the candidates, or without those what each user has seen."""
     cdef const Job* job = <Job*>context
@@ -346,13 +353,6 @@ cdef class Scan:
         with nogil:
             parallel_for(rows.shape[0], 4096, score_pairs, &job)
         return np.asarray(scores)
-
-
-cdef hot_void score_pairs(void* context, Index begin, Index end) noexcept nogil:
-    cdef const Job* job = <Job*>context
-    cdef Index i
-    for i in range(begin, end):
-        job.scores[i] = exact_score(job, job.rows[i], job.codes[i])
 
 
 def named(const int32_t[:, ::1] codes not None, const float[:, ::1] scores not None, names):

@@ -62,7 +62,8 @@ class BlendedScores(Scores):
 
     def _named(self, signal: Scores, usual: Best, count: int, mask: Mask) -> Best:
         if self._usual.seen is None or (mask.seen is self._usual.seen and not mask.only_seen):
-            codes, scores = narrowed(*map(np.ascontiguousarray, usual), count, mask, len(self._ties))
+            codes, scores = map(np.ascontiguousarray, usual)
+            codes, scores = narrowed(codes, scores, count, mask, len(self._ties))
             if codes[:, -1].min() >= 0:
                 return codes, scores
         return signal.best(count, mask)

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import itertools
 import json
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -167,7 +168,12 @@ def progress(epochs: int | None, done: int = 0) -> "tqdm":
     """Return a bar that counts epochs, and shows only on a terminal."""
     from tqdm import tqdm
 
-    return tqdm(total=epochs, initial=done, unit="epoch", leave=False, disable=None)
+    class Bar(tqdm):
+        monitor_interval = 0
+
+    # From Python 3.14 on, tqdm's own lock is a named semaphore, which a kill would leave behind.
+    Bar.set_lock(threading.RLock())
+    return Bar(total=epochs, initial=done, unit="epoch", leave=False, disable=None)
 
 
 def _with(setting: Setting) -> str:

@@ -117,7 +117,9 @@ cdef hot_void solve_tile(const Call* call, Index first, Index count, real* work)
         if not moving:
             break
         moving = False
-        multiply_here(False, False, count, width, width, <const real*>direction, width, gram, width, False, product, width)
+        multiply_here(
+            False, False, count, width, width, <const real*>direction, width, gram, width, False, product, width
+        )
         for row in range(count):
             if norms[row] > floors[row]:
                 at, moving = row * width, True
