@@ -204,7 +204,7 @@ def test_a_quantized_network_gives_the_cpus_scores(rng):
 
 def test_the_loss_of_a_product_adds_up_its_panels(gpu, monkeypatch, rng):
     monkeypatch.setattr(cross_entropy, "PANEL_SCORES", 1)
-    test_cross_entropy.test_the_gradients_in_training_are_those_of_the_whole_scores(rng, 40, 9, 3, False)
+    test_cross_entropy.test_the_gradients_in_training_are_those_of_the_whole_scores(rng, 40, 9, 129, False)
 
 
 @pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")

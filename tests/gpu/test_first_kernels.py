@@ -85,6 +85,7 @@ FUNCTIONS = {
     "sequence": lambda x: nd.SequenceLast(x.reshape(4, 2, 3), lengths(x), True),
     "special": Polygamma(1),
     "standardization": lambda x: nd.LayerNorm(x, x[0], x[1]),
+    "tiled_losses": lambda x: nd.contrib.linear_cross_entropy(x, x, ids(x).reshape(-1)),
     "updates": lambda x: updated("lamb", x),
 }
 

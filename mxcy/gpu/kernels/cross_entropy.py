@@ -29,8 +29,7 @@ def checked_integers(device: Device, op: CheckedIntegers, data: Dense, out: Dens
     device.launch(kernel, blocks_for(size), data.values, size, op.limit, op.padding, fault, out)
 
 
-@launcher(TiledLosses)
-def tiled_losses(device: Device, op: TiledLosses, data: Dense, weight: Dense, label: Dense, *others: Dense) -> None:
+def by_panels(device: Device, op: TiledLosses, data: Dense, weight: Dense, label: Dense, *others: Dense) -> None:
     (rows, width), classes, dtype = data.spec.shape, weight.spec.shape[0], data.dtype
     bias, is_backward = others[0] if op.use_bias else None, isinstance(op, TiledLossGradients)
     panel = max(_FEWEST_ROWS, PANEL_SCORES // classes)

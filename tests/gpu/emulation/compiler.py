@@ -19,6 +19,8 @@ _KERNEL_FLAGS = (
     *("-nostdlib", "-nostdinc", "-fno-exceptions", "-fno-rtti", "-fno-asynchronous-unwind-tables", "-fwrapv"),
     *("-fsanitize=alignment,null,bounds,integer-divide-by-zero", "-ffp-contract=off", "-Wl,-Bsymbolic"),
     *(f"-Wl,--wrap=__ubsan_handle_{name}" for name in _HANDLERS),
+    # Or else the variants of a source would share one copy of a template's shared memory.
+    "-fno-gnu-unique",
 )
 _PARAMETERS = "(const T* x, T* y, bool& divided_by_zero)"
 _EVALUATE = f"__device__ inline void evaluate{_PARAMETERS}"

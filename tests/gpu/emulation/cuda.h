@@ -21,7 +21,9 @@ void __syncthreads();
 const unsigned long long* exchange(unsigned mask, unsigned long long word);
 float half_to_float(unsigned short bits);
 unsigned short float_to_half(float value);
+void multiply_add_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2]);
 }
+#define HAS_TF32
 
 inline int lane_number() { return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32; }
 inline void __syncwarp(unsigned mask = ~0u) { exchange(mask, 0); }
@@ -81,12 +83,13 @@ inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, b
     inline float name(float a, float b) { return __builtin_##name##f(a, b); } \
     inline double name(double a, double b) { return __builtin_##name(a, b); }
 UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(round) UNARY(rint) UNARY(sqrt) UNARY(cbrt)
-UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(tgamma)
+UNARY(exp2) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(tgamma)
 UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan)
 UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
-BINARY(fmod) BINARY(pow) BINARY(hypot) BINARY(copysign) BINARY(atan2) BINARY(nextafter)
+BINARY(fmax) BINARY(fmod) BINARY(pow) BINARY(hypot) BINARY(copysign) BINARY(atan2) BINARY(nextafter)
 #undef UNARY
 #undef BINARY
+inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
 // For each kernel: a call with an array of pointers to its arguments, and the types and sizes of those.
 namespace emulated {

@@ -31,7 +31,7 @@ dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 __attribute__((noinline)) static void jump_to(void** target) { __builtin_longjmp(target, 1); }
 
-__attribute__((noinline)) static void pause_at(State state) {
+__attribute__((noipa)) static void pause_at(State state) {
     fibers[current].state = state;
     if (!__builtin_setjmp(fibers[current].jump)) jump_to(scheduler);
 }
@@ -113,6 +113,22 @@ const unsigned long long* exchange(unsigned mask, unsigned long long word) {
     given[current] = word;
     pause_at(AT_WARP);
     return taken + current / 32 * 32;
+}
+
+// Two sets of factors take turns, since a lane gives its next ones before the others have read these.
+void multiply_add_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
+    static float left[2][16][8], right[2][8][8];
+    static bool turns[MOST_THREADS];
+    const auto shortened = [](float x) { return __builtin_bit_cast(float, __builtin_bit_cast(int, x) & ~0x1fff); };
+    const int turn = turns[current] ^= 1, quad = current % 32 / 4, pair = current % 4 * 2;
+    for (int i = 0; i < 4; ++i) left[turn][i / 2 * 8 + quad][pair + i % 2] = shortened(a[i]);
+    for (int i = 0; i < 2; ++i) right[turn][quad][pair + i] = shortened(b[i]);
+    pause_at(AT_WARP);
+    for (int i = 0; i < 4; ++i) {
+        double sum = c[i];
+        for (int k = 0; k < 8; ++k) sum += (double)left[turn][i / 2 * 8 + quad][k] * right[turn][pair + i % 2][k];
+        c[i] = sum;
+    }
 }
 
 float half_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
