@@ -41,9 +41,8 @@ def idle_cupy():
     blocks = itertools.cycle([SimpleNamespace(ptr=at << 20) for at in range(1, 64)])
     cuda = SimpleNamespace(Device=Idle, Stream=Idle, Event=Idle, alloc_pinned_memory=bytearray)
     cuda.alloc, cuda.runtime = lambda size: next(blocks), SimpleNamespace(getDeviceCount=lambda: 1, **calls, **kinds)
-    cuda.cublas = SimpleNamespace(CUBLAS_OP_N=0, CUBLAS_OP_T=1, sgemm=nothing)
+    cuda.cublas = SimpleNamespace(create=nothing, setMathMode=nothing, gemmEx=nothing)
     cuda.nvrtc = SimpleNamespace(getVersion=lambda: (13, 0))
-    cuda.device = SimpleNamespace(get_cublas_handle=nothing)
     return SimpleNamespace(cuda=cuda, RawModule=Idle)
 
 

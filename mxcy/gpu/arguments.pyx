@@ -92,8 +92,9 @@ def tensors_of(device, tuple inputs, mutated, tuple outputs, sparse_of):
     """Return the `Dense` of each array, or else its `sparse_of(device, array, written)`."""
     cdef Array array
     cdef list tensors = []
+    cdef frozenset changed = frozenset(mutated)
     for array in inputs + outputs:
-        written = len(tensors) >= len(inputs) or len(tensors) in mutated
+        written = len(tensors) >= len(inputs) or len(tensors) in changed
         is_dense = array._spec.layout.stype == DENSE
         tensors.append(dense_of(device, array, written) if is_dense else sparse_of(device, array, written))
     return tensors
@@ -141,7 +142,8 @@ cdef cnp.ndarray structure(list fields, Py_ssize_t length):
     """Return an array of one structure of `length` words, which starts with `fields`."""
     cdef cnp.dtype kind = structure_types.get(length)
     if kind is None:
-        kind = structure_types[length] = np.dtype([("words", np.int64, (length,))])
+        # With named fields, NumPy would describe them to CuPy in Python at each launch.
+        kind = structure_types[length] = np.dtype((np.void, length * sizeof(int64_t)))
     cdef cnp.npy_intp one = 1
     # NumPy takes over a reference to the data type.
     Py_INCREF(kind)
@@ -155,9 +157,9 @@ cdef cnp.ndarray structure(list fields, Py_ssize_t length):
     return packed
 
 
-def jobs(structures):
-    """Return a `Jobs<Job>`, given the fields of each."""
-    return structure([field for fields in structures for field in fields], len(structures[0]) * MOST_JOBS)
+def jobs(structures, room=MOST_JOBS):
+    """Return a `Jobs<Job>`, or another array with `room` for structures, given the fields of each."""
+    return structure([field for fields in structures for field in fields], len(structures[0]) * room)
 
 
 cpdef by_value(argument):

@@ -16,11 +16,14 @@ from mxcy._core.dispatch import draw_seed
 from mxcy._core.plan import DeviceSegment
 from mxcy.base import DENSE
 from mxcy.context import Context
-from mxcy.gpu.arguments import BYTE, INDEX, Pointer
+from mxcy.gpu.arguments import BYTE, INDEX, Pointer, batches, blocks_for, ceil_div, jobs
 from mxcy.gpu.device import Device, device_of
 from mxcy.gpu.runtime import Command, Stream
+from mxcy.gpu.source import Source
 from mxcy.gpu.tensors import Dense, Sparse, tensor_of
 
+COPIES = Source("copies.cu")
+_BYTES_OF_A_THREAD = 64
 _MOST_RECORDINGS = 64
 _MOST_SIGHTINGS = 1024
 # An array that has been met at more addresses than this gets a fixed buffer, unless its copy would outweigh the gain.
@@ -70,8 +73,11 @@ class _FixedBuffers:
         return lent
 
 
-def _copy(device: Device, target: Any, source: Any) -> None:
-    device.copy(_bytes_of(target)[0], *_bytes_of(source))
+def _copy_all(device: Device, pairs: list[tuple[Any, Any]]) -> None:
+    """Copy the second tensor of each pair into the first. A launch costs the host what two single copies do."""
+    for batch in batches([(_bytes_of(target)[0], *_bytes_of(source)) for target, source in pairs]):
+        blocks = blocks_for(ceil_div(max([size for _, _, size in batch]), _BYTES_OF_A_THREAD))
+        device.launch(COPIES("copy_all"), (blocks, len(batch)), jobs(batch))
 
 
 class _Steps:
@@ -126,13 +132,10 @@ class _Steps:
 
     def _run_on_fixed_buffers(self, device: Device, tensors: dict[int, Any], bounds: Hashable) -> None:
         lent = self._fixed.lent(device, tensors)
-        for buffer, tensor in lent.items():
-            # Other steps may have written a part of a dense output.
-            if buffer not in self._sparse_outputs:
-                _copy(device, tensor, tensors[buffer])
+        # Other steps may have written a part of a dense output.
+        _copy_all(device, [(lent[buffer], tensors[buffer]) for buffer in lent if buffer not in self._sparse_outputs])
         self._replay(device, tensors | lent if lent else tensors, bounds)
-        for buffer in self._made.intersection(lent):
-            _copy(device, tensors[buffer], lent[buffer])
+        _copy_all(device, [(tensors[buffer], lent[buffer]) for buffer in lent if buffer in self._made])
 
     def _replay(self, device: Device, tensors: dict[int, Any], bounds: Hashable) -> None:
         key = (

@@ -1,6 +1,7 @@
 """All that mxcy asks of CuPy. Addresses are plain integers here, and nothing is decided."""
 
 import contextlib
+import functools
 import importlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -13,6 +14,15 @@ from mxcy.base import MXNetError
 
 # A method of `Stream`, and its arguments.
 Command = tuple[Callable[..., None], tuple[Any, ...]]
+
+_SINGLES, _DOUBLES = (np.array([1, 0], dtype) for dtype in (np.float32, np.float64))
+# By the size of a value: its cudaDataType, the cublasComputeType_t of its sums, and where 1 and 0 lie in that type.
+_BLAS_TYPES = {
+    size: (kind, sums_in, factors.ctypes.data, factors[1:].ctypes.data)
+    for size, kind, sums_in, factors in ((2, 2, 68, _SINGLES), (4, 0, 68, _SINGLES), (8, 1, 70, _DOUBLES))
+}
+# CUBLAS_GEMM_DEFAULT, and CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, which CuPy does not name.
+_ANY_ALGORITHM, _NO_REDUCED_PRECISION = -1, 16
 
 
 def device_count() -> int:
@@ -156,7 +166,7 @@ class Stream:
     def launch(
         self, kernel: Any, grid: tuple[int, ...], block: tuple[int, ...], arguments: tuple[Any, ...], shared: int = 0
     ) -> None:
-        """The arguments are NumPy scalars, and structured arrays of one item, all of which are passed by value."""
+        """The arguments are NumPy scalars, and arrays of one raw item, all of which are passed by value."""
         kernel(grid, block, arguments, shared_mem=shared)
 
     def multiply(
@@ -172,19 +182,23 @@ class Stream:
         b_turned: bool,
         c: int,
     ) -> None:
-        """Set each row-major (m, n) matrix at `c` to the product of those at `a` and `b`, in float32 or float64."""
+        """Set each row-major (m, n) matrix at `c` to the product of those at `a` and `b`. float16 sums in float32."""
+        blas, (kind, sums_in, one, zero) = cupy.cuda.cublas, _BLAS_TYPES[dtype.itemsize]
         # cuBLAS is column-major, and so sees the transposed product of the swapped factors.
-        blas, single = cupy.cuda.cublas, dtype == np.float32
-        factors = np.array([1, 0], dtype)
-        one, zero = factors.ctypes.data, factors.ctypes.data + dtype.itemsize
-        turns = [blas.CUBLAS_OP_T if turned else blas.CUBLAS_OP_N for turned in (b_turned, a_turned)]
-        first = (cupy.cuda.device.get_cublas_handle(), *turns, n, m, k, one)
-        a_step, b_step = m if a_turned else k, k if b_turned else n
+        first = self._blas, int(b_turned), int(a_turned), n, m, k, one
+        right, left, out = (b, kind, k if b_turned else n), (a, kind, m if a_turned else k), (c, kind, n)
         if pairs == 1:
-            (blas.sgemm if single else blas.dgemm)(*first, b, b_step, a, a_step, zero, c, n)
+            blas.gemmEx(*first, *right, *left, zero, *out, sums_in, _ANY_ALGORITHM)
         else:
-            batched = blas.sgemmStridedBatched if single else blas.dgemmStridedBatched
-            batched(*first, b, b_step, k * n, a, a_step, m * k, zero, c, n, m * n, pairs)
+            strided = *right, k * n, *left, m * k, zero, *out, m * n
+            blas.gemmStridedBatchedEx(*first, *strided, pairs, sums_in, _ANY_ALGORITHM)
+
+    @functools.cached_property
+    def _blas(self) -> int:
+        """A handle of cuBLAS whose settings no other library changes."""
+        handle = cupy.cuda.cublas.create()
+        cupy.cuda.cublas.setMathMode(handle, _NO_REDUCED_PRECISION)
+        return handle
 
     def capture(self, commands: Iterable[Command]) -> Any:
         """Return launches, fills and copies on the GPU as a CUDA graph, without running them."""

@@ -42,8 +42,10 @@ def _float(value: Any) -> float:
 
 
 def _scalar(value: Any) -> float:
-    value = _literal(value)
     # Equal operators are shared, so -0.0 becomes 0.0. Otherwise whichever came first would stand for both.
+    if type(value) is float:  # An optimizer's step has hundreds of these.
+        return value + 0.0
+    value = _literal(value)
     return int(value) if isinstance(value, Integral) and abs(int(value)) > 2**53 else float(value) + 0.0
 
 

@@ -17,6 +17,15 @@ from mxcy.ops.nn import LogSoftmax, Modal, Softmax
 from mxcy.ops.operator import Gradients, Operator, Value, register
 from mxcy.ops.real import at_least_single
 
+# What the forward pass of `LinearCrossEntropy` leaves for the backward pass: gradients of the losses' sum, and each
+# example's log-sum-exp. A GPU would have to wait to learn whether the gradients of the weight and the bias serve.
+EARLY_ON_CPU, EARLY_ON_GPU = ("data_grad", "weight_grad", "bias_grad"), ("data_grad", "normalizer")
+
+
+def output_shapes(data: tuple[int, ...], weight: tuple[int, ...], label: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each output that `LinearCrossEntropy` can have, in their order."""
+    return {"output": label, "data_grad": data, "weight_grad": weight, "bias_grad": weight[:1], "normalizer": label}
+
 
 def _check_smoothing(share: float) -> None:
     if not 0 <= share <= 1:
@@ -135,31 +144,33 @@ class LinearCrossEntropy(Modal):
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        """In training, the tiles also give the gradients of the losses' sum, which saves making them again."""
-        return ("output",) if self._training is False else ("output", "data_grad", "weight_grad", "bias_grad")
+        """In training, the tiles also give what the gradients need of them, which saves making them again."""
+        return ("output",) if self._training is False else ("output", *EARLY_ON_CPU, "normalizer")
 
     @property
     def visible_outputs(self) -> int:
         return 1
 
     def shapes(self, data: Shape, weight: Shape, label: Shape, *others: Shape) -> None:
-        out, *grads = others[-len(self.outputs) :]
+        out, *hidden = others[-len(self.outputs) :]
         weight.require(UNKNOWN, data[-1])
         out.require(*data[:-1] or (1,))
         same_shape(label, out)
         if not self.no_bias:
             others[0].require(weight[0])
-        for grad, shape in zip(grads, (data[:], weight[:], weight[:1])):
-            grad.require(*shape)
+        for name, each in zip(self.outputs[1:], hidden):
+            each.require(*output_shapes(data[:], weight[:], out[:])[name])
         if weight[0] == 0:
             raise MXNetError("there are no classes.")
 
     def dtypes(self, data: Type, weight: Type, label: Type, *others: Type) -> None:
         _relate_types(label, data, weight, *others)
 
-    def sums_early(self, data: Value) -> bool:
-        """Whether the hidden outputs are filled. float16 cannot hold them, and a GPU would wait to choose them."""
-        return len(self.outputs) > 1 and data.dtype != np.float16 and data._spec.ctx.device_type != "gpu"
+    def early(self, data: Value) -> tuple[str, ...]:
+        """Return the hidden outputs that are filled. float16 cannot hold them."""
+        if len(self.outputs) == 1 or data.dtype == np.float16:
+            return ()
+        return EARLY_ON_GPU if data._spec.ctx.device_type == "gpu" else EARLY_ON_CPU
 
     def settled(self, inputs: Sequence[Value]) -> list[Value]:
         """Return the inputs of `TiledLosses`."""
@@ -170,30 +181,31 @@ class LinearCrossEntropy(Modal):
 
     def gradient(self, grad: Value, *values: Value) -> Gradients:
         count = len(self.outputs)
-        inputs, ready = values[count - 1 : -count], values[len(values) - count + 1 :]
+        inputs, outputs = values[count - 1 : -count], dict(zip(self.outputs, values[-count:]))
+        op = TiledLossGradients(self.label_smoothing, not self.no_bias, self.early(inputs[0]))
         operands = self.settled(inputs)
-        ready = (shaped(ready[0], operands[0].shape), *ready[1:]) if self.sums_early(inputs[0]) else ()
-        op = TiledLossGradients(self.label_smoothing, not self.no_bias, bool(ready))
+        shapes = output_shapes(*(each.shape for each in operands[:3]))
+        ready = [shaped(outputs[name], shapes[name]) for name in op.early]
         found = op.all_outputs(*operands, at_least_single(shaped(grad, operands[2].shape)), *ready)
         data_grad, weight_grad, bias_grad = (as_type(each, grad.dtype) for each in found)
         return (shaped(data_grad, inputs[0].shape), weight_grad, None, bias_grad)[: len(inputs)]
 
 
 class TiledLosses(Operator):
-    """`LinearCrossEntropy` of a matrix and checked labels. `with_sums` adds the gradients of the losses' sum."""
+    """`LinearCrossEntropy` of a matrix and checked labels. `early` names the further outputs."""
 
     name = "_tiled_cross_entropy"
     variadic = True
     smoothing: float
     use_bias: bool
-    with_sums: bool
+    early: tuple[str, ...]
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return ("output", "data_grad", "weight_grad", "bias_grad")[: 4 if self.with_sums else 1]
+        return "output", *self.early
 
     def shapes(self, data: Shape, weight: Shape, label: Shape, *others: Shape) -> None:
-        shapes = {"output": label[:], "data_grad": data[:], "weight_grad": weight[:], "bias_grad": weight[:1]}
+        shapes = output_shapes(data[:], weight[:], label[:])
         for name, out in zip(self.outputs, others[-len(self.outputs) :]):
             out.require(*shapes[name])
 
@@ -202,9 +214,9 @@ class TiledLosses(Operator):
 
 
 class TiledLossGradients(TiledLosses):
-    """The inputs of `TiledLosses` are followed by the losses' gradient, and `with_sums` by what that returned.
+    """The inputs of `TiledLosses` are followed by the losses' gradient, and by its `early` outputs.
 
-    Those serve where all losses have the same gradient, as under a sum or a mean.
+    The gradients of the weight and the bias among those serve where all losses have the same gradient, as under a sum.
     """
 
     name = "_linear_cross_entropy_gradient"

@@ -36,12 +36,22 @@ def assert_agree(function, *values, tolerance=1e-4, gradient=True):
         np.testing.assert_allclose(found, expected, tolerance, tolerance)
 
 
-@pytest.mark.parametrize("shape", [(3, 2100, 1), (70, 9, 1), (2, 200, 3), (130, 2, 130)], ids=str)
+@pytest.mark.parametrize("shape", [(3, 2100, 1), (5, 300, 1), (70, 9, 1), (2, 600, 3), (130, 2, 130)], ids=str)
 def test_lines_of_any_length_are_normalised(warp_order, rng, shape):
     data, gamma, beta = rng.normal(3, 2, shape), *rng.normal(size=(2, shape[1]))
     assert_agree(lambda x: nd.softmax(x, axis=1) + nd.log_softmax(x, axis=1), data)
     assert_agree(lambda *x: nd.LayerNorm(*x, axis=1, eps=0.1, output_mean_var=True), data, gamma, beta, tolerance=1e-3)
     assert_agree(lambda x: nd.L2Normalization(x, mode="channel"), data)
+    labels = rng.integers(-1, shape[1], shape[::2])
+    assert_agree(lambda *x: nd.contrib.cross_entropy(*x, axis=1, label_smoothing=0.1), data, labels)
+
+
+def test_a_product_of_float16_is_summed_in_float32(gpu):
+    """The partial sums pass float16's largest value."""
+    terms = nd.array(np.repeat([[64, -64, 1]], 4096, 1), dtype="float16")
+    ones = nd.ones((terms.size, 8), dtype="float16")
+    assert (nd.dot(terms, ones).asnumpy() == 4096).all()
+    assert (nd.batch_dot(nd.stack(terms, terms), nd.stack(ones, ones)).asnumpy() == 4096).all()
 
 
 @pytest.mark.parametrize(("groups", "filters"), [(1, 3), (2, 6), (4, 4), (4, 8)])

@@ -47,6 +47,13 @@ def quantized(x):
     return x[:, :3] * scores
 
 
+def replayed(x):
+    """An input that keeps moving is copied through a fixed buffer."""
+    block = mx.gluon.nn.HybridLambda(lambda F, x: F.tanh(x))
+    block.hybridize()
+    return nd.add_n(*map(block, [x * factor for factor in range(9)]))
+
+
 def normalised(x):
     ones, zeros = nd.ones(6, x.context), nd.zeros(6, x.context)
     return nd.BatchNorm(x, ones, zeros, zeros.copy(), ones.copy())
@@ -60,6 +67,7 @@ FUNCTIONS = {
     "convolution": lambda x: nd.Convolution(
         x.reshape(1, 2, 12), x.reshape(4, 2, 3), None, 3, num_filter=4, no_bias=True
     ),
+    "copies": replayed,
     "creation": lambda x: x * nd.arange(6, ctx=x.context),
     "cross_entropy": lambda x: nd.contrib.cross_entropy(x, ids(x).reshape(-1)),
     "diagonals": lambda x: nd.linalg.extracttrian(x[:, :4]),

@@ -24,7 +24,7 @@ from mxcy.dense.kernels.matrix cimport multiply_here
 from mxcy._core.kernel import expansion, kernel
 from mxcy.ops.checked import CheckedIntegers
 from mxcy.ops.composite import shaped
-from mxcy.ops.cross_entropy import LinearCrossEntropy, LineLosses, TiledLosses, TiledLossGradients
+from mxcy.ops.cross_entropy import LinearCrossEntropy, LineLosses, TiledLosses, TiledLossGradients, output_shapes
 from mxcy.ops.elementwise import Zeros
 
 cdef enum:
@@ -408,7 +408,7 @@ cdef int run_gradients(Call* call) noexcept nogil:
 @kernel(TiledLosses)
 def tiled_losses(op, inputs, outputs):
     load_blas()
-    params = [word_of(op.smoothing), op.use_bias, op.with_sums]
+    params = [word_of(op.smoothing), op.use_bias, bool(op.early)]
     cost = 1000 + max(inputs[0].shape[0], STRIP) * (inputs[1].size * 0.03 + inputs[1].shape[0]) * len(outputs)
     if isinstance(op, TiledLossGradients):
         return native(run_gradients, params, cost)
@@ -417,8 +417,10 @@ def tiled_losses(op, inputs, outputs):
 
 @expansion(LinearCrossEntropy)
 def linear_cross_entropy(op, data, weight, label, *bias):
-    tiled = TiledLosses(op.label_smoothing, not op.no_bias, op.sums_early(data))
-    found = tiled.all_outputs(*op.settled((data, weight, label, *bias)))
-    shapes = [label.shape, data.shape, weight.shape, weight.shape[:1]][:len(op.outputs)]
-    unused = [data._apply(Zeros(shape, data._spec.ctx, data.dtype), ()) for shape in shapes[len(found):]]
-    return [*map(shaped, found, shapes), *unused]
+    tiled = TiledLosses(op.label_smoothing, not op.no_bias, op.early(data))
+    found = dict(zip(tiled.outputs, tiled.all_outputs(*op.settled((data, weight, label, *bias)))))
+    shapes, ctx = output_shapes(data.shape, weight.shape, label.shape), data._spec.ctx
+    return [
+        shaped(found[name], shapes[name]) if name in found else data._apply(Zeros(shapes[name], ctx, data.dtype), ())
+        for name in op.outputs
+    ]

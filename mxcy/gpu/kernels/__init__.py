@@ -30,4 +30,3 @@ from mxcy.gpu.kernels import shape as shape
 from mxcy.gpu.kernels import sparse as sparse
 from mxcy.gpu.kernels import special as special
 from mxcy.gpu.kernels import standardization as standardization
-from mxcy.gpu.kernels import tiled_losses as tiled_losses

@@ -98,7 +98,7 @@ template <bool OWNS_KEYS> struct Share {
     __device__ Scores products(const Matrix& of_queries, const Matrix& of_keys, Index start) const {
         Scores found = {};
         for (Index column = 0; column < of_keys.width; column += WIDTH) {
-            tile.load(OWNS_KEYS ? of_queries : of_keys, start, column);
+            tile.put(Tile::fetch(OWNS_KEYS ? of_queries : of_keys, start, column));
             if (!strip_meets(start)) continue;
             Features own;
             own.load(OWNS_KEYS ? of_keys : of_queries, first, column);
@@ -146,7 +146,7 @@ template <bool OWNS_KEYS> struct Share {
 
     __device__ void add_rows(const Scores& weights, const Matrix& rows, Index start, Features& sums) const {
         if (blockIdx.y * WIDTH >= rows.width) return;
-        tile.load(rows, start, blockIdx.y * WIDTH);
+        tile.put(Tile::fetch(rows, start, blockIdx.y * WIDTH));
         if (strip_meets(start)) tile.add_rows(weights, sums);
     }
 

@@ -22,8 +22,11 @@ template <typename Job> struct Jobs {
 template <typename A> __device__ inline A lesser(A a, A b) { return a < b ? a : b; }
 template <typename A> __device__ inline A greater(A a, A b) { return a > b ? a : b; }
 __device__ inline Index ceil_div(Index count, Index size) { return (count + size - 1) / size; }
+__device__ inline int log2_of(int power_of_two) { return __ffs(power_of_two) - 1; }
 
 // Data types
+
+template <typename A> constexpr A LOWEST = sizeof(A) == 4 ? -3.4028234663852886e38 : -1.7976931348623157e308;
 
 // Positions in `base.DTYPES`.
 enum { FLOAT32, FLOAT64, FLOAT16, UINT8, INT32, INT8, INT64, BOOL };

@@ -9,35 +9,50 @@ KERNEL check_integers(Values data, Index count, Index limit, Index padding, Faul
     }
 }
 
-// Without `grad`, write each line's loss. With it, turn the scores into their gradients.
-KERNEL cross_entropy(Lines lines, double smoothing, T* scores, const T* bias, const Index* labels, const T* grad,
-                     T* losses) {
+// All but `scores` and `labels` may be null. A line's probabilities are exp(score - normalizer).
+struct Scoring {
+    const T* scores;
+    const Index* labels;
+    double smoothing;
+    const T *bias, *grad, *known_normalizers;
+    T *losses, *normalizers;
+    T* errors;  // The gradient of the scores, which it may overwrite.
+};
+
+KERNEL cross_entropy(Lines lines, Scoring job) {
+    const T spread = job.smoothing / lines.length, aimed = 1 - job.smoothing + spread;
     FOR_EACH_MEMBER(thread, lines) {
         const Member own(lines, thread);
-        const Index label = own.length ? labels[own.line] : -1;
-        const auto score = [&](Index at) { return bias ? scores[at] + bias[at - own.start] : scores[at]; };
-        T peak = -3e38f;
-        own.each([&](Index at, Index) { peak = greater(score(at), peak); });
-        peak = across_team(peak, own.width, [](T a, T b) { return greater(a, b); });
-        const double total = own.sum([&](Index at) { return exp(score(at) - peak); });
-        if (grad) {
-            own.each([&](Index at, Index step) {
-                const double target = smoothing / lines.length + (step == label) * (1 - smoothing);
-                scores[at] = label < 0 ? 0 : (T)(exp(score(at) - peak) / total - target) * grad[own.line];
-            });
-            continue;
+        const Index line = own.length ? own.line : 0, label = job.labels[line];
+        const auto score = [&](Index at) { return job.scores[at] + (job.bias ? job.bias[at - own.start] : 0); };
+        const Powers<T> found = job.known_normalizers ? Powers<T>{job.known_normalizers[line], 1} : own.powers<T>(score);
+        const double mean = job.losses && job.smoothing ? own.sum(score) / lines.length : 0;
+        // Only this thread overwrites the label's score.
+        if (job.losses && own.has(greater<Index>(0, label))) {
+            const double picked = label < 0 ? 0 : score(own.start + label * own.inner), logarithm = log(found.total);
+            const double smoothed = job.smoothing ? job.smoothing * (picked - mean) : 0;
+            job.losses[line] = label < 0 ? 0 : logarithm + (found.peak - picked) + smoothed;
+            if (job.normalizers) job.normalizers[line] = found.peak + logarithm;
         }
-        const double mean = smoothing ? own.sum(score) / lines.length : 0;
-        if (!own.leads()) continue;
-        const double picked = label < 0 ? 0 : score(own.start + label);
-        losses[own.line] = label < 0 ? 0 : log(total) + (peak - picked) + (smoothing ? smoothing * (picked - mean) : 0);
+        if (!job.errors) continue;
+        const T inverse = 1 / (T)found.total, grad = job.grad ? job.grad[line] : 1;
+        own.each(score, [&](T value, Index at, Index step) {
+            const T target = step == label ? aimed : spread;
+            job.errors[at] = label < 0 ? 0 : (exp(value - found.peak) * inverse - target) * grad;
+        });
     }
+}
+
+// Padding gets zeros, whatever its factor.
+KERNEL scale_rows(const T* values, const T* factors, const Index* labels, Index rows, Index width, T* out) {
+    FOR_EACH(at, rows * width) out[at] = labels[at / width] < 0 ? 0 : values[at] * factors[at / width];
 }
 
 // Add the sum of the `rows` rows of `values` to `total`.
 KERNEL add_rows(const T* values, Index rows, Index width, T* total) {
     FOR_EACH(column, width) {
         T sum = 0;
+#pragma unroll 8
         for (Index row = 0; row < rows; ++row) sum += values[row * width + column];
         total[column] += sum;
     }

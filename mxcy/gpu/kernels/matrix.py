@@ -7,7 +7,6 @@ import numpy as np
 
 from mxcy._core.kernel import Expansion, Kernel
 from mxcy.base import MXNetError
-from mxcy.dense.kernels.adapters import widened
 from mxcy.gpu.device import Device
 from mxcy.gpu.kernels.formulas import Map, Walk, broadcast
 from mxcy.gpu.launcher import Launcher, Specs, gpu_kernel
@@ -20,7 +19,7 @@ from mxcy.ops.operator import OPERATORS
 def multiply(
     device: Device, pairs: int, m: int, n: int, k: int, a: Any, a_turned: bool, b: Any, b_turned: bool, out: Any
 ) -> None:
-    """Set `pairs` matrices of (m, n) at the pointer `out` to products of float32 or float64 matrices."""
+    """Set `pairs` matrices of (m, n) at the pointer `out` to products of floating-point matrices."""
     if max(pairs, m, n, k) >= 2**31:
         raise MXNetError(f"A product of {m} x {k} and {k} x {n} is too large: each length must be below 2**31.")
     if pairs * m * n * k:
@@ -33,8 +32,8 @@ def multiply(
 
 @gpu_kernel(Dot)
 def dot(op: Dot, inputs: Specs, outputs: Specs) -> Kernel | None:
-    if outputs[0].dtype not in (np.float32, np.float64):
-        return widened(outputs) if outputs[0].dtype == np.float16 else None
+    if outputs[0].dtype.kind != "f":
+        return None
     m, n, k = op.sizes(inputs[0].shape, inputs[1].shape)
     if k == 1:
         return Expansion(lambda op, lhs, rhs: (lhs.reshape((m, 1)) * rhs.reshape((1, n))).reshape(outputs[0].shape))
@@ -46,8 +45,8 @@ def dot(op: Dot, inputs: Specs, outputs: Specs) -> Kernel | None:
 @gpu_kernel(BatchDot)
 def batch_dot(op: BatchDot, inputs: Specs, outputs: Specs) -> Kernel | None:
     dtype = outputs[0].dtype
-    if dtype not in (np.float32, np.float64):
-        return widened(outputs) if dtype == np.float16 else None
+    if dtype.kind != "f":
+        return None
     *leading, m, n = outputs[0].shape
     pairs, k = math.prod(leading), inputs[0].shape[len(leading) + (not op.transpose_a)]
     plain = Walk(dtype, [m * m, m, 1])
@@ -64,8 +63,8 @@ def batch_dot(op: BatchDot, inputs: Specs, outputs: Specs) -> Kernel | None:
 @gpu_kernel(FullyConnected)
 def fully_connected(op: FullyConnected, inputs: Specs, outputs: Specs) -> Kernel | None:
     dtype = outputs[0].dtype
-    if dtype not in (np.float32, np.float64):
-        return widened(outputs) if dtype == np.float16 else None
+    if dtype.kind != "f":
+        return None
     leading, features = op.split(inputs[0].shape)
     shape = (math.prod(leading), op.num_hidden)
     finish = finishing(op, dtype, shape)

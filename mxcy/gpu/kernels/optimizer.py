@@ -1,6 +1,5 @@
 """Optimizer steps on dense and row_sparse arrays alike, with all tables of a kind in one launch."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 
 from mxcy._core.kernel import Kernel
 from mxcy.base import CSR, MXNetError
-from mxcy.gpu.arguments import blocks_for, by_value, lanes_for
+from mxcy.gpu.arguments import blocks_for, jobs, lanes_for
 from mxcy.gpu.device import Device
 from mxcy.gpu.kernels.patterns import store_every_row
 from mxcy.gpu.launcher import Launcher, Specs, gpu_kernel
@@ -46,20 +45,25 @@ class _Job(NamedTuple):
 def _launches(device: Device, op: UpdateMany, tensors: Sequence[Any]) -> Iterator[tuple[Variant, Sequence[_Job], int]]:
     """Yield the tables that share a launch, with the blocks that each of them gets."""
     kinds: dict[Variant, list[_Job]] = {}
-    addresses, span, by_rows = [], op.span, op.rule.per_row
+    rule, span, count = op.rule, op.span, len(op.rule.hyperparameters)
+    by_rows, numbers, addresses = rule.per_row, [*map(float, op.numbers)], []
+    unused_arrays, unused_numbers = (
+        [None] * (_MOST_ARRAYS - 1 - len(rule.states) + by_rows),
+        [0] * (_MOST_GIVEN - count),
+    )
     table: list[Any]
     for at in range(op.count):
         weight, grad, *others = tensors[at * span : (at + 1) * span]
         arrays: list[Any] = [store_every_row(device, array) for array in (weight, *others)]
         addresses += [each.address for each in arrays if each.address]
-        rows, width, table = 1, weight.spec.size, [grad, None, None, 1]
-        if isinstance(grad, Sparse) or (by_rows and weight.spec.ndim):
-            rows, width, table = weight.spec.shape[0], math.prod(weight.spec.shape[1:]), grad.table
+        spec, is_sparse = weight.spec, isinstance(grad, Sparse)
+        rows, width, table = 1, spec.size, [grad, None, None, 1]
+        if is_sparse or (by_rows and spec.ndim):
+            rows, width, table = spec.shape[0], math.prod(spec.shape[1:]), grad.table
         variant = grad.dtype, weight.dtype, lanes_for([width], [*arrays, table[0]])
         copy, per_row = arrays.pop() if op.has_copy else None, arrays.pop() if by_rows else None
-        is_lazy = op.lazy_update and isinstance(grad, Sparse)
-        fields = [*arrays, *[None] * (_MOST_ARRAYS - len(arrays)), per_row, copy, *table, width, is_lazy]
-        fields += [*map(float, op.hyperparameters_of(at)), *[0.0] * (_MOST_GIVEN - len(op.rule.hyperparameters))]
+        is_lazy, given = is_sparse and op.lazy_update, numbers[at * count : (at + 1) * count]
+        fields = [*arrays, *unused_arrays, per_row, copy, *table, width, is_lazy, *given, *unused_numbers]
         kinds.setdefault(variant, []).append(_Job(fields, grad.bound if is_lazy else rows, width, at))
     # The steps of an array that occurs twice have to follow each other.
     size = 1 if len(set(addresses)) < len(addresses) else _MOST_TABLES
@@ -73,9 +77,8 @@ def _update_many(device: Device, op: UpdateMany, *tensors: Any) -> None:
     for (grad, kept, lanes), batch, blocks in _launches(device, op, tensors):
         source, grid, norms = _RULES[grad, kept], (blocks, len(batch)), None
         variant = {"GRAD": grad, "KEPT": kept, "T": source.choices["T"][0], "LANES": lanes}
-        tables = list(itertools.chain.from_iterable(job.fields for job in batch))
-        tables += [0] * (len(batch[0].fields) * _MOST_TABLES - len(tables))
-        arguments = by_value(tables), [rule.square_bits, op.stochastic, int(op.numbers[-1]) + batch[0].at], rule.number
+        tables = jobs([job.fields for job in batch], _MOST_TABLES)
+        arguments = tables, [rule.square_bits, op.stochastic, int(op.numbers[-1]) + batch[0].at], rule.number
         if rule.per_row:
             by_warps = blocks_for(32 * max(job.rows for job in batch)), len(batch)
             device.launch(source("add_mean_squares", **variant), by_warps, *arguments, device.fault())

@@ -1,6 +1,7 @@
-// The best `k` values of each line, in order. Warps find those of runs of a line, and then runs are merged in pairs.
+// The best `k` of T in each line, in order. Warps find those of runs of a line, and then runs are merged in pairs.
 // The order of candidates is total, so the result does not depend on how a line is cut.
 
+constexpr int IN_FLIGHT = 4;
 constexpr int SLOTS = 4;  // A warp holds SLOTS * WARP candidates.
 constexpr Index LARGEST = 0x7fffffffffffffffLL;
 
@@ -18,7 +19,7 @@ struct alignas(16) Candidate {
 
 // An array seen as (outer, length, inner), with outer * inner lines.
 struct Selection {
-    Values data;
+    const T* data;
     Index lines, length, inner, k, ascending;
 
     __device__ Index locate(Index line, Index position, Index along) const {
@@ -26,16 +27,22 @@ struct Selection {
     }
 
     // Map values to integers in the wanted order, with one place for NaN, and one for both zeros.
-    __device__ Index rank_at(Index at) const {
-        Index key;
-        if (data.dtype > FLOAT16) {
-            key = data.get<Index>(at);
-        } else {
-            const double value = data.get<double>(at);
-            key = value != value ? LARGEST : value == 0 ? 0 : __double_as_longlong(value);
-            if (key < 0) key ^= LARGEST;
+    __device__ Index rank_of(Index value) const { return ascending ? value : ~value; }
+    __device__ Index rank_of(float value) const { return rank_of((double)value); }
+    __device__ Index rank_of(double value) const {
+        const Index key = value != value ? LARGEST : value == 0 ? 0 : __double_as_longlong(value);
+        return rank_of(key < 0 ? key ^ LARGEST : key);
+    }
+
+    // Those of the line at `start`, a warp apart from `position` on. What lies past `last` repeats that.
+    __device__ void read_ranks(Index start, Index position, Index last, Index* ranks) const {
+        T values[IN_FLIGHT];
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; ++k) {
+            values[k] = data[start + lesser(position + k * WARP, last) * inner];
         }
-        return ascending ? key : ~key;
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; ++k) ranks[k] = rank_of(values[k]);
     }
 };
 
@@ -52,28 +59,34 @@ struct Runs {
 };
 
 KERNEL select_runs(UNIFORM Selection job, Runs out) {
-    const int lane = threadIdx.x % WARP;
+    const int lane = threadIdx.x % WARP, last = out.room - 1;
     FOR_EACH(thread, job.lines * out.count * WARP) {
         const Index line = thread / WARP / out.count, run = thread / WARP % out.count;
         const Index start = job.locate(line, 0, job.length), end = lesser(job.length, (run + 1) * out.span);
         const Candidate none = {LARGEST, LARGEST};
         Candidate best[SLOTS] = {none, none, none, none}, bar = none;
-        for (Index first = run * out.span; first < end; first += WARP) {
-            const Index at = first + lane;
-            const Candidate own = at < end ? Candidate{job.rank_at(start + at * job.inner), at} : none;
-            unsigned waiting = __ballot_sync(WHOLE_WARP, own.beats(bar));
-            if (!waiting) continue;
-            for (; waiting; waiting &= waiting - 1) {
-                const int giver = __ffs(waiting) - 1;
-                const Candidate entering = {__shfl_sync(WHOLE_WARP, own.rank, giver), first + giver};
-                const Candidate handed = best[SLOTS - 1].of_lane(greater(0, lane - 1));
+        for (Index first = run * out.span; first < end; first += IN_FLIGHT * WARP) {
+            Index ranks[IN_FLIGHT];
+            job.read_ranks(start, first + lane, end - 1, ranks);
 #pragma unroll
-                for (int slot = SLOTS - 1; slot >= 0; --slot) {
-                    const Candidate above = slot ? best[greater(0, slot - 1)] : lane ? handed : entering;
-                    if (entering.beats(best[slot])) best[slot] = entering.beats(above) ? above : entering;
+            for (int k = 0; k < IN_FLIGHT; ++k) {
+                const Index at = first + k * WARP + lane;
+                Candidate own = at < end ? Candidate{ranks[k], at} : none;
+                while (const unsigned waiting = __ballot_sync(WHOLE_WARP, own.beats(bar))) {
+                    const int giver = __ffs(waiting) - 1;
+                    const Candidate entering = {__shfl_sync(WHOLE_WARP, own.rank, giver), at - lane + giver};
+                    const Candidate handed = best[SLOTS - 1].of_lane(greater(0, lane - 1));
+#pragma unroll
+                    for (int slot = SLOTS - 1; slot >= 0; --slot) {
+                        const Candidate above = slot ? best[greater(0, slot - 1)] : lane ? handed : entering;
+                        if (entering.beats(best[slot])) best[slot] = entering.beats(above) ? above : entering;
+                    }
+                    if (lane == giver) own = none;
+#pragma unroll
+                    for (int slot = 0; slot < SLOTS; ++slot) bar = slot == last % SLOTS ? best[slot] : bar;
+                    bar = bar.of_lane(last / SLOTS);
                 }
             }
-            bar = best[SLOTS - 1].of_lane((out.room - 1) / SLOTS);
         }
 #pragma unroll
         for (int slot = 0; slot < SLOTS; ++slot) {
@@ -98,13 +111,12 @@ KERNEL merge_runs(UNIFORM Selection job, Runs in, Runs out) {
     }
 }
 
-KERNEL write_winners(UNIFORM Selection job, Runs in, Values values, Index* positions) {
+KERNEL write_winners(UNIFORM Selection job, Runs in, T* values, Index* positions) {
     FOR_EACH(item, job.lines * job.k) {
         const Index line = item / job.k, position = in.candidates[item].position;
         const Index from = job.locate(line, position, job.length), to = job.locate(line, item % job.k, job.k);
         positions[to] = position;
-        if (values.dtype > FLOAT16) values.set(to, job.data.get<Index>(from));
-        else values.set(to, job.data.get<double>(from));
+        values[to] = job.data[from];
     }
 }
 

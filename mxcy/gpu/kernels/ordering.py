@@ -1,5 +1,6 @@
 """Sorting and selecting, from an array or from a product that is made some rows at a time."""
 
+import functools
 import itertools
 from typing import Any
 
@@ -9,12 +10,12 @@ from mxcy.gpu.arguments import INDEX, Pointer, blocks_for, ceil_div
 from mxcy.gpu.device import Device
 from mxcy.gpu.kernels.matrix import multiply
 from mxcy.gpu.launcher import Launcher, Specs, gpu_kernel, launcher
-from mxcy.gpu.source import Source
+from mxcy.gpu.source import NUMBERS, Source
 from mxcy.gpu.tensors import Dense
 from mxcy.ops.ordering import ExactIndices, Ranking, TopKOfDot
 from mxcy.ops.standardization import around
 
-ORDERING = Source("ordering.cu")
+ORDERING = Source("ordering.cu", T=NUMBERS)
 # The scores of a product are made for as many rows as fit into this, or for one.
 SCORE_BYTES = 256 << 20
 _WARP, _HELD, _LONG_RUN = 32, 128, 8192
@@ -35,12 +36,12 @@ class _Selector:
         self.levels: list[list[Any]] = [[sides[at % 2], *each] for at, each in enumerate(sizes)]
 
     def __call__(self, data: Pointer, lines: int, inner: int, values: Pointer, positions: Pointer) -> None:
-        launch, levels = self.device.launch, self.levels
-        job = [*data.values, lines, self.length, inner, self.k, self.ascending]
-        launch(ORDERING("select_runs"), blocks_for(lines * levels[0][2] * _WARP), job, levels[0])
+        launch, levels, kernel = self.device.launch, self.levels, functools.partial(ORDERING, T=data.dtype)
+        job = [data, lines, self.length, inner, self.k, self.ascending]
+        launch(kernel("select_runs"), blocks_for(lines * levels[0][2] * _WARP), job, levels[0])
         for runs, merged in itertools.pairwise(levels):
-            launch(ORDERING("merge_runs"), blocks_for(lines * runs[2] * runs[3]), job, runs, merged)
-        launch(ORDERING("write_winners"), blocks_for(lines * self.k), job, levels[-1], values.values, positions)
+            launch(kernel("merge_runs"), blocks_for(lines * runs[2] * runs[3]), job, runs, merged)
+        launch(kernel("write_winners"), blocks_for(lines * self.k), job, levels[-1], values, positions)
 
 
 def _from_array(device: Device, op: Ranking, data: Dense, values: Dense, positions: Dense) -> None:
@@ -78,4 +79,4 @@ def _describe_inexact(value: float, position: int, index: int) -> str:
 @launcher(ExactIndices)
 def exact_indices(device: Device, op: ExactIndices, indices: Dense, out: Dense) -> None:
     size, fault = out.spec.size, device.fault(_describe_inexact)
-    device.launch(ORDERING("convert_exactly"), blocks_for(size), size, indices, out.values, fault)
+    device.launch(ORDERING("convert_exactly", T=INDEX), blocks_for(size), size, indices, out.values, fault)

@@ -33,7 +33,14 @@ struct Pattern {
     Index lines;
 
     __device__ Index start(Index line) const { return indptr ? indptr[line] : line ? *count : 0; }
-    __device__ Index line_of(Index entry) const { return indptr ? lower_bound(indptr, 1, lines, entry + 1) - 1 : 0; }
+
+    // The guess is right where all lines have one length, as in most click logs.
+    __device__ Index line_of(Index entry) const {
+        if (!indptr) return 0;
+        const Index guess = lesser<Index>((entry + 0.5) * lines / *count, lines - 1);
+        if (indptr[guess] > entry) return lower_bound(indptr, 1, guess, entry + 1) - 1;
+        return indptr[guess + 1] > entry ? guess : lower_bound(indptr, guess + 1, lines, entry + 1) - 1;
+    }
 
     // Return where an index is in a line, or where it would be.
     __device__ Index rank(Index line, Index index) const {

@@ -4,6 +4,7 @@
 #include "primitives.cuh"
 
 enum { SUM, PRODUCTS, PROD, MAX, MIN };
+constexpr int IN_FLIGHT = 8;
 
 struct Reduction {
     const T* data;
@@ -19,10 +20,18 @@ struct Reduction {
     // Combine every `stride`-th value from `base` on, at the steps from `first` to `end`.
     __device__ T fold(Index base, Index stride, Index first, Index end, Index step) const {
         T total = mode <= PRODUCTS ? 0 : mode == PROD ? 1 : data[base];
-#pragma unroll 4
-        for (Index i = first; i < end; i += step) {
-            const Index at = base + i * stride;
-            total = (*this)(total, mode == PRODUCTS ? data[at] * factors[at] : data[at]);
+        for (Index i = first; i < end; i += IN_FLIGHT * step) {
+            T values[IN_FLIGHT], weights[IN_FLIGHT];
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; ++k) {
+                const Index at = base + (i + k * step) * stride;
+                values[k] = i + k * step < end ? data[at] : 0;
+                weights[k] = i + k * step < end && mode == PRODUCTS ? factors[at] : 1;
+            }
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; ++k) {
+                if (i + k * step < end) total = (*this)(total, mode == PRODUCTS ? values[k] * weights[k] : values[k]);
+            }
         }
         return total;
     }
@@ -34,8 +43,9 @@ struct Reduction {
 KERNEL reduce_rows(UNIFORM Reduction job, Index width) {
     const Index count = job.outer * job.runs;
     FOR_EACH(thread, ceil_div(count * width, WARP) * WARP) {
-        const Index item = lesser(thread / width, count - 1), row = item / job.runs, first = item % job.runs * job.run;
-        T total = job.fold(row * job.length, 1, first + thread % width, job.end_of(first), width);
+        const Index item = lesser(thread >> log2_of(width), count - 1), row = job.runs == 1 ? item : item / job.runs;
+        const Index first = (item - row * job.runs) * job.run;
+        T total = job.fold(row * job.length, 1, first + (thread & (width - 1)), job.end_of(first), width);
         total = across_lanes(total, width, job);
         if (thread == item * width) job.out[item] = total;
     }

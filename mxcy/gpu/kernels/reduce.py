@@ -8,6 +8,7 @@ from mxcy._core.kernel import Kernel
 from mxcy.dense.kernels.adapters import computing_type, widened
 from mxcy.gpu.arguments import Pointer, blocks_for, ceil_div
 from mxcy.gpu.device import Device
+from mxcy.gpu.kernels.teams import team_for
 from mxcy.gpu.launcher import Launcher, Specs, gpu_kernel
 from mxcy.gpu.source import NUMBERS, Source
 from mxcy.gpu.tensors import Dense, Sparse
@@ -36,7 +37,7 @@ def reduce(
     target = out if runs == 1 else device.scratch(outer * runs * inner, out.dtype)
     job = [data, factors, target, entries and entries.count, mode, outer, length, inner, run, runs]
     if inner == 1:
-        width = min(32, 1 << (longest // 8).bit_length())
+        width = min(32, team_for(longest))
         device.launch(REDUCE("reduce_rows", T=out.dtype), blocks_for(outer * runs * width), job, width)
     else:
         device.launch(REDUCE("reduce_columns", T=out.dtype), blocks_for(outer * runs * inner), job)

@@ -14,6 +14,12 @@ struct Pooling {
     Index width;
     T* out;
     Index out_stride;
+
+    // Return where an entry's row is stored, or -1.
+    __device__ Index row_at(Index entry, Index end, const Fault& fault) const {
+        if (entry >= end) return -1;
+        return table.locate(ids.data ? checked_id(ids, entry, table.rows, fault) : entry);
+    }
 };
 
 constexpr int IN_FLIGHT = 4;
@@ -32,11 +38,7 @@ KERNEL pool(UNIFORM Jobs<Pooling> jobs, Fault fault) {
             Piece values[IN_FLIGHT];
             Work<T> weights[IN_FLIGHT];
 #pragma unroll
-            for (int k = 0; k < IN_FLIGHT; ++k) {
-                Index id = entry + k < end ? entry + k : -1;
-                if (id >= 0 && job.ids.data) id = checked_id(job.ids, id, job.table.rows, fault);
-                rows[k] = job.table.locate(id);
-            }
+            for (int k = 0; k < IN_FLIGHT; ++k) rows[k] = job.row_at(entry + k, end, fault);
 #pragma unroll
             for (int k = 0; k < IN_FLIGHT; ++k) {
                 if (rows[k] < 0) continue;
@@ -54,5 +56,27 @@ KERNEL pool(UNIFORM Jobs<Pooling> jobs, Fault fault) {
 #pragma unroll
         for (int lane = 0; lane < LANES; ++lane) result.at[lane] = (T)totals[lane];
         *(Piece*)(job.out + bag * job.out_stride + column) = result;
+    }
+}
+
+// `pool` of bags that each hold one id and have no weights. A thread has IN_FLIGHT of them.
+KERNEL look_up(UNIFORM Jobs<Pooling> jobs, Fault fault) {
+    const Pooling& job = jobs.of[blockIdx.y];
+    const Index pieces = job.width / LANES, bags = job.count ? *job.count : job.bags, apart = ceil_div(bags, IN_FLIGHT);
+    FOR_EACH(item, apart * pieces) {
+        const Index first = item / pieces, column = (item - first * pieces) * LANES;
+        Index rows[IN_FLIGHT];
+        Piece values[IN_FLIGHT] = {};
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; ++k) rows[k] = job.row_at(first + k * apart, bags, fault);
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; ++k) {
+            if (rows[k] >= 0) values[k] = *(const Piece*)(job.table.data + rows[k] * job.width + column);
+        }
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; ++k) {
+            const Index bag = first + k * apart;
+            if (bag < bags) *(Piece*)(job.out + bag * job.out_stride + column) = values[k];
+        }
     }
 }

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mxcy.gpu.arguments import Pointer, batches, blocks_for, jobs, lanes_for
+from mxcy.gpu.arguments import Pointer, batches, blocks_for, ceil_div, jobs, lanes_for
 from mxcy.gpu.device import Device
 from mxcy.gpu.source import FLOATS, Source
 
 ROWS = Source("rows.cu", T=FLOATS, LANES=(1, 4))
 # Integers are only ever looked up, so one type of each size serves.
 WHOLE_ROWS = Source("rows.cu", T=("uint8", "int32", "int64"), LANES=(1,))
+_IN_FLIGHT = 4
 
 
 class Pooling(NamedTuple):
@@ -45,11 +46,13 @@ def pool(device: Device, poolings: Sequence[Pooling]) -> None:
     """Run poolings of one data type. A bad id is reported, and counts as a row of zeros."""
     dtype = poolings[0].out.dtype
     for batch in batches(poolings):
+        is_plain = all(each.size == 1 and not each.starts and not each.weights for each in batch)
+        name, bags_at_once = ("look_up", _IN_FLIGHT) if is_plain else ("pool", 1)
         if dtype.kind == "f":
             lengths = [length for each in batch for length in (each.width, each.out_stride or 0)]
             lanes = lanes_for(lengths, [pointer for each in batch for pointer in (each.table[0], each.out)])
-            kernel = ROWS("pool", T=dtype, LANES=lanes)
+            kernel = ROWS(name, T=dtype, LANES=lanes)
         else:
-            lanes, kernel = 1, WHOLE_ROWS("pool", T=dtype if dtype.itemsize > 1 else "uint8", LANES=1)
-        grid = blocks_for(max([each.bags * each.width for each in batch]) // lanes), len(batch)
+            lanes, kernel = 1, WHOLE_ROWS(name, T=dtype if dtype.itemsize > 1 else "uint8", LANES=1)
+        grid = blocks_for(max([ceil_div(each.bags, bags_at_once) * each.width for each in batch]) // lanes), len(batch)
         device.launch(kernel, grid, jobs([each.fields() for each in batch]), device.fault(describe_id))

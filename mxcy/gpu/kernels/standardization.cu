@@ -3,17 +3,18 @@
 #include "teams.cuh"
 
 // With `groups`, `gamma` and `beta` have a value for each of that many lines. Otherwise they run along the line.
-KERNEL standardize(Lines lines, Index groups, double eps, const T* data, const T* gamma, const T* beta, T* out,
-                   T* means, T* deviations) {
+KERNEL standardize(Lines lines, Index groups, double eps, const T* data, const T* __restrict__ gamma,
+                   const T* __restrict__ beta, T* out, T* means, T* deviations) {
+    const auto load = [&](Index at) { return data[at]; };
     FOR_EACH_MEMBER(thread, lines) {
         const Member own(lines, thread);
-        const T mean = own.sum([&](Index at) { return data[at]; }) / lines.length;
-        const double squares = own.sum([&](Index at) { return (data[at] - mean) * (data[at] - mean); });
+        const T mean = own.sum(load) / lines.length;
+        const double squares = own.sum(load, [&](T value) { return (value - mean) * (value - mean); });
         const T deviation = sqrt(squares / lines.length + eps), inverse = 1 / deviation;
         const Index group = groups ? own.line % groups : 0;
-        own.each([&](Index at, Index step) {
+        own.each(load, [&](T value, Index at, Index step) {
             const Index chosen = groups ? group : step;
-            out[at] = (data[at] - mean) * inverse * gamma[chosen] + beta[chosen];
+            out[at] = (value - mean) * inverse * gamma[chosen] + beta[chosen];
         });
         if (own.leads()) {
             means[own.line] = mean;
@@ -22,11 +23,37 @@ KERNEL standardize(Lines lines, Index groups, double eps, const T* data, const T
     }
 }
 
-KERNEL divide_by_norm(Lines lines, double eps, const T* data, T* out, T* norms) {
+struct Standardized {
+    T value, scaled_grad;
+};
+
+// Of lines along the last axis, as `StandardizingGradient.compose` has it. `standard` gets the standardized data.
+KERNEL layer_gradient(Lines lines, const T* grad, const T* data, const T* gamma, const T* means, const T* deviations,
+                      const T* mean_grads, const T* deviation_grads, T* data_grad, T* standard) {
     FOR_EACH_MEMBER(thread, lines) {
         const Member own(lines, thread);
-        const T norm = sqrt(own.sum([&](Index at) { return data[at] * data[at]; }) + eps);
-        own.each([&](Index at, Index) { out[at] = data[at] / norm; });
+        const Index line = own.length ? own.line : 0;
+        const T mean = means[line], inverse = 1 / deviations[line];
+        const auto load = [&](Index at) {
+            return Standardized{(data[at] - mean) * inverse, grad[at] * gamma[at - own.start]};
+        };
+        const T total = own.sum(load, [](Standardized x) { return x.scaled_grad; });
+        const T along = own.sum(load, [](Standardized x) { return x.scaled_grad * x.value; });
+        const T through_mean = (mean_grads[line] - total * inverse) / lines.length;
+        const T through_deviation = (deviation_grads[line] - along * inverse) / lines.length;
+        own.each(load, [&](Standardized x, Index at, Index) {
+            data_grad[at] = x.scaled_grad * inverse + through_mean + x.value * through_deviation;
+            standard[at] = x.value;
+        });
+    }
+}
+
+KERNEL divide_by_norm(Lines lines, double eps, const T* data, T* out, T* norms) {
+    const auto load = [&](Index at) { return data[at]; };
+    FOR_EACH_MEMBER(thread, lines) {
+        const Member own(lines, thread);
+        const T norm = sqrt(own.sum(load, [](T value) { return value * value; }) + eps);
+        own.each(load, [&](T value, Index at, Index) { out[at] = value / norm; });
         if (own.leads()) norms[own.line] = norm;
     }
 }

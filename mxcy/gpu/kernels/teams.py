@@ -6,7 +6,12 @@ from mxcy.gpu.arguments import THREADS, blocks_for
 from mxcy.gpu.device import Device
 from mxcy.gpu.source import Function
 
-_WARP, _LONG_LINE, _MANY_LINES = 32, 2048, 1 << 14
+_IN_HAND, _MANY_LINES = 8, 1 << 14
+
+
+def team_for(length: int) -> int:
+    """Return a power of two of threads, up to a block, each of which then has a handful of a line's values."""
+    return min(THREADS, 1 << (max(0, length - 1) // _IN_HAND).bit_length())
 
 
 def launch_teams(device: Device, function: Function, sizes: tuple[int, int, int], *arguments: Any) -> None:
@@ -16,5 +21,5 @@ def launch_teams(device: Device, function: Function, sizes: tuple[int, int, int]
     if inner > 1 and count >= _MANY_LINES:
         width = 1  # Neighbouring lines lie side by side, and there are enough of them to fill the GPU.
     else:
-        width = THREADS if length >= _LONG_LINE else min(_WARP, 1 << (length // 4).bit_length())
+        width = team_for(length)
     device.launch(function, blocks_for(count * width), [count, length, inner, width], *arguments)

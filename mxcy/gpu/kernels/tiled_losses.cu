@@ -5,8 +5,8 @@
 
 struct Product {
     Matrix data, weight;
-    const T* bias;
     const Index* labels;
+    const T* bias;
     double smoothing;
 };
 
@@ -15,11 +15,16 @@ struct Partial {
     T peak, total, picked, sum;
 };
 
-// An example's probabilities are exp(score - normalizer).
+// An example's probabilities are exp(score - normalizer). `aim` is its label's place among the block's rows.
 struct alignas(16) Example {
     T normalizer, grad;
-    Index label;
+    int aim, is_padding;
 };
+
+// Return -1 if a label is not among the `count` classes from `first` on.
+__device__ inline int place_among(int count, Index first, Index label) {
+    return (Word)(label - first) < count ? label - first : -1;
+}
 
 // Fill `partials`, of (runs, examples). With MIXES, `mixed` gets for each the sum of the classes' rows times the powers.
 template <bool MIXES> __device__ inline void sweep_classes(const Product& of, Index run, Partial* partials, T* mixed) {
@@ -34,21 +39,29 @@ template <bool MIXES> __device__ inline void sweep_classes(const Product& of, In
     for (int half = 0; half < 2; ++half) labels[half] = of.labels[lesser(first + own_row(half), rows - 1)];
     Softmax softmax;
     T picked[2] = {}, sum[2] = {};
+    Tile::Fetched next;
+    T next_bias;
+    const auto fetch = [&](Index start) {
+        const Index at = start + threadIdx.x % TILE;
+        next = Tile::fetch(of.weight, start, 0);
+        next_bias = at >= end ? ruled_out() : of.bias ? of.bias[at] : 0;
+    };
+    fetch(begin);
     for (Index start = begin; start < end; start += TILE) {
         // Two take turns, since slower warps may still read the last tile's.
         T* bias = biases[start / TILE % 2];
-        if (const Index at = start + threadIdx.x; threadIdx.x < TILE) {
-            bias[threadIdx.x] = at >= end ? ruled_out() : of.bias ? of.bias[at] : 0;
-        }
-        tile.load(of.weight, start, 0);
+        if (threadIdx.x < TILE) bias[threadIdx.x] = next_bias;
+        tile.put(next);
+        fetch(start + TILE);
         if (first + strip_start() >= rows) continue;
         Scores scores = {};
         tile.add_products(own, scores);
         Scores::each([&](int half, int i) { scores.at[half][i] += bias[Scores::column(i)]; });
-        if (!MIXES && (of.smoothing || (Word)(labels[0] - start) < TILE || (Word)(labels[1] - start) < TILE)) {
+        const int aims[2] = {place_among(TILE, start, labels[0]), place_among(TILE, start, labels[1])};
+        if (of.smoothing || aims[0] >= 0 || aims[1] >= 0) {
             const int count = lesser<Index>(TILE, end - start);
             Scores::each([&](int half, int i) {
-                if (Scores::column(i) == labels[half] - start) picked[half] = scores.at[half][i];
+                if (Scores::column(i) == aims[half]) picked[half] = scores.at[half][i];
                 if (Scores::column(i) < count) sum[half] += scores.at[half][i];
             });
         }
@@ -65,14 +78,16 @@ template <bool MIXES> __device__ inline void sweep_classes(const Product& of, In
     if (MIXES) sums.store({mixed + blockIdx.y * rows * width, width, rows, width}, first, 0);
 }
 
-KERNEL score_classes(UNIFORM Product of, Index run, Partial* partials) { sweep_classes<false>(of, run, partials, 0); }
+KERNEL score_classes(UNIFORM Product of, Index run, Partial* partials, T* mixed) {
+    sweep_classes<false>(of, run, partials, mixed);
+}
 
 KERNEL mix_classes(UNIFORM Product of, Index run, Partial* partials, T* mixed) {
     sweep_classes<true>(of, run, partials, mixed);
 }
 
 __device__ inline Partial joined(const Partial* partials, Index runs, Index rows, Index row) {
-    T peak = LOWEST;
+    T peak = LOWEST<T>;
     double total = 0, picked = 0, sum = 0;
     for (Index run = 0; run < runs; ++run) peak = fmax(peak, partials[run * rows + row].peak);
     for (Index run = 0; run < runs; ++run) {
@@ -84,40 +99,33 @@ __device__ inline Partial joined(const Partial* partials, Index runs, Index rows
     return {peak, (T)total, (T)picked, (T)sum};
 }
 
-KERNEL write_losses(UNIFORM Product of, Index runs, const Partial* partials, T* losses) {
+KERNEL write_losses(UNIFORM Product of, Index runs, const Partial* partials, T* losses, T* normalizers) {
     FOR_EACH(row, of.data.rows) {
         const Partial found = joined(partials, runs, of.data.rows, row);
         const T spread = of.smoothing ? of.smoothing * (found.picked - (double)found.sum / of.weight.rows) : 0;
         losses[row] = of.labels[row] < 0 ? 0 : log(found.total) + (found.peak - found.picked) + spread;
+        if (normalizers) normalizers[row] = found.peak + log(found.total);
     }
 }
 
-KERNEL write_examples(UNIFORM Product of, Index runs, const Partial* partials, const T* grad, Example* examples) {
-    FOR_EACH(row, of.data.rows) {
-        const Partial found = joined(partials, runs, of.data.rows, row);
-        examples[row] = {found.peak + log(found.total), grad[row], of.labels[row]};
-    }
-}
-
-// `weight_sum` is the sum of the classes' rows, which only smoothing needs.
-KERNEL write_data_grad(UNIFORM Product of, Index runs, const Partial* partials, const T* mixed, const Example* examples,
+// Of the losses' sum. `weight_sum` is the sum of the classes' rows, which only smoothing needs.
+KERNEL write_data_grad(UNIFORM Product of, Index runs, const Partial* partials, const T* mixed, const T* normalizers,
                        const T* weight_sum, T* data_grad) {
     const Index rows = of.data.rows, width = of.data.width;
     FOR_EACH(at, rows * width) {
-        const Index row = at / width, column = at - row * width;
-        const Example example = examples[row];
+        const Index row = at / width, column = at - row * width, label = of.labels[row];
         T error = 0;
         for (Index run = 0; run < runs; ++run) {
-            error += mixed[run * rows * width + at] * power_of(partials[run * rows + row].peak, example.normalizer);
+            error += mixed[run * rows * width + at] * power_of(partials[run * rows + row].peak, normalizers[row]);
         }
-        if (example.label >= 0) error -= (T)(1 - of.smoothing) * of.weight.data[example.label * width + column];
         if (of.smoothing) error -= (T)(of.smoothing / of.weight.rows) * weight_sum[column];
-        data_grad[at] = example.label < 0 ? 0 : error * example.grad;
+        data_grad[at] = label < 0 ? 0 : error - (T)(1 - of.smoothing) * of.weight.data[label * width + column];
     }
 }
 
 // Each run's gradients are (classes, width) and (classes,).
-KERNEL sweep_examples(UNIFORM Product of, Index run, const Example* examples, T* weight_grads, T* bias_grads) {
+KERNEL sweep_examples(UNIFORM Product of, Index run, const T* grad, const T* normalizers, T* weight_grads,
+                      T* bias_grads) {
     __shared__ Tile tile;
     __shared__ Example of_tiles[2][TILE];
     const Index first = (Index)blockIdx.x * OWN_ROWS, classes = of.weight.rows, width = of.weight.width;
@@ -130,23 +138,31 @@ KERNEL sweep_examples(UNIFORM Product of, Index run, const Example* examples, T*
     for (int half = 0; half < 2; ++half) {
         if (of.bias) bias[half] = of.bias[lesser(first + own_row(half), classes - 1)];
     }
+    Tile::Fetched next;
+    Index next_label;
+    T next_normalizer, next_grad;
+    const auto fetch = [&](Index start) {
+        const Index at = lesser(start + threadIdx.x % TILE, end - 1);
+        next = Tile::fetch(of.data, start, 0);
+        next_label = of.labels[at], next_normalizer = normalizers[at], next_grad = grad[at];
+    };
+    fetch(begin);
     for (Index start = begin; start < end; start += TILE) {
-        const auto counts = [&](int row) { return start + row < end && of.labels[start + row] >= 0; };
         Example* of_tile = of_tiles[start / TILE % 2];
         if (threadIdx.x < TILE) {
-            of_tile[threadIdx.x] = counts(threadIdx.x) ? examples[start + threadIdx.x] : Example{-ruled_out(), 0, -1};
+            Example example = {next_normalizer, next_grad, place_among(OWN_ROWS, first, next_label), false};
+            if (next_label < 0 || start + threadIdx.x >= end) example = {-ruled_out(), 0, -1, true};
+            of_tile[threadIdx.x] = example;
         }
-        tile.load([&](int row, int column) {
-            const Piece piece = of.data.read(start + row, column);
-            return counts(row) ? piece : Piece{};
-        });
+        tile.put(next, [&](int row) { return !of_tile[row].is_padding; });
+        fetch(start + TILE);
         if (first + strip_start() >= classes) continue;
         Scores errors = {};
         tile.add_products(own, errors);
         T of_biases[2] = {};
         Scores::each([&](int half, int i) {
             const Example example = of_tile[Scores::column(i)];
-            const T target = example.label == first + own_row(half) ? aimed : spread;
+            const T target = example.aim == own_row(half) ? aimed : spread;
             T& error = errors.at[half][i];
             of_biases[half] += error = (power_of(error + bias[half], example.normalizer) - target) * example.grad;
         });

@@ -4,6 +4,10 @@
 constexpr int TILE = 64, STRIP = 16, OWN_ROWS = WARPS * STRIP;
 typedef Pack<T, 4> Piece;
 
+// Two narrow blocks fit into a multiprocessor's registers, and one works while the other waits at a barrier.
+#undef KERNEL
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, WIDTH * sizeof(T) <= 128 ? 2 : 1)
+
 __device__ inline int quad() { return threadIdx.x % WARP / 4; }
 __device__ inline int place_in_quad() { return threadIdx.x % 4; }
 // Among the block's OWN_ROWS.
@@ -134,20 +138,34 @@ struct Tile {
     static constexpr int PIECES = WIDTH / 4, ROUNDS = TILE * PIECES / THREADS;
     Piece at[TILE][PIECES + 1];
 
-    // The whole block calls this, with a `read(row, column)` that returns a piece.
-    template <typename Read> __device__ void load(const Read& read) {
-        const int row = threadIdx.x / PIECES, piece = threadIdx.x % PIECES;
-        Piece pieces[ROUNDS];
+    // A thread's share of a tile, on its way from global memory.
+    struct Fetched {
+        Piece at[ROUNDS];
+    };
+
+    __device__ static int row_of(int round) { return threadIdx.x / PIECES + round * TILE / ROUNDS; }
+
+    __device__ static Fetched fetch(const Matrix& matrix, Index first, Index first_column) {
+        Fetched own;
 #pragma unroll
-        for (int round = 0; round < ROUNDS; ++round) pieces[round] = read(row + round * TILE / ROUNDS, 4 * piece);
+        for (int round = 0; round < ROUNDS; ++round) {
+            own.at[round] = matrix.read(first + row_of(round), first_column + threadIdx.x % PIECES * 4);
+        }
+        return own;
+    }
+
+    // The whole block calls this. It has a barrier at each end. The rows that it does not `keep(row)` become zeros.
+    template <typename Keep> __device__ void put(const Fetched& own, const Keep& keep) {
         __syncthreads();
 #pragma unroll
-        for (int round = 0; round < ROUNDS; ++round) at[row + round * TILE / ROUNDS][piece] = pieces[round];
+        for (int round = 0; round < ROUNDS; ++round) {
+            at[row_of(round)][threadIdx.x % PIECES] = keep(row_of(round)) ? own.at[round] : Piece{};
+        }
         __syncthreads();
     }
 
-    __device__ void load(const Matrix& matrix, Index first, Index first_column) {
-        load([&](int row, int column) { return matrix.read(first + row, first_column + column); });
+    __device__ void put(const Fetched& own) {
+        put(own, [](int) { return true; });
     }
 
     // Add the inner products of the strip's rows with the tile's.
@@ -185,15 +203,13 @@ struct Tile {
     }
 };
 
-constexpr T LOWEST = sizeof(T) == 4 ? -3.4028234663852886e38 : -1.7976931348623157e308;
-
 // The score of what takes no part.
 __device__ inline T ruled_out() { return __uint_as_float(0xff800000); }
 __device__ inline T power_of(T score, T peak) { return exp2((score - peak) * (T)1.4426950408889634); }
 
 // The softmax of a lane's two rows, over the tiles so far. A NaN may be lost in the peak, but reaches the total.
 struct Softmax {
-    T peak[2] = {LOWEST, LOWEST}, own_total[2] = {};
+    T peak[2] = {LOWEST<T>, LOWEST<T>}, own_total[2] = {};
 
     // Turn scores into their powers. `shrink(half, factor)` has to scale what was summed with the earlier ones.
     template <typename Shrink> __device__ void take(Scores& scores, const Shrink& shrink) {

@@ -183,33 +183,44 @@ class runtime:
         _queue(lambda: np.copyto(bytes_at(dst, size, dstDevice), bytes_at(src, size, srcDevice)), stream)
 
 
-def _gemm(dtype):
-    """Return cuBLAS's plain and batched product, which are column-major."""
-    itemsize = np.dtype(dtype).itemsize
+class cublas:
+    """Its matrices are column-major."""
 
-    def matrix(address, rows, columns, step):
-        require(step >= max(1, rows) and address % itemsize == 0, "cuBLAS refuses a leading dimension or an address")
-        values = bytes_at(address, ((columns - 1) * step + rows) * itemsize).view(dtype)
-        return np.lib.stride_tricks.as_strided(values, (rows, columns), (itemsize, step * itemsize))
+    TYPES, SUMS = {0: np.float32, 1: np.float64, 2: np.float16}, {68: np.float32, 70: np.float64}
 
-    def plain(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc):
+    def create():
+        return current.card
+
+    def setMathMode(handle, mode):
+        require(mode == 16, "cuBLAS may lose precision")
+
+    def matrix(address, kind, step, rows, columns, is_turned=False):
+        dtype, (rows, columns) = np.dtype(cublas.TYPES[kind]), (columns, rows) if is_turned else (rows, columns)
+        require(step >= max(1, rows) and not address % dtype.itemsize, "cuBLAS refuses a leading dimension or address")
+        values = bytes_at(address, ((columns - 1) * step + rows) * dtype.itemsize).view(dtype)
+        matrix = np.lib.stride_tricks.as_strided(values, (rows, columns), (dtype.itemsize, step * dtype.itemsize))
+        return matrix.T if is_turned else matrix
+
+    def gemmEx(handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc, sums, algo):
         require(not current.capturing, "CuPy refuses cuBLAS during a capture")
         require(handle == current.card, "a handle of cuBLAS is used on another card")
-        a = matrix(A, k, m, lda).T if transa else matrix(A, m, k, lda)
-        b = matrix(B, n, k, ldb).T if transb else matrix(B, k, n, ldb)
-        c = matrix(C, m, n, ldc)
+        a, b = cublas.matrix(A, Atype, lda, m, k, transa), cublas.matrix(B, Btype, ldb, k, n, transb)
+        c, wide = cublas.matrix(C, Ctype, ldc, m, n), np.dtype(cublas.SUMS[sums])
         require(not np.shares_memory(a, c) and not np.shares_memory(b, c), "a product overwrites one of its factors")
-        alpha, beta = (host_bytes_at(address, itemsize).view(dtype)[0] for address in (alpha, beta))
+        alpha, beta = (host_bytes_at(address, wide.itemsize).view(wide)[0] for address in (alpha, beta))
         counts["products"] += 1
         with np.errstate(all="ignore"):
-            c[...] = alpha * (a @ b) + (beta * c if beta else 0)
+            c[...] = alpha * (a.astype(wide) @ b.astype(wide)) + (beta * c if beta else 0)
 
-    def batched(handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, count):
-        for at in range(count):
-            a, b, c = (start + at * step * itemsize for start, step in ((A, strideA), (B, strideB), (C, strideC)))
-            plain(handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
+    def gemmStridedBatchedEx(*arguments):
+        first, a, b, beta = arguments[:7], arguments[7:11], arguments[11:15], arguments[15]
+        c, (count, *last) = arguments[16:20], arguments[20:]
 
-    return plain, batched
+        def at(number, start, kind, step, stride):
+            return start + number * stride * np.dtype(cublas.TYPES[kind]).itemsize, kind, step
+
+        for number in range(count):
+            cublas.gemmEx(*first, *at(number, *a), *at(number, *b), beta, *at(number, *c), *last)
 
 
 def alloc_pinned_memory(size):
@@ -226,9 +237,6 @@ class csr_matrix:
 
 
 sparse = types.SimpleNamespace(csr_matrix=csr_matrix, issparse=lambda x: isinstance(x, csr_matrix))
-cublas = types.SimpleNamespace(CUBLAS_OP_N=0, CUBLAS_OP_T=1)
-cublas.sgemm, cublas.sgemmStridedBatched = _gemm(np.float32)
-cublas.dgemm, cublas.dgemmStridedBatched = _gemm(np.float64)
 
 cupy = types.SimpleNamespace(
     RawModule=RawModule,
@@ -245,7 +253,6 @@ cupy = types.SimpleNamespace(
         alloc_pinned_memory=alloc_pinned_memory,
         compiler=types.SimpleNamespace(CompileException=compiler.CompileException),
         cublas=cublas,
-        device=types.SimpleNamespace(get_cublas_handle=lambda: current.card),
         nvrtc=types.SimpleNamespace(getVersion=lambda: (13, 0)),
         runtime=runtime,
     ),
