@@ -1,6 +1,7 @@
 """Time the GPU back end beside PyTorch on the same GPU, against its targets. Run `python -m bench.gpu`."""
 
 import argparse
+import itertools
 import math
 import statistics
 import sys
@@ -11,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 import mxcy as mx
-from bench import gpu_sasrec, programs
+from bench import gpu_operators, gpu_sasrec, programs
 from bench.problems import BATCH_COUNT, Problem, scaled
+from bench.recommenders import generated, timed
 
 # Batches that fill a large GPU. The tables and layers are those of the CPU's benchmarks.
 BATCHES = {"mf": 262_144, "fm": 65_536, "bags": 16_384, "dlrm": 32_768}
@@ -23,6 +25,7 @@ STATES = {"sgd": 0, "adagrad": 1, "adam": 2}
 # Calls go round this many sets of ids, so that they do not find their rows in the cache.
 ID_SETS = 4
 ROUNDS = 5
+RECOMMENDERS, RATINGS, EPOCHS = ("als", "lightgcn", "sasrec", "two-tower", "bpr", "mf"), 1_000_000, 2
 NO_PEER = "SKIPPED beside PyTorch, which is missing or sees no GPU"
 
 
@@ -37,8 +40,12 @@ class Figure(NamedTuple):
         line = f"{self.name:28}{self.seconds * 1e3:10.3f} ms"
         if self.ratio is None:
             return f"{line}  {self.of}"
-        verdict = "met" if self.ratio >= self.target else "MISSED"
-        return f"{line}{self.ratio:9.2f} x {self.of:30} target {self.target:<4} {verdict}"
+        line += f"{self.ratio:9.2f} x {self.of:30}"
+        return line + f" target {self.target:<4} {'MISSED' if self.is_missed else 'met'}" if self.target else line
+
+    @property
+    def is_missed(self):
+        return math.isnan(self.seconds) or bool(self.target and self.ratio < self.target)
 
 
 def seconds_per_call(call, calls, rounds, wait=mx.nd.waitall):
@@ -75,7 +82,7 @@ def sasrec(scale, calls, rounds, torch):
     if torch is None:
         return Figure("sasrec", ours, of=NO_PEER)
     theirs = seconds_per_call(gpu_sasrec.with_torch(torch, scale), calls, rounds, torch.cuda.synchronize)
-    return Figure("sasrec", ours, theirs / ours, 1, "PyTorch")
+    return Figure("sasrec", ours, theirs / ours, 2, "PyTorch")
 
 
 def kernels(scale, calls, rounds):
@@ -83,17 +90,17 @@ def kernels(scale, calls, rounds):
     table, dense_grad = (mx.nd.random.uniform(shape=(rows, WIDTH)) for _ in range(2))
     row_bytes = 4 * WIDTH
 
-    def timed(call):
+    def seconds_of(call):
         return seconds_per_call(call, calls, rounds)
 
     copy, flat = mx.nd.empty(table.size), table.reshape(-1)
-    seconds = timed(lambda number: mx.nd.reshape(table, flat.shape, out=copy))
+    seconds = seconds_of(lambda number: mx.nd.reshape(table, flat.shape, out=copy))
     bandwidth = 2 * rows * row_bytes / seconds
     yield Figure("copy", seconds, of=f"{bandwidth / 1e9:.0f} GB/s, read plus written")
 
     bags = scaled(BATCH_ROWS, scale) * 2
     ids = [mx.nd.array(rng.integers(0, rows, (bags, BAG)), dtype="int32") for _ in range(ID_SETS)]
-    seconds = timed(
+    seconds = seconds_of(
         lambda number: mx.nd.contrib.EmbeddingBag(ids[number % ID_SETS], table, input_dim=rows, output_dim=WIDTH)
     )
     moved = bags * (BAG * (row_bytes + 4) + row_bytes)
@@ -109,7 +116,7 @@ def kernels(scale, calls, rounds):
         update = mx.optimizer.get_updater(mx.optimizer.create(name))
 
         def timed_with(grads, update=update):
-            return timed(lambda number: update(0, grads[number % len(grads)], table))
+            return seconds_of(lambda number: update(0, grads[number % len(grads)], table))
 
         seconds, moved = timed_with(many), touched * (row_bytes * (3 + 2 * states) + 8)
         yield Figure(f"{name}, {touched} rows", seconds, moved / seconds / bandwidth, 0.6, "the copy's bandwidth")
@@ -117,6 +124,25 @@ def kernels(scale, calls, rounds):
         yield Figure(
             f"{name}, {few[0].indices.size} rows", seconds, timed_with([dense_grad]) / seconds, 30, "the dense update"
         )
+
+
+def operator(name, rounds, torch):
+    case = gpu_operators.CASES[name]
+    ours = seconds_per_call(case.with_mxcy(), case.calls, rounds)
+    theirs = seconds_per_call(case.with_torch(torch), case.calls, rounds, torch.cuda.synchronize)
+    return Figure(name, ours, theirs / ours, of="PyTorch")
+
+
+def recommender(name, scale):
+    """A fit with a given number of epochs. The one before it compiles the kernels."""
+    rows = mx.recommend.Interactions(*generated(scaled(RATINGS, scale)))
+
+    def seconds_on(ctx):
+        with ctx:
+            return timed(mx.recommend.models()[name](epochs=EPOCHS, ctx=ctx).fit, rows)[1]
+
+    _, ours = seconds_on(mx.gpu()), seconds_on(mx.gpu())
+    return Figure(f"fit of {name}", ours, seconds_on(mx.cpu()) / ours, of="this machine's CPU")
 
 
 def _guarded(name, find):
@@ -138,6 +164,15 @@ def figures(scale=1.0, calls=BATCH_COUNT, rounds=ROUNDS, torch=None):
             yield from _guarded(name, lambda name=name: [training(name, scale, calls, rounds, torch)])
 
 
+def further_figures(scale, torch):
+    """Those that have no target."""
+    with mx.gpu():
+        for name in gpu_operators.CASES if torch else ():
+            yield from _guarded(name, lambda name=name: [operator(name, ROUNDS, torch)])
+    for name in RECOMMENDERS:
+        yield from _guarded(name, lambda name=name: [recommender(name, scale)])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1.0, help="shrink the tables and batches, for a quick trial")
@@ -146,10 +181,10 @@ def main():
         import torch
     except ImportError:
         torch = None
-    is_missed = False
-    for figure in figures(scale, torch=torch if torch and torch.cuda.is_available() else None):
+    torch, is_missed = torch if torch and torch.cuda.is_available() else None, False
+    for figure in itertools.chain(figures(scale, torch=torch), further_figures(scale, torch)):
         print(figure, flush=True)
-        is_missed |= math.isnan(figure.seconds) or (figure.ratio is not None and figure.ratio < figure.target)
+        is_missed |= figure.is_missed
     return is_missed
 
 

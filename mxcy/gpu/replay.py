@@ -28,6 +28,8 @@ _MOST_RECORDINGS = 64
 _MOST_SIGHTINGS = 1024
 # An array that has been met at more addresses than this gets a fixed buffer, unless its copy would outweigh the gain.
 _MOST_ADDRESSES, _MOST_COPIED_BYTES = 4, 16 << 20
+# Many arrays with a few addresses each make endless combinations. After so many runs with no graph, one move is enough.
+_MOST_MISSES = 8
 
 
 @functools.cache
@@ -38,8 +40,8 @@ def lane_on(ctx: Context) -> Callable[[list[list[Any]]], DeviceSegment]:
 
 def _bytes_of(tensor: Any) -> tuple[Pointer, int]:
     if isinstance(tensor, Sparse):
-        return tensor.count.cast(BYTE), tensor.nbytes
-    return tensor.cast(BYTE), tensor.spec.nbytes
+        return tensor.count, tensor.nbytes
+    return tensor, tensor.spec.nbytes
 
 
 class _FixedBuffers:
@@ -48,29 +50,36 @@ class _FixedBuffers:
     def __init__(self, movable: Iterable[int]) -> None:
         self._addresses: dict[int, set[int]] = {buffer: set() for buffer in movable}
         self._blocks: dict[int, tuple[Any, int]] = {}
+        self._lent: dict[int, Any] = {}
+        self._unplaced: list[int] = []
+        self._misses = 0
 
     def note(self, tensors: dict[int, Any]) -> bool:
         """Count the addresses of a run that has no graph. Return whether that gives an array a fixed buffer."""
-        before = len(self._blocks)
+        before, self._misses = len(self._blocks), self._misses + 1
         for buffer, addresses in list(self._addresses.items()):
             first, size = _bytes_of(tensors[buffer])
             if size <= _MOST_COPIED_BYTES:
                 addresses.add(first.address)
-            if len(addresses) > _MOST_ADDRESSES:
+            if len(addresses) > (_MOST_ADDRESSES if self._misses <= _MOST_MISSES else 1):
                 del self._addresses[buffer]
                 self._blocks[buffer] = None, 0
-        return len(self._blocks) > before
+                self._unplaced.append(buffer)
+        if has_grown := len(self._blocks) > before:
+            self._misses = 0
+        return has_grown
 
     def lent(self, device: Device, tensors: dict[int, Any]) -> dict[int, Any]:
         """Return the tensors on the fixed buffers. Their values are not copied."""
-        lent = {}
-        for buffer, (block, room) in self._blocks.items():
-            tensor, size = tensors[buffer], _bytes_of(tensors[buffer])[1]
-            if size > room:
-                block, _ = self._blocks[buffer] = device.allocate(size), size
-            is_sparse = isinstance(tensor, Sparse)
-            lent[buffer] = tensor.at(Pointer(block, 0, BYTE)) if is_sparse else Dense(block, 0, tensor.spec)
-        return lent
+        for buffer in self._unplaced:
+            tensor = tensors[buffer]
+            if (size := _bytes_of(tensor)[1]) > self._blocks[buffer][1]:
+                self._blocks[buffer] = device.allocate(size), size
+            block, is_sparse = self._blocks[buffer][0], isinstance(tensor, Sparse)
+            self._lent[buffer] = tensor.at(Pointer(block, 0, BYTE)) if is_sparse else Dense(block, 0, tensor.spec)
+        # The layout of a sparse array changes from run to run.
+        self._unplaced = [buffer for buffer in self._unplaced if isinstance(tensors[buffer], Sparse)]
+        return self._lent
 
 
 def _copy_all(device: Device, pairs: list[tuple[Any, Any]]) -> None:

@@ -16,6 +16,7 @@ from mxcy.gpu import runtime
 from tests.gpu import emulation
 
 IS_EMULATED = bool(os.environ.get("MXCY_EMULATE_GPU")) or not mx.num_gpus()
+on_a_card = pytest.mark.skipif(IS_EMULATED, reason="it needs a real GPU")
 if os.environ.get("MXCY_UNPOOLED_GPU_TESTS"):
     runtime.cupy.cuda.set_allocator(None)
 _PAGE = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text()

@@ -5,10 +5,9 @@ import pytest
 
 import mxcy as mx
 from mxcy import nd
-from tests.gpu.conftest import IS_EMULATED
+from tests.gpu.conftest import on_a_card
 
 pytestmark = pytest.mark.filterwarnings("error::mxcy.base.HostFallbackWarning")
-on_a_card = pytest.mark.skipif(IS_EMULATED, reason="too large for the emulation")
 
 
 def results(function, values, ctx, dtype):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import special
 
 import mxcy as mx
 from bench import programs
@@ -180,6 +181,20 @@ def test_batches_that_lie_ready_share_one_graph(counts, rng, stype):
     expected = run(mx.cpu())
     np.testing.assert_allclose(run(mx.gpu()), expected, 1e-4)
     assert counts["graphs"] == 2 * len(all_rows) and not counts["captures"]
+
+
+def test_inputs_with_few_addresses_each_soon_share_one_graph(counts, gpu, rng):
+    """Their 3^6 combinations would each be met too rarely."""
+    block = gluon.nn.HybridLambda(lambda F, *terms: F.add_n(*terms).softmax().sum(axis=0))
+    block.hybridize()
+    choices = [[nd.array(rng.normal(size=(2, 3))) for _ in range(3)] for _ in range(6)]
+    for step in range(60):
+        if step == 40:
+            counts.clear()
+        terms = [each[rng.integers(3)] for each in choices]
+        expected = special.softmax(sum(term.asnumpy() for term in terms), 1).sum(0)
+        np.testing.assert_allclose(block(*terms).asnumpy(), expected, 1e-5)
+    assert (counts["graphs"], counts["captures"]) == (20, 0)
 
 
 def test_more_kinds_of_run_than_graphs_do_not_capture_for_ever(counts, gpu, monkeypatch):

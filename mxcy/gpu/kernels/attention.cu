@@ -158,7 +158,8 @@ template <bool OWNS_KEYS> struct Share {
 // A query that sees no key gives zeros.
 __device__ inline T inverse_of(T total) { return total == 0 ? 0 : 1 / total; }
 
-KERNEL attend(UNIFORM Attention all, T* out) {
+KERNEL_FOR(TILE_BLOCKS)
+attend(UNIFORM Attention all, T* out) {
     __shared__ Tile tile;
     const Share<false> own(all, tile);
     Softmax softmax;
@@ -174,7 +175,8 @@ KERNEL attend(UNIFORM Attention all, T* out) {
     own.store(sums, out, all.value_width);
 }
 
-KERNEL query_gradient(UNIFORM Attention all, Statistics* statistics, T* query_grad) {
+KERNEL_FOR(TILE_BLOCKS)
+query_gradient(UNIFORM Attention all, Statistics* statistics, T* query_grad) {
     __shared__ Tile tile;
     const Share<false> own(all, tile);
     Softmax softmax;
@@ -206,7 +208,8 @@ KERNEL query_gradient(UNIFORM Attention all, Statistics* statistics, T* query_gr
     own.store(sums, query_grad, all.width);
 }
 
-KERNEL key_gradients(UNIFORM Attention all, const Statistics* statistics, T* key_grad, T* value_grad) {
+KERNEL_FOR(TILE_BLOCKS)
+key_gradients(UNIFORM Attention all, const Statistics* statistics, T* key_grad, T* value_grad) {
     __shared__ Tile tile;
     __shared__ Statistics of_tile[TILE];
     const Share<true> own(all, tile);

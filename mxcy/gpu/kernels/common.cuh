@@ -9,6 +9,8 @@ constexpr int THREADS = 256, WARP = 32, WARPS = THREADS / WARP, MOST_JOBS = 24;
 constexpr unsigned WHOLE_WARP = 0xffffffffu;
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
+// One that keeps to so few registers that a multiprocessor holds that many `blocks`.
+#define KERNEL_FOR(blocks) extern "C" __global__ void __launch_bounds__(THREADS, blocks)
 // A structure that is indexed, or whose address is taken, would otherwise be copied for each thread.
 #define UNIFORM const __grid_constant__
 #define FOR_EACH(item, count) \

@@ -19,14 +19,16 @@ struct Scoring {
     T* errors;  // The gradient of the scores, which it may overwrite.
 };
 
-KERNEL cross_entropy(Lines lines, Scoring job) {
+KERNEL_FOR(TEAM_BLOCKS)
+cross_entropy(Lines lines, Scoring job) {
     const T spread = job.smoothing / lines.length, aimed = 1 - job.smoothing + spread;
     FOR_EACH_MEMBER(thread, lines) {
         const Member own(lines, thread);
         const Index line = own.length ? own.line : 0, label = job.labels[line];
         const auto score = [&](Index at) { return job.scores[at] + (job.bias ? job.bias[at - own.start] : 0); };
-        const Powers<T> found = job.known_normalizers ? Powers<T>{job.known_normalizers[line], 1} : own.powers<T>(score);
-        const double mean = job.losses && job.smoothing ? own.sum(score) / lines.length : 0;
+        const Share share(own, score);
+        const Powers<T> found = job.known_normalizers ? Powers<T>{job.known_normalizers[line], 1} : share.powers<T>();
+        const double mean = job.losses && job.smoothing ? share.sum() / lines.length : 0;
         // Only this thread overwrites the label's score.
         if (job.losses && own.has(greater<Index>(0, label))) {
             const double picked = label < 0 ? 0 : score(own.start + label * own.inner), logarithm = log(found.total);
@@ -36,7 +38,7 @@ KERNEL cross_entropy(Lines lines, Scoring job) {
         }
         if (!job.errors) continue;
         const T inverse = 1 / (T)found.total, grad = job.grad ? job.grad[line] : 1;
-        own.each(score, [&](T value, Index at, Index step) {
+        share.each([&](T value, Index at, Index step) {
             const T target = step == label ? aimed : spread;
             job.errors[at] = label < 0 ? 0 : (exp(value - found.peak) * inverse - target) * grad;
         });

@@ -1,4 +1,4 @@
-"""The cross-entropy of given scores, and of a product: by tiles where they serve, and else by panels that cuBLAS makes."""
+"""The cross-entropy of given scores, and of a product: by tiles where they serve, and else by cuBLAS's panels."""
 
 import functools
 from collections.abc import Iterator

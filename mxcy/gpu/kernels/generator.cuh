@@ -22,9 +22,9 @@ struct Generator {
     // Never 0 or 1.
     __device__ double unit() { return ((bits() >> 12) + 0.5) / (1LL << 52); }
 
-    __device__ double normal() {
-        const double radius = sqrt(-2 * log(unit()));
-        return radius * cos(6.283185307179586 * unit());
+    template <typename A = double> __device__ A normal() {
+        const A radius = sqrt(-2 * log((A)unit()));
+        return radius * cos((A)(6.283185307179586 * unit()));
     }
 
     // Marsaglia and Tsang's rejection, which needs a shape of at least 1.

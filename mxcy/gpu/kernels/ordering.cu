@@ -59,7 +59,7 @@ struct Runs {
 };
 
 KERNEL select_runs(UNIFORM Selection job, Runs out) {
-    const int lane = threadIdx.x % WARP, last = out.room - 1;
+    const int lane = threadIdx.x % WARP;
     FOR_EACH(thread, job.lines * out.count * WARP) {
         const Index line = thread / WARP / out.count, run = thread / WARP % out.count;
         const Index start = job.locate(line, 0, job.length), end = lesser(job.length, (run + 1) * out.span);
@@ -71,8 +71,8 @@ KERNEL select_runs(UNIFORM Selection job, Runs out) {
 #pragma unroll
             for (int k = 0; k < IN_FLIGHT; ++k) {
                 const Index at = first + k * WARP + lane;
-                Candidate own = at < end ? Candidate{ranks[k], at} : none;
-                while (const unsigned waiting = __ballot_sync(WHOLE_WARP, own.beats(bar))) {
+                const Candidate own = at < end ? Candidate{ranks[k], at} : none;
+                for (unsigned waiting = __ballot_sync(WHOLE_WARP, own.beats(bar)); waiting;) {
                     const int giver = __ffs(waiting) - 1;
                     const Candidate entering = {__shfl_sync(WHOLE_WARP, own.rank, giver), at - lane + giver};
                     const Candidate handed = best[SLOTS - 1].of_lane(greater(0, lane - 1));
@@ -81,10 +81,13 @@ KERNEL select_runs(UNIFORM Selection job, Runs out) {
                         const Candidate above = slot ? best[greater(0, slot - 1)] : lane ? handed : entering;
                         if (entering.beats(best[slot])) best[slot] = entering.beats(above) ? above : entering;
                     }
-                    if (lane == giver) own = none;
-#pragma unroll
-                    for (int slot = 0; slot < SLOTS; ++slot) bar = slot == last % SLOTS ? best[slot] : bar;
-                    bar = bar.of_lane(last / SLOTS);
+                    waiting &= waiting - 1;
+                    // With few places, raising the bar at once turns most of those that wait away.
+                    if (waiting && out.room > WARP / 2) continue;
+                    bar = best[SLOTS - 1];
+                    if (out.room == 1) bar = best[0];
+                    bar = bar.of_lane((out.room - 1) / SLOTS);
+                    waiting &= __ballot_sync(WHOLE_WARP, own.beats(bar));
                 }
             }
         }

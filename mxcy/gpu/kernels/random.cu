@@ -29,16 +29,18 @@ struct Parameter {
     Values values;
     double number;
 
-    __device__ double at(Index run) const { return values.data ? values.get<double>(run) : number; }
+    __device__ double of(Index draw, Index run) const { return values.data ? values.get<double>(draw / run) : number; }
 };
 
 KERNEL draw(Seed seed, Index kind, Parameter first, Parameter second, Index run, Index count, Values out,
             Fault fault) {
     FOR_EACH(at, count) {
-        const double a = first.at(at / run), b = second.at(at / run);
+        const double a = first.of(at, run), b = second.of(at, run);
+        Generator generator(seed, at);
         double value = 0;
-        if (are_valid(kind, a, b)) value = rounded(Generator(seed, at).draw(kind, a, b), out.dtype);
-        else fault.report(a, at, __double_as_longlong(b));
+        if (!are_valid(kind, a, b)) fault.report(a, at, __double_as_longlong(b));
+        else if (kind == NORMAL && out.dtype != FLOAT64) value = a + b * generator.normal<float>();
+        else value = rounded(generator.draw(kind, a, b), out.dtype);
         // What rounds up to the upper bound goes to the lower one, which rounding reaches from one side only.
         const bool is_outside = value < rounded(a, out.dtype) || value >= rounded(b, out.dtype);
         out.set(at, kind == UNIFORM_REAL && is_outside ? a : value);

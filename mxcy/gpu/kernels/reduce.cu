@@ -4,7 +4,6 @@
 #include "primitives.cuh"
 
 enum { SUM, PRODUCTS, PROD, MAX, MIN };
-constexpr int IN_FLIGHT = 8;
 
 struct Reduction {
     const T* data;
@@ -20,18 +19,10 @@ struct Reduction {
     // Combine every `stride`-th value from `base` on, at the steps from `first` to `end`.
     __device__ T fold(Index base, Index stride, Index first, Index end, Index step) const {
         T total = mode <= PRODUCTS ? 0 : mode == PROD ? 1 : data[base];
-        for (Index i = first; i < end; i += IN_FLIGHT * step) {
-            T values[IN_FLIGHT], weights[IN_FLIGHT];
-#pragma unroll
-            for (int k = 0; k < IN_FLIGHT; ++k) {
-                const Index at = base + (i + k * step) * stride;
-                values[k] = i + k * step < end ? data[at] : 0;
-                weights[k] = i + k * step < end && mode == PRODUCTS ? factors[at] : 1;
-            }
-#pragma unroll
-            for (int k = 0; k < IN_FLIGHT; ++k) {
-                if (i + k * step < end) total = (*this)(total, mode == PRODUCTS ? values[k] * weights[k] : values[k]);
-            }
+#pragma unroll 4
+        for (Index i = first; i < end; i += step) {
+            const Index at = base + i * stride;
+            total = (*this)(total, mode == PRODUCTS ? data[at] * factors[at] : data[at]);
         }
         return total;
     }

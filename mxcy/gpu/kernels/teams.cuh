@@ -2,6 +2,8 @@
 
 // A thread asks for this many values before it uses the first. As in teams.py.
 constexpr int IN_HAND = 8;
+// Left to itself, the compiler spends so many registers on addresses that too few loads are in flight.
+constexpr int TEAM_BLOCKS = 4;
 
 // `width` threads share each of the `count` lines: a power of two, up to a whole block.
 struct Lines {
@@ -31,7 +33,7 @@ template <typename A> struct Powers {
     double total;
 };
 
-// One thread's share of a line. Past the last line it is empty. `load(at)` reads at a position in the array.
+// One thread's share of a line. Past the last line it is empty.
 struct Member {
     int width, rank;
     Index line, length, inner, start;
@@ -43,57 +45,79 @@ struct Member {
 
     __device__ bool leads() const { return length && !rank; }
     __device__ bool has(Index step) const { return length && rank == (step & (width - 1)); }
+};
 
-    // Call `take(values, count, step)` with each handful of values. `step` is the first one's position in the line.
-    template <typename Load, typename Take> __device__ void by_hands(const Load& load, const Take& take) const {
-        for (Index step = rank; step < length; step += IN_HAND * width) {
-            const int count = lesser<Index>(IN_HAND, (length - step + width - 1) >> log2_of(width));
-            const Index at = start + step * inner, stride = width * inner;
-            decltype(load(at)) values[IN_HAND] = {};
+// A member's values, which `load(at)` gives for a position in the array. The first handful is read only once.
+template <typename Load> struct Share {
+    const Member& own;
+    const Load& load;
+
+    struct Hand {
+        decltype(load(0)) values[IN_HAND];
+        int count;
+        Index step;  // The first one's position in the line.
+    } first;
+
+    __device__ Share(const Member& own, const Load& load) : own(own), load(load), first(hand_at(own.rank)) {}
+
+    __device__ Hand hand_at(Index step) const {
+        Hand hand = {{}, (int)lesser<Index>(IN_HAND, (own.length - step + own.width - 1) >> log2_of(own.width)), step};
+        if (hand.count <= 0) return hand;
+        // The last value is repeated, since a branch around each load would keep them from overlapping.
+        Index at = own.start + step * own.inner;
 #pragma unroll
-            for (int k = 0; k < IN_HAND; ++k) {
-                if (k < count) values[k] = load(at + k * stride);
-            }
-            take(values, count, step);
+        for (int k = 0; k < IN_HAND; ++k) {
+            hand.values[k] = load(at);
+            at += k + 1 < hand.count ? own.width * own.inner : 0;
         }
+        return hand;
+    }
+
+    template <typename Take> __device__ void by_hands(const Take& take) const {
+        take(first);
+        const int apart = IN_HAND * own.width;
+        for (Index step = own.rank + apart; step < own.length; step += apart) take(hand_at(step));
     }
 
     // Call `visit(value, at, step)` with each value, and its position in the array and in the line.
-    template <typename Load, typename Visit> __device__ void each(const Load& load, const Visit& visit) const {
-        by_hands(load, [&](const auto& values, int count, Index step) {
-            const Index at = start + step * inner, stride = width * inner;
+    template <typename Visit> __device__ void each(const Visit& visit) const {
+        by_hands([&](const Hand& hand) {
+            Index at = own.start + hand.step * own.inner;
 #pragma unroll
-            for (int k = 0; k < IN_HAND; ++k) {
-                if (k < count) visit(values[k], at + k * stride, step + k * width);
+            for (int k = 0; k < IN_HAND; ++k, at += own.width * own.inner) {
+                if (k < hand.count) visit(hand.values[k], at, hand.step + k * own.width);
             }
         });
     }
 
     // Return the sum of `term(value)` over the whole line.
-    template <typename Load, typename Term> __device__ double sum(const Load& load, const Term& term) const {
+    template <typename Term> __device__ double sum(const Term& term) const {
         double total = 0;
-        each(load, [&](const auto& value, Index, Index) { total += term(value); });
-        return across_team(total, width, Add());
+        by_hands([&](const Hand& hand) { total += sum_of(hand, term); });
+        return across_team(total, own.width, Add());
     }
 
-    template <typename Load> __device__ double sum(const Load& load) const {
-        return sum(load, [](auto value) { return value; });
+    __device__ double sum() const {
+        return sum([](auto value) { return value; });
     }
 
-    // The line is read once.
-    template <typename A, typename Load> __device__ Powers<A> powers(const Load& load) const {
+    template <typename A> __device__ Powers<A> powers() const {
         A peak = LOWEST<A>;
         double total = 0;
-        by_hands(load, [&](const auto& values, int count, Index) {
+        by_hands([&](const Hand& hand) {
             const A earlier = peak;
-            A sum = 0;
 #pragma unroll
-            for (int k = 0; k < IN_HAND; ++k) peak = k < count ? fmax(peak, values[k]) : peak;
-#pragma unroll
-            for (int k = 0; k < IN_HAND; ++k) sum += k < count ? exp(values[k] - peak) : 0;
-            total = total * exp(earlier - peak) + sum;
+            for (int k = 0; k < IN_HAND; ++k) peak = k < hand.count ? fmax(peak, hand.values[k]) : peak;
+            total = total * exp(earlier - peak) + sum_of(hand, [&](A value) { return exp(value - peak); });
         });
-        const A highest = across_team(peak, width, [](A a, A b) { return fmax(a, b); });
-        return {highest, across_team(total * exp(peak - highest), width, Add())};
+        const A highest = across_team(peak, own.width, [](A a, A b) { return fmax(a, b); });
+        return {highest, across_team(total * exp(peak - highest), own.width, Add())};
+    }
+
+    template <typename Term> __device__ static auto sum_of(const Hand& hand, const Term& term) {
+        decltype(term(hand.values[0])) total = 0;
+#pragma unroll
+        for (int k = 0; k < IN_HAND; ++k) total += k < hand.count ? term(hand.values[k]) : 0;
+        return total;
     }
 };

@@ -18,8 +18,6 @@ def launch_teams(device: Device, function: Function, sizes: tuple[int, int, int]
     """Run a kernel whose first parameter is the `Lines` along the middle one of three `sizes`."""
     outer, length, inner = sizes
     count = outer * inner
-    if inner > 1 and count >= _MANY_LINES:
-        width = 1  # Neighbouring lines lie side by side, and there are enough of them to fill the GPU.
-    else:
-        width = team_for(length)
+    # One thread has a line if its neighbours lie beside it, and there are enough of them to fill the GPU.
+    width = 1 if inner > 1 and count >= _MANY_LINES else team_for(length)
     device.launch(function, blocks_for(count * width), [count, length, inner, width], *arguments)

@@ -78,11 +78,13 @@ template <bool MIXES> __device__ inline void sweep_classes(const Product& of, In
     if (MIXES) sums.store({mixed + blockIdx.y * rows * width, width, rows, width}, first, 0);
 }
 
-KERNEL score_classes(UNIFORM Product of, Index run, Partial* partials, T* mixed) {
+KERNEL_FOR(TILE_BLOCKS)
+score_classes(UNIFORM Product of, Index run, Partial* partials, T* mixed) {
     sweep_classes<false>(of, run, partials, mixed);
 }
 
-KERNEL mix_classes(UNIFORM Product of, Index run, Partial* partials, T* mixed) {
+KERNEL_FOR(TILE_BLOCKS)
+mix_classes(UNIFORM Product of, Index run, Partial* partials, T* mixed) {
     sweep_classes<true>(of, run, partials, mixed);
 }
 
@@ -124,8 +126,9 @@ KERNEL write_data_grad(UNIFORM Product of, Index runs, const Partial* partials, 
 }
 
 // Each run's gradients are (classes, width) and (classes,).
-KERNEL sweep_examples(UNIFORM Product of, Index run, const T* grad, const T* normalizers, T* weight_grads,
-                      T* bias_grads) {
+KERNEL_FOR(TILE_BLOCKS)
+sweep_examples(UNIFORM Product of, Index run, const T* grad, const T* normalizers, T* weight_grads,
+               T* bias_grads) {
     __shared__ Tile tile;
     __shared__ Example of_tiles[2][TILE];
     const Index first = (Index)blockIdx.x * OWN_ROWS, classes = of.weight.rows, width = of.weight.width;

@@ -5,8 +5,7 @@ constexpr int TILE = 64, STRIP = 16, OWN_ROWS = WARPS * STRIP;
 typedef Pack<T, 4> Piece;
 
 // Two narrow blocks fit into a multiprocessor's registers, and one works while the other waits at a barrier.
-#undef KERNEL
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, WIDTH * sizeof(T) <= 128 ? 2 : 1)
+constexpr int TILE_BLOCKS = WIDTH * sizeof(T) <= 128 ? 2 : 1;
 
 __device__ inline int quad() { return threadIdx.x % WARP / 4; }
 __device__ inline int place_in_quad() { return threadIdx.x % 4; }

@@ -84,7 +84,10 @@ def kernels_in(source, options=(), expressions=()):
 
 @functools.cache
 def _kernels_in(source, options, expressions):
-    names = [*re.findall(r'(?m)^\s*(?:KERNEL|extern "C" __global__ void)\s+(\w+)\(', source), *expressions]
+    names = [
+        *re.findall(r'(?m)^\s*(?:KERNEL|KERNEL_FOR\(\w+\)|extern "C" __global__ void)\s+(\w+)\(', source),
+        *expressions,
+    ]
     exports = [f"EXPORT_KERNEL({number}, {name})" for number, name in enumerate(names)]
     text = "\n".join([(HERE / "cuda.h").read_text(), source.replace(read("intrinsics.cuh"), ""), *exports])
     scheduler()
