@@ -39,6 +39,9 @@ class Stage(NamedTuple):
 
 # Without the pool, each array has an allocation of its own, whose end the sanitizer knows.
 SANITIZED = {"test_seconds": 200, "environment": {"MXCY_UNPOOLED_GPU_TESTS": "1"}}
+# racecheck reports hazards within the float16 kernels of cuBLAS itself.
+NOT_OURS = {"racecheck": ["--kernel-name-exclude", "kns=nvjet_"]}
+SHARED_MEMORY = ["test_dense.py", "test_tiles.py"]
 STAGES = {
     "first": Stage(["test_first_kernels.py"], seconds=110, test_seconds=60),
     "operators": Stage(["test_operators.py", "test_behaviours.py"]),
@@ -46,14 +49,14 @@ STAGES = {
     "arrays": Stage(["test_arrays.py"], alone=True),
     "training": Stage([]),
     "large": Stage(["test_large.py"], alone=True, test_seconds=150, environment={"MXCY_LARGE_GPU_TESTS": "1"}),
-    "memcheck": Stage(["test_first_kernels.py", "test_sparse.py"], tool="memcheck", **SANITIZED),
-    "racecheck": Stage(["test_first_kernels.py"], tool="racecheck", **SANITIZED),
+    "memcheck": Stage(["test_first_kernels.py", "test_sparse.py", *SHARED_MEMORY], tool="memcheck", **SANITIZED),
+    "racecheck": Stage(["test_first_kernels.py", *SHARED_MEMORY], tool="racecheck", **SANITIZED),
 }
 # All other files, but for the one that needs no GPU.
 STAGES["training"].files.extend(
     sorted(
         {path.name for path in (ROOT / TESTS).glob("test_*.py")}
-        - {"test_compilers.py", *(name for stage in STAGES.values() for name in stage.files)}
+        - {"test_compilers.py", *(name for stage in STAGES.values() if not stage.tool for name in stage.files)}
     )
 )
 BENCHMARKS = "benchmarks"
@@ -92,7 +95,13 @@ def work(stage: Stage, folder: Path, deadline: float, share: int, shares: int) -
     ]
     command += ["--continue-on-collection-errors", *(str(TESTS / name) for name in stage.files)]
     if stage.tool:
-        command = ["compute-sanitizer", f"--tool={stage.tool}", "--error-exitcode=86", *command]
+        command = [
+            "compute-sanitizer",
+            f"--tool={stage.tool}",
+            "--error-exitcode=86",
+            *NOT_OURS.get(stage.tool, ()),
+            *command,
+        ]
     problems, left = [], None
     while True:
         status = run_until(deadline, command, log, stage.environment | {"MXCY_NUM_THREADS": "1"})

@@ -64,6 +64,7 @@ cdef void execute(const Work* work, Call* call, Index serial) noexcept nogil:
         mark_failed(call, work.label, message)
     else:
         mark_filled(call)
+    call.message = NULL
     if start:
         trace.record(<trace.Category>work.category, work.name, start)
 

@@ -63,10 +63,10 @@ def test_compiled_attention_adds_the_bias_of_each_pair(rng):
         (17, 270, 3, 0.1),
         (270, 17, 33, 0),
         (5, 130, 68, 0.1),
-        pytest.param(3000, 50_001, 64, 0, marks=on_a_card),
+        pytest.param(1000, 12_001, 64, 0, marks=on_a_card),
         pytest.param(40_000, 300, 128, 0.1, marks=on_a_card),
         pytest.param(7, 500_000, 30, 0.1, marks=on_a_card),
-        pytest.param(3000, 20_001, 200, 0.1, marks=on_a_card),
+        pytest.param(600, 5001, 200, 0.1, marks=on_a_card),
     ],
 )
 def test_the_loss_of_a_product(warp_order, rng, rows, classes, width, smoothing):

@@ -26,7 +26,7 @@ __device__ inline int place_among(int count, Index first, Index label) {
     return (Word)(label - first) < count ? label - first : -1;
 }
 
-// Fill `partials`, of (runs, examples). With MIXES, `mixed` gets for each the sum of the classes' rows times the powers.
+// Fill `partials`, of (runs, examples). With MIXES, `mixed` gets the sums of the classes' rows times the powers.
 template <bool MIXES> __device__ inline void sweep_classes(const Product& of, Index run, Partial* partials, T* mixed) {
     __shared__ Tile tile;
     __shared__ T biases[2][TILE];
@@ -127,8 +127,7 @@ KERNEL write_data_grad(UNIFORM Product of, Index runs, const Partial* partials, 
 
 // Each run's gradients are (classes, width) and (classes,).
 KERNEL_FOR(TILE_BLOCKS)
-sweep_examples(UNIFORM Product of, Index run, const T* grad, const T* normalizers, T* weight_grads,
-               T* bias_grads) {
+sweep_examples(UNIFORM Product of, Index run, const T* grad, const T* normalizers, T* weight_grads, T* bias_grads) {
     __shared__ Tile tile;
     __shared__ Example of_tiles[2][TILE];
     const Index first = (Index)blockIdx.x * OWN_ROWS, classes = of.weight.rows, width = of.weight.width;

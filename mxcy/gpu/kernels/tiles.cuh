@@ -13,8 +13,8 @@ __device__ inline int place_in_quad() { return threadIdx.x % 4; }
 __device__ inline int strip_start() { return threadIdx.x / WARP * STRIP; }
 __device__ inline int own_row(int half) { return strip_start() + 8 * half + quad(); }
 
-// Return a * b + c to the whole warp. At [2 * half + j], the (16, 8) matrices `a` and `c` hold the row 8 * half + quad()
-// and the column 2 * place_in_quad() + j. The (8, 8) matrix `b` holds those two rows of the column quad().
+// Return a * b + c to the whole warp. At [2 * half + j], the (16, 8) matrices `a` and `c` hold the row 8 * half +
+// quad() and the column 2 * place_in_quad() + j. The (8, 8) matrix `b` holds those two rows of the column quad().
 template <typename A> __device__ __noinline__ Pack<A, 4> multiply_add(Pack<A, 4> a, Pack<A, 2> b, Pack<A, 4> c) {
 #pragma unroll
     for (int place = 0; place < 4; ++place) {
@@ -57,7 +57,7 @@ __device__ inline Pack<float, 4> multiply_add(Pack<float, 4> a, Pack<float, 2> b
 }
 #endif
 
-// The rare ways are kept out of line, which halves the time that a kernel takes to compile.
+// Out of line, since a kernel would otherwise hold dozens of copies, and take longer to compile.
 __device__ __noinline__ Piece read_ragged(const T* at, Index count) {
     return {{at[0], count > 1 ? at[1] : 0, count > 2 ? at[2] : 0, count > 3 ? at[3] : 0}};
 }

@@ -83,7 +83,8 @@ inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, b
     inline float name(float a, float b) { return __builtin_##name##f(a, b); } \
     inline double name(double a, double b) { return __builtin_##name(a, b); }
 UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(round) UNARY(rint) UNARY(sqrt) UNARY(cbrt)
-UNARY(exp2) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(tgamma)
+UNARY(exp2) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p)
+UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(tgamma)
 UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan)
 UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
 BINARY(fmax) BINARY(fmod) BINARY(pow) BINARY(hypot) BINARY(copysign) BINARY(atan2) BINARY(nextafter)

@@ -31,6 +31,7 @@ dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 __attribute__((noinline)) static void jump_to(void** target) { __builtin_longjmp(target, 1); }
 
+// Other fibers run inside it, so a caller may assume nothing from its body.
 __attribute__((noipa)) static void pause_at(State state) {
     fibers[current].state = state;
     if (!__builtin_setjmp(fibers[current].jump)) jump_to(scheduler);
