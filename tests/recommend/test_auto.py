@@ -6,7 +6,7 @@ import pytest
 from mxcy import recommend
 from mxcy.cli import main
 from mxcy.recommend import Interactions
-from tests.recommend.test_recommenders import kinds, tastes
+from tests.recommend.test_recommenders import KINDS, kinds, tastes
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +72,16 @@ def test_it_learns_repeats_from_rows_that_have_no_times(rng):
     users = np.repeat(np.arange(150), 10)
     model = recommend.Auto(effort=1).fit(Interactions(users, favourites[users, rng.integers(2, size=1500)]))
     assert all(int(ranking[0][0]) in favourites[int(user)] for user, ranking in model.recommend_many(keep_seen=True))
+
+
+def test_an_item_that_has_only_features_is_placed_with_its_kind(tmp_path):
+    features = {id: [f"kind {id % KINDS}"] for id in range(60)}
+    model = recommend.Auto(effort=1).fit(tastes().with_features(items=features))
+    model.add_items({f"late {kind}": [f"kind {kind}"] for kind in range(KINDS)}).save(tmp_path)
+    late = [f"late {kind}" for kind in range(KINDS)]
+    for each in model, recommend.load(tmp_path):
+        assert {int(item) % KINDS for item, _ in each.similar("late 1", 5)} == {1}
+        hits = [best == late[int(user) % KINDS] for user, [(best, _)] in each.recommend_many(k=1, items=late)]
+        assert np.mean(hits) > 0.9
+    model.partial_fit(Interactions([0, 3], ["late 0", "late 0"]))
+    assert "late 0" in dict(model.recommend(0, keep_seen=True, only_seen=True, k=100))

@@ -163,7 +163,7 @@ def test_items_are_added_from_features_or_refused_without_a_trace(name, tmp_path
     try:
         model.add_items({"twin": FEATURES[5], "other": ["brand=new"]})
     except InputError as error:
-        assert name not in ("two-tower", "sasrec") and "new items" in str(error)
+        assert name not in ("two-tower", "sasrec", "auto") and "new items" in str(error)
         assert model.recommend(3) == before and len(model.items) == ITEMS
     else:
         model.save(tmp_path)

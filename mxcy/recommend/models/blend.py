@@ -120,16 +120,18 @@ class Blend(Recommender, ClosedForm):
     def _refuse_epochs(self, epochs: int | None) -> None:
         """They are those of the members."""
 
-    def _grow(self, epochs_done: int) -> None:
-        raise InputError(f"{self.name} takes new items with rows: give their features to partial_fit.")
-
     def _widen(self) -> None:
-        if len(self.items) > self.seen.shape[1]:
-            self._grow(0)
+        has_new_items = len(self.items) > self.seen.shape[1]
+        if has_new_items and not any("item" in member.feature_sides for member in self.members):
+            raise InputError(f"No member that {self.name} kept places new items by features. Give them rows.")
+        super()._widen()
         self.members = list(map(self._sharing, self.members))
         for member in self.members:
-            if "item" in member.feature_sides:
+            if has_new_items or "item" in member.feature_sides:
                 member._widen()
+
+    def _pad(self) -> None:
+        """The reranker has no weights for items."""
 
     def _learnt(self) -> dict[str, storage.Savable]:
         own = ((at, *pair) for at, member in enumerate(self.members) for pair in member._learnt().items())

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mxcy.recommend import storage
-from mxcy.recommend.data.matrices import matrix_state, stored_matrix
+from mxcy.recommend.data.matrices import matrix_state, merged, stored_matrix
 from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.base import Model
@@ -63,6 +63,9 @@ class ClosedForm(Model):
     def _grow(self, epochs_done: int) -> None:
         self._start()
 
+    def _pad(self) -> None:
+        self.weights = {name: _padded(self.weights[name], shape) for name, shape in self.shapes().items()}
+
     def _epoch(self, examples: Examples, number: int) -> list[float]:
         self._forget()
         self.weights = self.learn(examples)
@@ -97,3 +100,9 @@ class ClosedForm(Model):
             if not fits or each.dtype != np.float32:
                 raise ValueError(f"the array {name!r} does not fit the model")
             self.weights[name] = each
+
+
+def _padded(values: np.ndarray | csr_array, shape: tuple[int | None, ...]) -> np.ndarray | csr_array:
+    if isinstance(values, np.ndarray):
+        return np.pad(values, [(0, (length or old) - old) for length, old in zip(shape, values.shape)])
+    return merged(values, csr_array(shape, dtype=np.float32))

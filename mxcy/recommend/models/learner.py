@@ -165,6 +165,14 @@ class Learner(HasOptions, ABC):
                 values = grown
             parameter.set_data(values)
 
+    def _pad(self) -> None:
+        """Give the ids that are new since training weights of 0."""
+        old = self.network.collect_params()
+        self._grow(sum(len(curve.loss) for curve in self.history))
+        for name, parameter in old.items():
+            if len(grown := self.network.collect_params()[name].data()) > parameter.shape[0]:
+                grown[parameter.shape[0] :] = 0
+
     def _check(self) -> None:
         weights = (piece for parameter in self.network.collect_params().values() for piece in pieces_of(parameter))
         if not self._team.lead(lambda: all(np.isfinite([x.min(), x.max()]).all() for x in weights)):

@@ -145,7 +145,7 @@ class Recommender(UserModel):
         draft._describe("item", Ids(), features)
         if unknown := len(features) - int((draft.items.find(list(features)) >= 0).sum()):
             raise InputError(
-                f"{self.name} cannot place {counted(unknown, 'new item')} by features. two-tower and sasrec can."
+                f"{self.name} cannot place {counted(unknown, 'new item')} by features. two-tower, sasrec and auto can."
             )
         if len(draft.items) > len(self.items) or "item" in self.feature_sides:
             draft._widen()
@@ -221,8 +221,4 @@ class Recommender(UserModel):
             self.trend = self.trend._replace(
                 counts=np.pad(self.trend.counts, (0, len(self.items) - len(self.trend.counts)))
             )
-        old = {} if self.network is None else self.network.collect_params()
-        self._grow(sum(len(curve.loss) for curve in self.history))
-        for name, parameter in old.items():
-            if len(grown := self.network.collect_params()[name].data()) > parameter.shape[0]:
-                grown[parameter.shape[0] :] = 0
+        self._pad()
