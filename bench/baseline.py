@@ -20,6 +20,8 @@ ROOT = Path(__file__).parent.parent
 # Halfway to a slowdown of 30%, so that noise is as unlikely to hide one as to feign one.
 MOST_TIME, MOST_MEMORY = 1.15, 1.05
 TRIES, TURNS = 3, 5
+# A figure this close to its record needs no second look.
+MOST_DRIFT = 1.04
 # The baseline runs this tree's benchmarks, on its own mxcy.
 BENCHMARKS = ("bench", "tests", "examples", "conftest.py")
 
@@ -49,11 +51,11 @@ def majority(ratios, count):
 def slowdown(first, recorded, ours, theirs):
     """Return our time over the baseline's. `ours()` and `theirs()` measure again what `first` and `recorded` did.
 
-    What looks slower is measured in turns with the baseline, since the machine may have changed since its record. What
-    looks faster has that record taken again, which may stem from a busy moment.
+    A record may stem from a busy moment, and then hides a slowdown. So unless the two agree, it is taken again, and the
+    lower one counts. What still looks slower is measured in turns with the baseline.
     """
-    if first.value * MOST_TIME < recorded.value:
-        recorded = theirs()
+    if not 1 / MOST_DRIFT <= first.value / recorded.value <= MOST_DRIFT and first.value <= recorded.value * MOST_TIME:
+        recorded = min(recorded, theirs(), key=lambda figure: figure.value)
     if first.value <= recorded.value * MOST_TIME:
         return first.value / recorded.value
     if (again := majority(iter(lambda: ours().value / recorded.value, None), TRIES)) <= MOST_TIME:

@@ -20,14 +20,19 @@ def measuring(*values):
 @pytest.mark.parametrize(
     ("ours", "theirs", "regressed"),
     [
-        ([1.1], [], False),
+        ([1.03], [], False),
         ([3, 1, 1], [], False),
         ([1.3] * 6, [1] * 3, True),
         ([1.3, 1, 1.3, 1.3, 1, 1.3, 1, 1.3, 1.3], [1] * 5, True),
         ([1.5] * 6, [1.5] * 3, False),
         ([0.65] * 6, [0.5] * 4, True),
+        ([1.1] * 6, [0.85] * 4, True),
+        ([1.1], [1.1], False),
     ],
-    ids=["the same", "a hiccup", "30% slower", "slower with lucky runs", "a busier machine", "a busy record"],
+    ids=[
+        *("the same", "a hiccup", "30% slower", "slower with lucky runs", "a busier machine", "a busy record"),
+        *("a slightly busy record", "a slightly busier machine"),
+    ],
 )
 def test_only_what_stays_slower_than_the_baseline_fails(ours, theirs, regressed):
     measure = measuring(*ours)
