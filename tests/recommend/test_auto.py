@@ -1,3 +1,4 @@
+import copy
 import logging
 
 import numpy as np
@@ -85,3 +86,21 @@ def test_an_item_that_has_only_features_is_placed_with_its_kind(tmp_path):
         assert np.mean(hits) > 0.9
     model.partial_fit(Interactions([0, 3], ["late 0", "late 0"]))
     assert "late 0" in dict(model.recommend(0, keep_seen=True, only_seen=True, k=100))
+
+
+def test_an_update_teaches_the_reranker_what_has_changed_and_earlier_rows_do_not():
+    """Users go from items of their own kind to the popular ones."""
+    rng, users = np.random.default_rng(0), np.arange(900)
+
+    def rows(who, items, day):
+        return recommend.read_interactions({"user": who, "item": items, "time": 86400 * (day + rng.random(len(who)))})
+
+    def popular(who):
+        return who, (200 * rng.random(len(who)) ** 4).astype(int)
+
+    who = users.repeat(8)
+    model = recommend.Auto(effort=1).fit(rows(who, who % 10 + 10 * (20 * rng.random(len(who)) ** 3).astype(int), 0))
+    later, test = popular(users[:700].repeat(2)), rows(*popular(users[700:]), 3)
+    taught, untaught = (copy.copy(model).partial_fit(rows(*later, day)) for day in (2, -2))
+    assert all((untaught.weights[name] == values).all() for name, values in model.weights.items())
+    assert taught.evaluate(test)["ndcg@10"] > 1.3 * untaught.evaluate(test)["ndcg@10"]

@@ -6,7 +6,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mxcy.recommend.data.clicks import ClickLog
 from mxcy.recommend.data.feedback import Feedback
 from mxcy.recommend.data.histories import Histories
 from mxcy.recommend.data.interactions import Interactions
+from mxcy.recommend.data.matrices import matrix_of
 from mxcy.recommend.data.state import State
 from mxcy.recommend.messages import InputError, counted, listed, log, refuse
 from mxcy.recommend.metrics import standard_error
@@ -28,15 +29,19 @@ from mxcy.recommend.readers.kinds import holds_clicks
 from mxcy.recommend.readers.sources import Dialect, Source
 from mxcy.recommend.serving.blend import CANDIDATES, FEATURES_OF_A_SIGNAL
 from mxcy.recommend.serving.evaluation import Truth, by_counts
+from mxcy.recommend.serving.rules import ANY, UNSEEN
 from mxcy.recommend.serving.scores import batch_rows
 from mxcy.recommend.storage import Savable
 from mxcy.recommend.training import validation
-from mxcy.recommend.training.reranker import Lists, judged, learn_reranker, linear_reranker
+from mxcy.recommend.training.reranker import Lists, corrected, judged, learn_reranker, linear_reranker
+from mxcy.recommend.training.reranker import Weights as RerankerWeights
 
 # The shares of the rows that are held out, by time and otherwise.
 LATEST_SHARE, RANDOM_SHARE = 0.1, 0.2
 # The reranker learns from this many users for each step of effort. With few, small data is split several times.
 LISTS, FEWEST_LISTS, SMALL_ROWS = 8000, 60, 300_000
+# An update corrects it with up to this many.
+UPDATE_LISTS = 2000
 # A deferred member is tried if that many users validate, and if order alone does this share as well as the best rule.
 FEWEST_FOR_DEFERRED, ORDER_SHARE = 2000, 0.7
 Fold = tuple[Feedback, Truth]
@@ -48,6 +53,8 @@ class Auto(Blend, name="auto"):
     Validation follows the way that the rows were split, or else, given times, is on the latest. Where pairs come again
     it learns that too, for `keep_seen=True`. `members` are the models that it kept, and `gains` what each adds to the
     validation NDCG. `effort` is counted in work, so a seed gives one model. On a click log, it blends click models.
+
+    An update also corrects the reranker, by how it ranked the rows that are new.
 
     With `epochs` there is no validation: the members that have epochs train that long, and all count alike.
     """
@@ -122,6 +129,26 @@ class Auto(Blend, name="auto"):
         chosen, weights = self._select(lists, owners, [each.name for each in trials])
         self.members = [self._refitted(trials[at], examples) for at in chosen]
         return {**weights}
+
+    def _update(self, examples: Feedback, epochs: int | None) -> None:
+        """What predicts the next rows drifts. The new ones show how, as long as the members have not seen them."""
+        before = self._as_its_members()
+        if self.gains and len((truth := before._what_followed(examples)).histories.rows) >= FEWEST_LISTS:
+            lists = before._lists(truth)
+            if len(lists.gains) >= FEWEST_LISTS:
+                self.weights = {**corrected(cast(RerankerWeights, self.weights), lists, self.seed)}
+        super()._update(examples, epochs)
+
+    def _what_followed(self, rows: Feedback) -> Truth:
+        """Return the positives that come after all that it has seen, as far as it knows their users and items."""
+        follows = (rows.strengths > 0) & (rows.users < len(self.users)) & (rows.items < len(self.items))
+        if self.trend and rows.times is not None:
+            follows &= rows.times > self.trend.now
+        relevant = matrix_of(rows.users[follows], rows.items[follows], np.ones(follows.sum()), self.seen.shape)
+        counts = np.diff(relevant.indptr)
+        users = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(counts))[:UPDATE_LISTS])
+        asked = Histories(self._past, users.astype(np.int32))
+        return Truth(asked, relevant, counts, ANY if self.ranks_repeats else UNSEEN)
 
     def _folds(self, examples: Feedback) -> Iterator[Fold]:
         """Yield rows to train on and what follows them, until there are enough users to learn from."""

@@ -112,6 +112,12 @@ class Blend(Recommender, ClosedForm):
         draft.trend = self.trend and Trend.of(kept, self.trend.half_life)
         return draft
 
+    def _as_its_members(self) -> Self:
+        """Return a draft with the members' ids and rows, which in an update are still those from before it."""
+        draft = self._draft()
+        draft.__dict__.update({name: getattr(self.members[0], name) for name in SHARED})
+        return draft
+
     def _update(self, examples: Feedback, epochs: int | None) -> None:
         self.members = list(map(self._sharing, self.members))
         for member in self.members:

@@ -11,6 +11,7 @@ from mxcy.recommend.data.reranker import rerank
 
 HIDDEN = 48, 24
 LISTS_IN_A_BATCH, LEARNING_RATE, WEIGHT_DECAY = 32, 0.006, 0.1
+LISTS_FOR_A_CORRECTING_STEP = 8
 Weights = dict[str, np.ndarray]
 
 
@@ -57,8 +58,13 @@ class _Loss(gluon.HybridBlock):
         return -F.sum(F.log_softmax(scores.reshape((0, 0)) + offsets) * gains)
 
 
-def learn_reranker(lists: Lists, columns: np.ndarray, is_deep: bool, steps: int, seed: int) -> Weights:
-    """Return the weights for `rerank`, of which only those for the features that `columns` marks are not 0."""
+def learn_reranker(
+    lists: Lists, columns: np.ndarray, is_deep: bool, steps: int, seed: int, beside: Weights | None = None
+) -> Weights:
+    """Return the weights for `rerank`, of which only those for the features that `columns` marks are not 0.
+
+    They learn what has to be added to the scores of the weights `beside`.
+    """
     rng, sample = np.random.default_rng(seed), lists.features[:: 1 + len(lists.features) // 512]
     means, spreads = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1))
     scales = np.where(columns & (spreads > 1e-4), 1 / np.maximum(spreads, 1e-4), 0).astype(np.float32)
@@ -69,10 +75,11 @@ def learn_reranker(lists: Lists, columns: np.ndarray, is_deep: bool, steps: int,
         trainer = gluon.Trainer(network.collect_params(), "adamw", {"wd": WEIGHT_DECAY})
         for step in range(steps):
             features, real, gains, _ = lists.take(rng.integers(len(lists.gains), size=LISTS_IN_A_BATCH))
+            offsets = np.where(real, rerank(beside, features) if beside else np.float32(0), -1e9)
             features -= means
             features *= scales
             with mx.autograd.record():
-                loss = network(*map(mx.nd.from_numpy, (features, np.where(real, np.float32(0), -1e9), gains)))
+                loss = network(*map(mx.nd.from_numpy, (features, offsets, gains)))
             loss.backward()
             trainer.set_learning_rate(LEARNING_RATE * (1 if is_deep else 2) * (1 - step / steps))
             trainer.step(LISTS_IN_A_BATCH, ignore_stale_grad=True)
@@ -93,6 +100,13 @@ def learn_reranker(lists: Lists, columns: np.ndarray, is_deep: bool, steps: int,
         "direct": direct[:, 0] * scales,
         **biases,
     }
+
+
+def corrected(weights: Weights, lists: Lists, seed: int) -> Weights:
+    """Return a reranker whose linear part has moved towards some more lists, and the further the more they are."""
+    columns, steps = np.ones(lists.features.shape[2], bool), len(lists.gains) // LISTS_FOR_A_CORRECTING_STEP
+    correction = learn_reranker(lists, columns, False, steps, seed, beside=weights)
+    return weights | {"direct": weights["direct"] + correction["direct"]}
 
 
 def linear_reranker(direct: np.ndarray) -> Weights:
