@@ -61,9 +61,10 @@ class Vocabulary:
             own, kept = kept, kept[:0]
             for rank in range(team.size):
                 kept = _most_frequent(np.concatenate([kept, team.joined(own if rank == team.rank else own[:0])]), room)
-        kept, overflowed = kept.take(kept["key"].argsort()), sum(team.gather(frequent)) > room
-        scales = np.where(kept["largest"] > 0, kept["largest"], 1)
-        return Vocabulary(np.concatenate([self.keys, kept["key"]]), np.concatenate([self.scales, scales])), overflowed
+        # To sort the keys alone and then find their places is quicker than an argsort.
+        grown = Vocabulary(np.concatenate([self.keys, np.sort(kept["key"])]), np.pad(self.scales, (0, len(kept))))
+        grown.scales[grown.find(kept["key"].copy())] = np.where(kept["largest"] > 0, kept["largest"], 1)
+        return grown, sum(team.gather(frequent)) > room
 
     def _totals(self, occurrences: Iterable[Occurrences], in_memory: int, team: Team) -> Iterator[Counter]:
         """Yield the counts of the new keys. Each comes once, to one rank."""
