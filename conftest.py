@@ -14,6 +14,7 @@ def pytest_addoption(parser):
         "--benchmark-against", metavar="COMMIT", help="The baseline, in place of the one that bench/baseline.txt marks."
     )
     add("--benchmark-record", type=Path, metavar="FILE", help="Compare with nothing, and add the figures to this file.")
+    add("--benchmark-serve", type=int, metavar="FD", help="For the suite itself: run the tests that this socket names.")
     add("--benchmark-scale", type=float, default=1.0, metavar="FACTOR", help="Shrink the work, for a quick trial.")
     add("--benchmark-slow", type=float, default=1.0, metavar="FACTOR", help="Stretch each step, to see the suite fail.")
     add(

@@ -3,8 +3,10 @@
 No figure carries over from one processor to another. So the baseline is code, and is measured on the same machine.
 """
 
+import contextlib
 import io
 import json
+import multiprocessing
 import os
 import platform
 import re
@@ -19,9 +21,8 @@ from typing import NamedTuple
 ROOT = Path(__file__).parent.parent
 # Halfway to a slowdown of 30%, so that noise is as unlikely to hide one as to feign one.
 MOST_TIME, MOST_MEMORY = 1.15, 1.05
-TRIES, TURNS = 3, 5
-# A figure this close to its record needs no second look.
-MOST_DRIFT = 1.04
+# Nearly all tests are unchanged, so passing is made the quicker, and failing the surer.
+LEAD_TO_PASS, LEAD_TO_FAIL, MOST_TURNS = 2, 4, 11
 # The baseline runs this tree's benchmarks, on its own mxcy.
 BENCHMARKS = ("bench", "tests", "examples", "conftest.py")
 
@@ -40,27 +41,24 @@ class Figure(NamedTuple):
         return cls(middle, (high - low) / middle)
 
 
-def majority(ratios, count):
-    """Return the median of `count` of `ratios`, or of fewer once it is settled on which side of the limit that is."""
-    seen = []
-    while max(above := sum(ratio > MOST_TIME for ratio in seen), len(seen) - above) <= count // 2:
-        seen.append(next(ratios))
-    return statistics.median(seen)
+def slowdown(first, ours, theirs):
+    """Return our time over the baseline's. `ours()` and `theirs()` run again the test that gave `first`.
 
-
-def slowdown(first, recorded, ours, theirs):
-    """Return our time over the baseline's. `ours()` and `theirs()` measure again what `first` and `recorded` did.
-
-    A record may stem from a busy moment, and then hides a slowdown. So unless the two agree, it is taken again, and the
-    lower one counts. What still looks slower is measured in turns with the baseline.
+    They take turns, since a machine's speed drifts even against the reference, until one verdict leads clearly.
     """
-    if not 1 / MOST_DRIFT <= first.value / recorded.value <= MOST_DRIFT and first.value <= recorded.value * MOST_TIME:
-        recorded = min(recorded, theirs(), key=lambda figure: figure.value)
-    if first.value <= recorded.value * MOST_TIME:
-        return first.value / recorded.value
-    if (again := majority(iter(lambda: ours().value / recorded.value, None), TRIES)) <= MOST_TIME:
-        return again
-    return majority(iter(lambda: ours().value / theirs().value, None), TURNS)
+    ratios = [first.value / theirs().value]
+    while len(ratios) < MOST_TURNS and -LEAD_TO_PASS < _lead(ratios) < LEAD_TO_FAIL:
+        ratios.append(ours().value / theirs().value)
+    return statistics.median(ratios)
+
+
+def _lead(ratios):
+    return sum(1 if ratio > MOST_TIME else -1 for ratio in ratios)
+
+
+def growth(ours, theirs):
+    """Return the ratio of two counted figures, which may both be 0."""
+    return 1 if ours.value == theirs.value else ours.value / theirs.value
 
 
 def processor():
@@ -74,14 +72,12 @@ def git(*arguments):
 
 
 class Baseline:
-    """A commit's build under `build/baselines`, with the figures that it has given so far."""
+    """A commit's build under `build/baselines`."""
 
-    def __init__(self, revision, scale):
+    def __init__(self, revision):
         chosen = (revision, "--") if revision else ("--", "bench/baseline.txt")
-        self.commit, self.scale = git("log", "-1", "--format=%h", *chosen).decode().strip(), scale
+        self.commit = git("log", "-1", "--format=%h", *chosen).decode().strip()
         self.folder = ROOT / "build" / "baselines" / self.commit
-        self.file = self.folder / re.sub(r"[^\w.]+", "-", f"{processor()} {scale:g}.json")
-        self.figures = read_figures(self.file)
 
     def build(self):
         if not (self.folder / "built").exists():
@@ -94,18 +90,29 @@ class Baseline:
                 shutil.rmtree(self.folder / name, ignore_errors=True)
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, self.folder / name)
 
-    def measure(self, tests):
-        """Run the tests of these ids on the baseline, and keep their figures. One that cannot run there has none."""
-        (selection := self.folder / "selection.txt").write_text("\n".join(tests))
-        options = ["--benchmark", f"--benchmark-scale={self.scale}", f"--benchmark-record={self.file}"]
-        with (self.folder / "output.txt").open("w") as output:
-            command = [sys.executable, "-m", "pytest", "-q", *options, f"@{selection}"]
-            subprocess.run(command, cwd=self.folder, env=os.environ | {"PYTHONPATH": str(self.folder)}, stdout=output)
-        self.figures = read_figures(self.file)
 
-    def measured(self, test):
-        self.measure([test])
-        return self.figures[test]
+@contextlib.contextmanager
+def measuring(folder, tests, options, log):
+    """Start pytest in a tree, and yield the function that has it run one of `tests` and returns the figure."""
+    connection, theirs = multiprocessing.Pipe()
+    command = [sys.executable, "-m", "pytest", "-q", "--continue-on-collection-errors", "--benchmark", *options]
+    command += [f"--benchmark-serve={theirs.fileno()}", *dict.fromkeys(test.partition("::")[0] for test in tests)]
+    with log.open("w") as output, theirs:
+        environment = os.environ | {"PYTHONPATH": str(folder)}
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, pass_fds=[theirs.fileno()])
+
+    def measured(test):
+        with contextlib.suppress(EOFError, OSError):
+            connection.send(test)
+            if figure := connection.recv():
+                return figure
+        raise LookupError(f"It does not run in {folder}: see {log}. For a new benchmark, move the baseline.")
+
+    with process, connection:
+        # The answer comes once it has collected its tests, which must not go on while another is timed.
+        with contextlib.suppress(LookupError):
+            measured("")
+        yield measured
 
 
 def read_figures(file):

@@ -1,10 +1,14 @@
+import contextlib
+import functools
 import gc
+from multiprocessing.connection import Connection
+from types import SimpleNamespace
 
 import pytest
 
 import mxcy as mx
 from bench import report, timing
-from bench.baseline import MOST_MEMORY, MOST_TIME, Baseline, add_figures, slowdown
+from bench.baseline import MOST_MEMORY, MOST_TIME, ROOT, Baseline, add_figures, growth, measuring, slowdown
 
 # Fixed, so that a ratio means the same on a machine with more cores.
 THREADS = 2
@@ -18,21 +22,40 @@ def scale(pytestconfig):
 
 @pytest.fixture(scope="session")
 def baseline(request, pytestconfig, scale):
-    """The baseline, with figures for all selected tests that can run on it. It is None while figures are recorded."""
+    """The baseline, and what runs a test in it or in this tree. It is None where figures are only taken."""
     figures = pytestconfig.stash.setdefault(FIGURES, {})
-    if file := pytestconfig.getoption("--benchmark-record"):
+    file = pytestconfig.getoption("--benchmark-record")
+    if file or pytestconfig.getoption("--benchmark-serve"):
         yield None
-        add_figures(file, {test: figure for test, (figure, _) in figures.items()})
+        if file:
+            add_figures(file, {test: figure for test, (figure, _) in figures.items()})
         return
-    baseline = Baseline(pytestconfig.getoption("--benchmark-against"), scale)
-    tests = [item.nodeid for item in request.session.items if "check" in item.fixturenames]
-    missing = [test for test in tests if test not in baseline.figures]
+    baseline = Baseline(pytestconfig.getoption("--benchmark-against"))
     with pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
-        print(f"\nThe baseline is {baseline.commit}, in {baseline.folder}. {len(missing)} tests have yet to run on it.")
+        print(f"\nThe baseline is {baseline.commit}, in {baseline.folder}.")
         baseline.build()
-        if missing:
-            baseline.measure(missing)
-    yield baseline
+    tests = [item.nodeid for item in request.session.items if "check" in item.fixturenames]
+    options, slow = [f"--benchmark-scale={scale}"], f"--benchmark-slow={pytestconfig.getoption('--benchmark-slow')}"
+    # Both sides run a whole test for each turn, since where its arrays lie in memory can move a figure by a fifth.
+    with (
+        measuring(ROOT, tests, [*options, slow], baseline.folder / "own_output.txt") as ours,
+        measuring(baseline.folder, tests, options, baseline.folder / "output.txt") as theirs,
+    ):
+        yield SimpleNamespace(commit=baseline.commit, ours=ours, theirs=theirs)
+
+
+def pytest_runtestloop(session):
+    """In a process of `measuring`, answer each test's id with its figure, or with None."""
+    if not (descriptor := session.config.getoption("--benchmark-serve")):
+        return None
+    items, figures = {item.nodeid: item for item in session.items}, session.config.stash.setdefault(FIGURES, {})
+    with Connection(descriptor) as connection, contextlib.suppress(EOFError):
+        while True:
+            if item := items.get(test := connection.recv()):
+                # With the session as what comes next, the fixtures of that scope stay.
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=session)
+            connection.send(figures.pop(test, [None])[0])
+    return True
 
 
 @pytest.fixture(scope="session")
@@ -56,21 +79,19 @@ def clean_machine(request):
 @pytest.fixture
 def check(request, baseline):
     """Return `check(figure, again)`, which fails if this test's figure is worse than the baseline's. See `slowdown`."""
-    test = request.node.nodeid
+    test, figures = request.node.nodeid, request.config.stash[FIGURES]
 
     def check(figure, again=None):
-        ratio = None
-        if again and not baseline:
+        if again and request.config.getoption("--benchmark-record"):
             figure = sorted([figure, again(), again()])[1]
-        if recorded := baseline and baseline.figures.get(test):
-            ratio = figure.value / recorded.value if figure.value != recorded.value else 1
-            ratio = slowdown(figure, recorded, again, lambda: baseline.measured(test)) if again else ratio
-        request.config.stash[FIGURES][test] = figure, ratio
-        if ratio and ratio > (MOST_MEMORY if figure.noise is None else MOST_TIME):
+        figures[test] = figure, None
+        if not baseline:
+            return figure
+        ours, theirs = (functools.partial(each, test) for each in (baseline.ours, baseline.theirs))
+        ratio = slowdown(figure, ours, theirs) if again else growth(figure, theirs())
+        figures[test] = figure, ratio
+        if ratio > (MOST_MEMORY if figure.noise is None else MOST_TIME):
             pytest.fail(f"It has regressed, to {ratio:.2f} times the figure of {baseline.commit}.", pytrace=False)
-        if baseline and not recorded:
-            message = f"It does not run on {baseline.commit}: see output.txt in {baseline.folder}. Move the baseline."
-            pytest.fail(message, pytrace=False)
         return figure
 
     return check

@@ -20,23 +20,20 @@ def measuring(*values):
 @pytest.mark.parametrize(
     ("ours", "theirs", "regressed"),
     [
-        ([1.03], [], False),
-        ([3, 1, 1], [], False),
-        ([1.3] * 6, [1] * 3, True),
-        ([1.3, 1, 1.3, 1.3, 1, 1.3, 1, 1.3, 1.3], [1] * 5, True),
-        ([1.5] * 6, [1.5] * 3, False),
-        ([0.65] * 6, [0.5] * 4, True),
-        ([1.1] * 6, [0.85] * 4, True),
-        ([1.1], [1.1], False),
+        ([1] * 2, [1] * 2, False),
+        ([1.1] * 2, [1] * 2, False),
+        ([3, 1, 1, 1], [1] * 4, False),
+        ([1.3] * 4, [1] * 4, True),
+        ([1.3, 1, 1, 1.3, 1.3, 1.3, 1.3, 1.3], [1] * 8, True),
+        ([1.3] * 6, [2, 1, 1, 1, 1, 1], True),
+        ([1.6, 0.7], [1.5, 0.7], False),
+        ([1.3, 1] * 5 + [1.3], [1] * 11, True),
     ],
-    ids=[
-        *("the same", "a hiccup", "30% slower", "slower with lucky runs", "a busier machine", "a busy record"),
-        *("a slightly busy record", "a slightly busier machine"),
-    ],
+    ids=["same", "within noise", "a hiccup", "30% slower", "lucky runs", "their hiccup", "drift", "undecided for long"],
 )
 def test_only_what_stays_slower_than_the_baseline_fails(ours, theirs, regressed):
     measure = measuring(*ours)
-    assert (slowdown(measure(), Figure(1, 0), measure, measuring(*theirs)) > MOST_TIME) == regressed
+    assert (slowdown(measure(), measure, measuring(*theirs)) > MOST_TIME) == regressed
 
 
 def test_new_figures_join_the_old(tmp_path):
