@@ -22,7 +22,9 @@ ROOT = Path(__file__).parent.parent
 # Halfway to a slowdown of 30%, so that noise is as unlikely to hide one as to feign one.
 MOST_TIME, MOST_MEMORY = 1.15, 1.05
 # Nearly all tests are unchanged, so passing is made the quicker, and failing the surer.
-LEAD_TO_PASS, LEAD_TO_FAIL, MOST_TURNS = 2, 4, 11
+LEAD_TO_PASS, LEAD_TO_FAIL, MOST_TURNS = 3, 4, 11
+# A turn between this and the limit counts for neither.
+EVEN_TIME = 1.07
 # The baseline runs this tree's benchmarks, on its own mxcy.
 BENCHMARKS = ("bench", "tests", "examples", "conftest.py")
 
@@ -53,7 +55,7 @@ def slowdown(first, ours, theirs):
 
 
 def _lead(ratios):
-    return sum(1 if ratio > MOST_TIME else -1 for ratio in ratios)
+    return sum((ratio > MOST_TIME) - (ratio <= EVEN_TIME) for ratio in ratios)
 
 
 def growth(ours, theirs):

@@ -20,13 +20,13 @@ def measuring(*values):
 @pytest.mark.parametrize(
     ("ours", "theirs", "regressed"),
     [
-        ([1] * 2, [1] * 2, False),
-        ([1.1] * 2, [1] * 2, False),
-        ([3, 1, 1, 1], [1] * 4, False),
+        ([1] * 3, [1] * 3, False),
+        ([1.1] * 11, [1] * 11, False),
+        ([3, 1, 1, 1, 1], [1] * 5, False),
         ([1.3] * 4, [1] * 4, True),
         ([1.3, 1, 1, 1.3, 1.3, 1.3, 1.3, 1.3], [1] * 8, True),
         ([1.3] * 6, [2, 1, 1, 1, 1, 1], True),
-        ([1.6, 0.7], [1.5, 0.7], False),
+        ([1.6, 0.7, 1], [1.5, 0.7, 1], False),
         ([1.3, 1] * 5 + [1.3], [1] * 11, True),
     ],
     ids=["same", "within noise", "a hiccup", "30% slower", "lucky runs", "their hiccup", "drift", "undecided for long"],
