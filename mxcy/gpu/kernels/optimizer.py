@@ -45,12 +45,8 @@ class _Job(NamedTuple):
 def _launches(device: Device, op: UpdateMany, tensors: Sequence[Any]) -> Iterator[tuple[Variant, Sequence[_Job], int]]:
     """Yield the tables that share a launch, with the blocks that each of them gets."""
     kinds: dict[Variant, list[_Job]] = {}
-    rule, span, count = op.rule, op.span, len(op.rule.hyperparameters)
-    by_rows, numbers, addresses = rule.per_row, [*map(float, op.numbers)], []
-    unused_arrays, unused_numbers = (
-        [None] * (_MOST_ARRAYS - 1 - len(rule.states) + by_rows),
-        [0] * (_MOST_GIVEN - count),
-    )
+    addresses, span, by_rows = [], op.span, op.rule.per_row
+    unused_numbers = [0] * (_MOST_GIVEN - len(op.rule.hyperparameters))
     table: list[Any]
     for at in range(op.count):
         weight, grad, *others = tensors[at * span : (at + 1) * span]
@@ -62,8 +58,9 @@ def _launches(device: Device, op: UpdateMany, tensors: Sequence[Any]) -> Iterato
             rows, width, table = spec.shape[0], math.prod(spec.shape[1:]), grad.table
         variant = grad.dtype, weight.dtype, lanes_for([width], [*arrays, table[0]])
         copy, per_row = arrays.pop() if op.has_copy else None, arrays.pop() if by_rows else None
-        is_lazy, given = is_sparse and op.lazy_update, numbers[at * count : (at + 1) * count]
-        fields = [*arrays, *unused_arrays, per_row, copy, *table, width, is_lazy, *given, *unused_numbers]
+        is_lazy, given = is_sparse and op.lazy_update, map(float, op.hyperparameters_of(at))
+        arrays += [None] * (_MOST_ARRAYS - len(arrays))
+        fields = [*arrays, per_row, copy, *table, width, is_lazy, *given, *unused_numbers]
         kinds.setdefault(variant, []).append(_Job(fields, grad.bound if is_lazy else rows, width, at))
     # The steps of an array that occurs twice have to follow each other.
     size = 1 if len(set(addresses)) < len(addresses) else _MOST_TABLES
