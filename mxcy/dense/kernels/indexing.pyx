@@ -300,21 +300,21 @@ cdef int run_ravel(Call* call) noexcept nogil:
     if not coordinates:
         return -1
     cdef Index* out = <Index*>call.outputs[0].data
-    cdef Index count = call.outputs[0].layout.size, axis, i
-    fill(call.outputs, NULL)
+    cdef Index count = call.outputs[0].layout.size, axis, length, i
     for axis in range(call.inputs[0].layout.shape[0]):
-        if resolve(call, coordinates + axis * count, count, call.params[axis], FROM_END):
+        length = call.params[axis]
+        if resolve(call, coordinates + axis * count, count, length, FROM_END):
             release(coordinates)
             return -1
         for i in range(count):
-            out[i] = out[i] * call.params[axis] + coordinates[axis * count + i]
+            out[i] = (out[i] * length if axis else 0) + coordinates[axis * count + i]
     release(coordinates)
     return 0
 
 
 @kernel(Ravel)
 def ravel(op, inputs, outputs):
-    return native(run_ravel, list(op.shape), inputs[0].size * 2)
+    return native(run_ravel, list(op.shape), inputs[0].size)
 
 
 @kernel(GatherND)

@@ -130,7 +130,9 @@ cdef void pool_range(void* pooling, Index begin, Index end) noexcept nogil:
 
 cdef void pool_rows(Pooling* pooling, Index rows) noexcept nogil:
     cdef Index entries_per_row = pooling.starts[rows] // max(1, rows) + 1 if pooling.starts else pooling.bag
-    parallel_for(rows, grain_for(entries_per_row * (pooling.width + 8) // 2), pool_range, pooling)
+    cdef Index grain = grain_for(entries_per_row * (pooling.width + 8) // 2)
+    # Each chunk begins with rows that nothing has prefetched, so a long loop takes longer ones.
+    parallel_for(rows, max(grain, min(8 * grain, rows // 64)), pool_range, pooling)
 
 
 cdef hot_void check_ids(Index* ids, bint as_doubles, Index count, Index limit, bint* valid) noexcept nogil:
