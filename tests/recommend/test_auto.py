@@ -7,6 +7,7 @@ import pytest
 from mxcy import recommend
 from mxcy.cli import main
 from mxcy.recommend import Interactions
+from mxcy.recommend.models import auto
 from tests.recommend.test_recommenders import KINDS, kinds, tastes
 
 
@@ -104,3 +105,23 @@ def test_an_update_teaches_the_reranker_what_has_changed_and_earlier_rows_do_not
     taught, untaught = (copy.copy(model).partial_fit(rows(*later, day)) for day in (2, -2))
     assert all((untaught.weights[name] == values).all() for name, values in model.weights.items())
     assert taught.evaluate(test)["ndcg@10"] > 1.3 * untaught.evaluate(test)["ndcg@10"]
+
+
+def test_it_learns_that_users_take_items_of_some_age(rng):
+    """An item has a first row when it comes out, and most others 30 to 34 days later."""
+    items = np.arange(100)
+    days = np.r_[items, items.repeat(40) + rng.uniform(30, 34, 4000)]
+    columns = {"user": rng.integers(800, size=4100), "item": np.r_[items, items.repeat(40)], "time": 86400 * days}
+    rows = recommend.read_interactions(columns)[days < 100]
+    train, test = rows.split(0.1, "time")
+    assert recommend.Auto(effort=1).fit(train).evaluate(test, k=15)["recall@15"] > 0.8
+
+
+@pytest.mark.parametrize("follows", [True, False])
+def test_attention_is_tried_only_where_order_says_more_than_popularity(rng, caplog, monkeypatch, follows):
+    monkeypatch.setattr(auto, "FEWEST_FOR_DEFERRED", 100)
+    caplog.set_level(logging.INFO, "mxcy")
+    users, steps = np.divmod(np.arange(2400), 6)
+    items = (users + steps) % 150 if follows else (150 * rng.random(2400) ** 3).astype(int)
+    recommend.Auto(effort=1).fit(recommend.read_interactions({"user": users, "item": items, "time": 1e9 + steps}))
+    assert ("sasrec alone" in caplog.text) == follows

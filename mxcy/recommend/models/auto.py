@@ -42,7 +42,8 @@ LATEST_SHARE, RANDOM_SHARE = 0.1, 0.2
 LISTS, FEWEST_LISTS, SMALL_ROWS = 8000, 60, 300_000
 # An update corrects it with up to this many.
 UPDATE_LISTS = 2000
-# A deferred member is tried if that many users validate, and if order alone does this share as well as the best rule.
+# A deferred member is tried if that many users validate, and if order alone beats popularity and does this share as
+# well as the best rule. Where popularity wins, what it learns of order is mostly the trend of the day.
 FEWEST_FOR_DEFERRED, ORDER_SHARE = 2000, 0.7
 Fold = tuple[Feedback, Truth]
 
@@ -178,8 +179,7 @@ class Auto(Blend, name="auto"):
         found, members = {"popular": sample.figures(by_counts(self._recent_counts), [VALIDATION_K])[0][self.metric]}, []
         log.info(f"Validating on {counted(users, 'user')}, where popular items have the NDCG {found['popular']:.4f}.")
         for each in wanted:
-            new = [figure for name, figure in found.items() if name != "repeat"]
-            if each.deferred and (users < FEWEST_FOR_DEFERRED or found.get("transitions", 1) < ORDER_SHARE * max(new)):
+            if each.deferred and (users < FEWEST_FOR_DEFERRED or not _order_matters(found)):
                 continue
             members.append(member := self._fitted(each, kept, sample))
             found[member.name] = member.validate(sample)
@@ -256,6 +256,12 @@ class AutoClicks(ClickBlend, name="_auto-clicks"):
 
 
 AutoClicks.name = Auto.name
+
+
+def _order_matters(found: dict[str, float]) -> bool:
+    """Judge by the NDCG of each rule so far."""
+    best = max(figure for name, figure in found.items() if name != "repeat")
+    return found.get("transitions", 1) >= max(found["popular"], ORDER_SHARE * best)
 
 
 def _evenly(owners: np.ndarray) -> np.ndarray:

@@ -25,8 +25,8 @@ from mxcy.recommend.threads import derived
 from mxcy.recommend.training.reranker import shapes_for
 from mxcy.recommend.training.search import Curve
 
-# The item's popularity, its recent popularity and their ratio; the user's items, and how often those come again.
-OWN_FEATURES = 5
+# The item's popularity, its recent popularity, their ratio and its age; the user's items, and how often those recur.
+OWN_FEATURES = 6
 
 
 class Blend(Recommender, ClosedForm):
@@ -166,4 +166,13 @@ class Blend(Recommender, ClosedForm):
     @derived
     def _about_items(self) -> np.ndarray:
         overall, recent = np.log1p(self._counts), np.log(0.05 + 100 * self._recent_shares)
-        return np.stack([overall, recent, recent - np.log(0.05 + self._counts / self._counts.mean())], axis=1)
+        rise = recent - np.log(0.05 + self._counts / self._counts.mean())
+        return np.stack([overall, recent, rise, np.log(0.05 + self._ages())], axis=1)
+
+    def _ages(self) -> np.ndarray:
+        """Return the half-lives of the `trend` since each item's first positive. Without times, all are 0."""
+        if not (self.trend and self.timeline):
+            return np.zeros(len(self.items))
+        firsts = np.full(len(self.items), self.trend.now)
+        np.minimum.at(firsts, self.timeline.items, self.timeline.times)
+        return (self.trend.now - firsts) / self.trend.half_life
