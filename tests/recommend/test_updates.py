@@ -58,6 +58,11 @@ def test_training_that_explodes_replaces_no_model(name, tmp_path):
     assert answers(model) == before and {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
 
 
+def test_a_loss_that_ends_well_above_its_start_need_not_have_doubled():
+    with pytest.raises(recommend.InputError, match=r"diverged: the loss rose from 3\.\d+ to [56]\."):
+        small("two-tower", learning_rate=1.0).fit(rows_for("two-tower"))
+
+
 def test_a_resumed_run_is_judged_against_its_first_epoch(tmp_path, monkeypatch):
     rows, epochs = rows_for("mf"), iter(range(9))
     monkeypatch.setattr("mxcy.recommend.training.run.WORK_PER_CHECKPOINT", -1)

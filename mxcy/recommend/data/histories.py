@@ -69,8 +69,11 @@ class Histories(NamedTuple):
 
     def seen(self) -> csr_array:
         """Return the users' rows of `Past.seen`."""
-        seen = self.past.seen
-        return seen if len(self.rows) == seen.shape[0] == 1 else seen[self.rows]
+        seen, rows = self.past.seen, self.rows
+        if len(rows) != 1:
+            return seen[rows]
+        # SciPy takes a slice in half the time of a list.
+        return seen if seen.shape[0] == 1 else seen[rows[0] : rows[0] + 1]
 
     def strengths(self) -> csr_array:
         """Return for each user the summed weights of the positives with each item."""

@@ -133,7 +133,8 @@ class Auto(Blend, name="auto"):
 
     def _update(self, examples: Feedback, epochs: int | None) -> None:
         """What predicts the next rows drifts. The new ones show how, as long as the members have not seen them."""
-        before = self._as_its_members()
+        # The members still have the ids and the rows from before the update.
+        before = self._with_rows_of(self.members[0])
         if self.gains and len((truth := before._what_followed(examples)).histories.rows) >= FEWEST_LISTS:
             lists = before._lists(truth)
             if len(lists.gains) >= FEWEST_LISTS:

@@ -15,7 +15,6 @@ from mxcy.recommend.data.trend import Trend
 from mxcy.recommend.messages import InputError
 from mxcy.recommend.models.base import class_named
 from mxcy.recommend.models.closed_form import ClosedForm
-from mxcy.recommend.models.interaction_model import SHARED
 from mxcy.recommend.models.loading import checked_options
 from mxcy.recommend.models.recommender import Recommender
 from mxcy.recommend.serving.blend import FEATURES_OF_A_SIGNAL, BlendedScores
@@ -101,8 +100,7 @@ class Blend(Recommender, ClosedForm):
 
     def _sharing(self, member: Recommender) -> Recommender:
         """Return a draft of a member that has this model's ids and rows."""
-        draft = member._draft()
-        draft.__dict__.update({name: getattr(self, name) for name in SHARED}, _is_fitted=True)
+        (draft := member._with_rows_of(self))._is_fitted = True
         return draft
 
     def _before(self, kept: Feedback) -> Self:
@@ -110,12 +108,6 @@ class Blend(Recommender, ClosedForm):
         draft = self._draft()
         draft.seen, draft.timeline, draft.members = kept.seen, kept.timeline, []
         draft.trend = self.trend and Trend.of(kept, self.trend.half_life)
-        return draft
-
-    def _as_its_members(self) -> Self:
-        """Return a draft with the members' ids and rows, which in an update are still those from before it."""
-        draft = self._draft()
-        draft.__dict__.update({name: getattr(self.members[0], name) for name in SHARED})
         return draft
 
     def _update(self, examples: Feedback, epochs: int | None) -> None:

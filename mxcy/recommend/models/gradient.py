@@ -233,9 +233,10 @@ class GradientModel(Model):
         super()._check()
         batch, before = self._first_batch, self._starting_loss()
         after = float(self._loss_of(batch).asscalar()) / batch[0].shape[0] if batch else before
-        before, after = map(sum, zip(*self._team.gather([before, after])))
-        # One batch is a small sample, so only a loss that has clearly grown counts.
-        if not after <= before + abs(before) + 0.25 * self._team.size:
+        before, after = np.mean(self._team.gather([before, after]), axis=0).tolist()
+        # One batch is a small sample: its loss must double, or grow by a quarter as that of the last epoch has.
+        doubled, grown = (before + share * abs(before) + 0.25 for share in (1, 0.25))
+        if not after <= doubled or min(after, self.history[-1].loss[-1]) > grown:
             raise DivergedError(
                 f"Training diverged: the loss rose from {before:.3g} to {after:.3g}. Try a lower learning rate."
             )

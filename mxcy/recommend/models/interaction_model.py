@@ -1,7 +1,7 @@
 """How a recommender takes in interactions: their ids, their features, and which of them are positives."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Unpack, cast
+from typing import Any, ClassVar, Self, Unpack, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -115,6 +115,12 @@ class InteractionModel(ItemModel):
         self.item_features = FeatureMatrix.stored(state, "item_features", shape[1])
         self.timeline = Timeline.stored(state, shape) if self.sequential else None
         self.trend = Trend.stored(state, "trend", shape[1])
+
+    def _with_rows_of(self, other: "InteractionModel") -> Self:
+        """Return a draft that has another model's ids and rows."""
+        draft = self._draft()
+        draft.__dict__.update({name: getattr(other, name) for name in SHARED})
+        return draft
 
     def _needed_columns(self) -> Columns:
         return Columns(rating=True) if self.use_ratings or self.min_rating is not None else Columns()
