@@ -301,13 +301,14 @@ cdef int run_ravel(Call* call) noexcept nogil:
         return -1
     cdef Index* out = <Index*>call.outputs[0].data
     cdef Index count = call.outputs[0].layout.size, axis, length, i
+    fill(call.outputs, NULL)
     for axis in range(call.inputs[0].layout.shape[0]):
         length = call.params[axis]
         if resolve(call, coordinates + axis * count, count, length, FROM_END):
             release(coordinates)
             return -1
         for i in range(count):
-            out[i] = (out[i] * length if axis else 0) + coordinates[axis * count + i]
+            out[i] = out[i] * length + coordinates[axis * count + i]
     release(coordinates)
     return 0
 
