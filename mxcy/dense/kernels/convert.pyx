@@ -1,7 +1,6 @@
 """Bringing values into contiguous blocks, and from one data type into another."""
 
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memmove
 
 from mxcy._core.platform cimport Index, float_to_half, half_to_float, hot_void, number
 from mxcy._core.storage cimport BOOL, FLOAT16, FLOAT32, FLOAT64, INT8, INT32, INT64, MOST_AXES, UINT8, DataType
@@ -156,9 +155,7 @@ cdef hot_void store(void* out, DataType dtype, const number* data, Index count) 
 
 
 cdef void convert(void* out, DataType out_type, const void* data, DataType data_type, Index count) noexcept nogil:
-    if data_type == out_type == INT64:
-        memmove(out, data, count * sizeof(int64_t))
-    elif data_type == FLOAT16 and out_type == FLOAT32:
+    if data_type == FLOAT16 and out_type == FLOAT32:
         widen_halves(<float*>out, <const uint16_t*>data, count)
     elif data_type == FLOAT32 and out_type == FLOAT16:
         narrow_floats(<uint16_t*>out, <const float*>data, count)

@@ -300,22 +300,21 @@ cdef int run_ravel(Call* call) noexcept nogil:
     if not coordinates:
         return -1
     cdef Index* out = <Index*>call.outputs[0].data
-    cdef Index count = call.outputs[0].layout.size, axis, length, i
+    cdef Index count = call.outputs[0].layout.size, axis, i
     fill(call.outputs, NULL)
     for axis in range(call.inputs[0].layout.shape[0]):
-        length = call.params[axis]
-        if resolve(call, coordinates + axis * count, count, length, FROM_END):
+        if resolve(call, coordinates + axis * count, count, call.params[axis], FROM_END):
             release(coordinates)
             return -1
         for i in range(count):
-            out[i] = out[i] * length + coordinates[axis * count + i]
+            out[i] = out[i] * call.params[axis] + coordinates[axis * count + i]
     release(coordinates)
     return 0
 
 
 @kernel(Ravel)
 def ravel(op, inputs, outputs):
-    return native(run_ravel, list(op.shape), inputs[0].size)
+    return native(run_ravel, list(op.shape), inputs[0].size * 2)
 
 
 @kernel(GatherND)
