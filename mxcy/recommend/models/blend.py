@@ -157,9 +157,8 @@ class Blend(Recommender, ClosedForm):
 
     @derived
     def _about_items(self) -> np.ndarray:
-        overall, recent = np.log1p(self._counts), np.log(0.05 + 100 * self._recent_shares)
-        rise = recent - np.log(0.05 + self._counts / self._counts.mean())
-        return np.stack([overall, recent, rise, np.log(0.05 + self._ages())], axis=1)
+        overall, recent = self._popularity
+        return np.stack([np.log1p(self._counts), recent, recent - overall, np.log(0.05 + self._ages())], axis=1)
 
     def _ages(self) -> np.ndarray:
         """Return the half-lives of the `trend` since each item's first positive. Without times, all are 0."""
